@@ -1,0 +1,38 @@
+package machine
+
+import (
+	"bytes"
+	"math"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+func TestSize(t *testing.T) {
+	for bytes, want := range map[int64]string{
+		0: "0 B", 999: "999 B", 1000: "1.0 kB", 99_949: "99.9 kB", 99_960: "100 kB", 999_500: "1.0 MB",
+		842_609_210: "843 MB", 1_700_000_000: "1.7 GB", -2500: "-2.5 kB", math.MaxInt64: "9.2 EB",
+	} {
+		if got := Size(bytes); got != want {
+			t.Errorf("Size(%d) = %q, want %q", bytes, got, want)
+		}
+	}
+}
+
+func TestMemoryFiguresAreInBytes(t *testing.T) {
+	const size = 64 << 20
+	before := Resident()
+	block := bytes.Repeat([]byte{1}, size)
+	resident, peak := Resident(), PeakResident()
+	runtime.KeepAlive(block)
+	total, available := Memory()
+	if resident-before < size/2 || peak < size/2 || peak > total || available <= 0 || available > total {
+		t.Errorf("resident %d then %d, peak %d, available %d of %d", before, resident, peak, available, total)
+	}
+}
+
+func TestFreeDiskOfAFolderYetToBeMade(t *testing.T) {
+	if free, err := FreeDisk(filepath.Join(t.TempDir(), "not/yet")); err != nil || free <= 0 {
+		t.Errorf("got %d, %v", free, err)
+	}
+}
