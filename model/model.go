@@ -1,0 +1,68 @@
+package model
+
+import "context"
+
+// Model is a loaded checkpoint of some family. It is safe for concurrent use.
+//
+// Deciding is split from computing so that a server can put a queue between
+// the two. Programs that need no queue call [Decide].
+type Model interface {
+	// Info describes what was loaded and where it runs.
+	Info() Info
+
+	// Answer turns the request into token rows, has run compute them, and turns
+	// the logits into answers.
+	Answer(ctx context.Context, request *Request, run Runner) (*Result, error)
+
+	// Run computes rows on the device and returns when the device has finished.
+	// The rows may come from different requests.
+	Run(ctx context.Context, rows []Row) ([]Output, error)
+
+	// Close frees the weights. No call may be in progress.
+	Close() error
+}
+
+// Decide answers a request on the calling goroutine.
+func Decide(ctx context.Context, m Model, request *Request) (*Result, error) {
+	return m.Answer(ctx, request, m.Run)
+}
+
+// Runner computes one Output for each Row, in order.
+type Runner func(ctx context.Context, rows []Row) ([]Output, error)
+
+// Row is one question as a model reads it.
+type Row struct {
+	// Prefix comes before Tokens, and is computed once for the rows that share it.
+	Prefix []int32
+	Tokens []int32
+	// Markers has, for each option, the index in Tokens at which it is scored.
+	Markers []int
+	Type    Type
+	// NoCache keeps the row from reading or filling any cache.
+	NoCache bool
+}
+
+// Output is what the device computed for a Row.
+type Output struct {
+	// Logits has one value for each marker, before temperature.
+	Logits []float32
+	// PrefixCached says that the prefix came from the state cache.
+	PrefixCached bool
+	// Rechecked says that the row was a close call, and that Logits are from a
+	// second run in the guard's precision.
+	Rechecked bool
+}
+
+// Info describes a loaded model.
+type Info struct {
+	// Name is what requests call the model.
+	Name string
+	// Family is "laya" or "kev".
+	Family string
+	// Source is the Hub id or the folder, and Revision the Hub commit, if any.
+	Source, Revision string
+	// Device and Precision are the ones in use, never "auto".
+	Device, Precision string
+	// Guard is the precision in which close calls are run again, or empty.
+	Guard string
+}
