@@ -1,0 +1,80 @@
+package weights
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"gavel/internal/hubcache"
+)
+
+// repoCache writes to one repository's folder in the cache.
+type repoCache struct{ hubcache.Repo }
+
+func newRepoCache(id string) repoCache { return repoCache{hubcache.Repo{Root: CacheDir(), ID: id}} }
+
+func (c repoCache) setCommit(revision, commit string) error {
+	if c.CommitOf(revision) == commit {
+		return nil
+	}
+	return writeText(c.Path("refs", revision), commit)
+}
+
+func (c repoCache) hasSnapshot(commit string) bool {
+	_, err := os.Stat(c.Snapshot(commit, ""))
+	return err == nil
+}
+
+func (c repoCache) isAbsent(commit, name string) bool {
+	_, marked := fileSize(c.Path(".no_exist", commit, name))
+	return marked
+}
+
+// markAbsent may fail, as in a read-only cache: the Hub is then asked again next time.
+func (c repoCache) markAbsent(commit, name string) {
+	_ = writeText(c.Path(".no_exist", commit, name), "")
+}
+
+// link points a snapshot's entry at a blob, replacing a broken link.
+func (c repoCache) link(commit, name, hash string) error {
+	entry := c.Snapshot(commit, name)
+	if err := os.MkdirAll(filepath.Dir(entry), 0o777); err != nil {
+		return err
+	}
+	target, err := filepath.Rel(filepath.Dir(entry), c.Blob(hash))
+	if err != nil {
+		return err
+	}
+	temporary := entry + "." + rand.Text()
+	if os.Symlink(target, temporary) != nil {
+		// On a file system without links, Python too moves the blob into the snapshot.
+		return os.Rename(c.Blob(hash), entry)
+	}
+	defer os.Remove(temporary)
+	return os.Rename(temporary, entry)
+}
+
+func writeText(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return writeAtomically(path, func(file io.Writer) error {
+		_, err := io.WriteString(file, text)
+		return err
+	})
+}
+
+// cacheError adds the next step to a failed write. It does not wrap the cause, which a caller
+// could mistake for fs.ErrNotExist of the file that it asked for.
+func cacheError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return errors.New("the disk is full (" + err.Error() + "): make room, or set HF_HUB_CACHE to a larger disk")
+	}
+	return errors.New("cannot write to the cache (" + err.Error() + "): set HF_HUB_CACHE to a folder that you can write to")
+}
