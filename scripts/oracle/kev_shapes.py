@@ -1,0 +1,146 @@
+"""The shapes of the seeded Kev checkpoints."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Shape:
+    # The backbone's config, with the keys that its generation of Qwen ships.
+    config: dict[str, Any]
+    # The id of the first added token.
+    learned_tokens: int = 700
+    shards: int = 1
+    # Rank 0 means a full-weight checkpoint.
+    rank: int = 4
+    alpha: int = 8
+    # What head.pt stores of the keys that have a default.
+    head: dict[str, Any] = field(default_factory=dict)
+
+
+SHARED = {"hidden_act": "silu", "rms_norm_eps": 1e-6, "attention_dropout": 0.0, "use_cache": True}
+TINY = {
+    "vocab_size": 768,
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_attention_heads": 6,
+    "num_key_value_heads": 2,
+}
+PLAIN = {
+    **SHARED,
+    **TINY,
+    "num_hidden_layers": 4,
+    "max_position_embeddings": 32768,
+    "rope_theta": 1000000,
+    "use_sliding_window": False,
+    "torch_dtype": "bfloat16",
+}
+
+
+def _qwen35(layers: int, mrope_section: list[int], **sizes: int) -> dict[str, Any]:
+    return {
+        "model_type": "qwen3_5_text",
+        **SHARED,
+        **sizes,
+        "num_hidden_layers": layers,
+        "layer_types": ["full_attention" if i % 4 == 3 else "linear_attention" for i in range(layers)],
+        "full_attention_interval": 4,
+        "attention_bias": False,
+        "attn_output_gate": True,
+        "linear_conv_kernel_dim": 4,
+        "max_position_embeddings": 262144,
+        "mlp_only_layers": [],
+        "mtp_num_hidden_layers": 1,
+        "mamba_ssm_dtype": "float32",
+        "dtype": "bfloat16",
+        "rope_parameters": {
+            "mrope_interleaved": True,
+            "mrope_section": mrope_section,
+            "rope_type": "default",
+            "rope_theta": 10000000,
+            "partial_rotary_factor": 0.25,
+        },
+    }
+
+
+def _tiny_qwen35(layers: int, key_size: int, value_size: int) -> dict[str, Any]:
+    return _qwen35(
+        layers,
+        [2, 1, 1],
+        **TINY,
+        head_dim=32,
+        linear_num_key_heads=2,
+        linear_num_value_heads=6 if value_size < key_size else 4,
+        linear_key_head_dim=key_size,
+        linear_value_head_dim=value_size,
+        tie_word_embeddings=False,
+    )
+
+
+def _full_size(layers: int, shards: int, temperature: float, **sizes: int) -> Shape:
+    config = _qwen35(
+        layers,
+        [11, 11, 10],
+        **sizes,
+        vocab_size=248320,
+        head_dim=256,
+        linear_num_key_heads=16,
+        linear_key_head_dim=128,
+        linear_value_head_dim=128,
+        # Kev never reads an output table, so the disk is spared one.
+        tie_word_embeddings=True,
+    )
+    return Shape(config, 248044, shards, rank=16, alpha=32, head={"temperature": temperature, "head_dim": 256})
+
+
+SHAPES = {
+    "kev-qwen35": Shape(_tiny_qwen35(5, 32, 16), shards=3, head={"temperature": 2.3510958125672174, "head_dim": 256}),
+    "kev-full": Shape(_tiny_qwen35(8, 16, 24), rank=0, head={"temperature": 1.319507910772894, "head_dim": 64}),
+    "kev-qwen3": Shape(
+        {
+            "architectures": ["Qwen3ForCausalLM"],
+            "model_type": "qwen3",
+            **PLAIN,
+            "head_dim": 32,
+            "attention_bias": False,
+            "rope_scaling": None,
+            "sliding_window": None,
+            "tie_word_embeddings": False,
+        },
+        shards=2,
+        rank=8,
+        alpha=12,
+        head={"temperature": 1.75, "head_dim": 32},
+    ),
+    "kev-qwen25": Shape(
+        {
+            "architectures": ["Qwen2ForCausalLM"],
+            "model_type": "qwen2",
+            **PLAIN,
+            "hidden_size": 96,
+            "intermediate_size": 128,
+            "sliding_window": 32768,
+            "tie_word_embeddings": True,
+        }
+    ),
+    "0.8b": _full_size(
+        layers=24,
+        shards=1,
+        temperature=2.3510958125672174,
+        hidden_size=1024,
+        intermediate_size=3584,
+        num_attention_heads=8,
+        num_key_value_heads=2,
+        linear_num_value_heads=16,
+    ),
+    "9b": _full_size(
+        layers=32,
+        shards=4,
+        temperature=2.193649959389252,
+        hidden_size=4096,
+        intermediate_size=12288,
+        num_attention_heads=16,
+        num_key_value_heads=4,
+        linear_num_value_heads=32,
+    ),
+}
