@@ -1,0 +1,181 @@
+package pjrt
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"gavel/internal/machine"
+	"gavel/internal/progress"
+)
+
+// installFolder is where Install unpacks a kind's wheels, as pip would into
+// site-packages. It is named after the plugin's version.
+func installFolder(kind Kind) (string, error) {
+	if kind != CPU && kind != CUDA {
+		return "", fmt.Errorf("unknown plugin %q: choose cpu or cuda", kind)
+	}
+	if !Installable(kind) {
+		return "", fmt.Errorf("there is no %s plugin to install for %s; %s", kind, platform, remedy(kind))
+	}
+	data := os.Getenv("XDG_DATA_HOME")
+	if !filepath.IsAbs(data) {
+		if data = filepath.Join(home(), ".local", "share"); !filepath.IsAbs(data) {
+			return "", errors.New("there is no home folder to install into; set HOME or XDG_DATA_HOME")
+		}
+	}
+	return filepath.Join(data, "gavel", "plugins", string(kind)+"-"+pinned[kind][platform][0].version()), nil
+}
+
+// Install downloads a plugin to where Locate finds it, unless a sound copy is
+// there, and returns its path. It appears whole or not at all, and a second try
+// keeps the wheels that the first one finished. log, if set, gets progress bars.
+//
+// go-xla's installer is not used: it pins nothing, deletes the old copy first,
+// and cannot be pointed at a mirror.
+func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh bool, err error) {
+	folder, err := installFolder(kind)
+	if err != nil {
+		return "", false, err
+	}
+	if path, err := pluginIn(folder, kind); err == nil {
+		return path, false, nil
+	}
+	source, err := configuredIndex()
+	if err != nil {
+		return "", false, err
+	}
+	if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
+		return "", false, fmt.Errorf("%w; set XDG_DATA_HOME to a folder that you can write", err)
+	}
+	lock := flock.New(folder + ".lock")
+	if locked, err := lock.TryLock(); err == nil && !locked && log != nil {
+		fmt.Fprintln(log, "waiting for another process that is installing this plugin")
+	}
+	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+		return "", false, fmt.Errorf("cannot lock %s: %w; set XDG_DATA_HOME to a folder that you can write", lock.Path(), err)
+	}
+	defer lock.Close()
+	if path, err := pluginIn(folder, kind); err == nil {
+		return path, false, nil
+	}
+	if err := assemble(ctx, source, kind, folder, log); err != nil {
+		return "", false, err
+	}
+	path, err = pluginIn(folder, kind)
+	return path, true, err
+}
+
+func pluginIn(folder string, kind Kind) (string, error) {
+	paths := glob([]string{folder}, inWheel[kind])
+	if len(paths) == 0 {
+		return "", errors.New("it is not in its wheel")
+	}
+	return paths[0], check(kind, paths[0])
+}
+
+func assemble(ctx context.Context, source index, kind Kind, folder string, log io.Writer) error {
+	work := folder + ".partial"
+	unpacked := filepath.Join(work, "unpacked")
+	defer os.RemoveAll(unpacked)
+	if err := errors.Join(os.RemoveAll(unpacked), os.MkdirAll(unpacked, 0o777)); err != nil {
+		return err
+	}
+	for _, w := range pinned[kind][platform] {
+		file := filepath.Join(work, w.file)
+		if err := source.download(ctx, w, file, log); err != nil {
+			return err
+		}
+		if err := unpack(ctx, file, unpacked, log); err != nil {
+			return fmt.Errorf("cannot unpack %s: %w", w.file, err)
+		}
+	}
+	if _, err := pluginIn(unpacked, kind); err != nil {
+		return fmt.Errorf("the downloaded plugin cannot be used: %w; name another with --pjrt-plugin", err)
+	}
+	if err := linkToolkit(filepath.Join(unpacked, "nvidia")); err != nil {
+		return err
+	}
+	// Whatever is in the way is a damaged copy.
+	if err := errors.Join(os.RemoveAll(folder), os.Rename(unpacked, folder)); err != nil {
+		return err
+	}
+	return os.RemoveAll(work)
+}
+
+// linkToolkit puts ptxas and libdevice where XLA first looks for them: go-xla
+// tells it that the folder nvidia is a CUDA toolkit.
+func linkToolkit(nvidia string) error {
+	for _, part := range glob([]string{nvidia}, "cuda_nvcc/bin", "cuda_nvcc/nvvm") {
+		name := filepath.Base(part)
+		if err := os.Symlink(filepath.Join("cuda_nvcc", name), filepath.Join(nvidia, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unpack(ctx context.Context, file, folder string, log io.Writer) error {
+	archive, err := zip.OpenReader(file)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	var size int64
+	for _, entry := range archive.File {
+		size += int64(entry.UncompressedSize64)
+	}
+	if err := checkDisk(folder, size); err != nil {
+		return err
+	}
+	bar := progress.Bytes(log, "unpacking", size)
+	defer bar.Done()
+	for _, entry := range archive.File {
+		if err := errors.Join(ctx.Err(), extract(entry, folder, bar)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func extract(entry *zip.File, folder string, bar io.Writer) error {
+	if !filepath.IsLocal(entry.Name) {
+		return fmt.Errorf("its entry %q lies outside it", entry.Name)
+	}
+	if entry.Mode().IsDir() {
+		return nil
+	}
+	content, err := entry.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return writeFile(filepath.Join(folder, entry.Name), 0o666|entry.Mode()&0o111, io.TeeReader(content, bar))
+}
+
+func writeFile(path string, mode fs.FileMode, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func checkDisk(folder string, needed int64) error {
+	if free, err := machine.FreeDisk(folder); err == nil && free < needed {
+		return fmt.Errorf("%s more is needed in %s, and %s is free; make room, or set XDG_DATA_HOME to a larger disk", machine.Size(needed), folder, machine.Size(free))
+	}
+	return nil
+}

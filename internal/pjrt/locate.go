@@ -1,0 +1,81 @@
+// Package pjrt finds and installs the PJRT plugins that XLA runs through.
+//
+// go-xla's own search loads every candidate and panics on a bad one, so it is
+// only ever given the absolute path of a file that has been checked here.
+package pjrt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+)
+
+// Kind is the hardware that a plugin drives.
+type Kind string
+
+// The kinds of plugin.
+const (
+	CPU  Kind = "cpu"
+	CUDA Kind = "cuda"
+)
+
+// Locate returns an absolute path by which go-xla can load a plugin of the
+// given kind: the given file, or an installed one if that is empty. For CUDA it
+// also loads the NVIDIA libraries that the plugin would not find by itself.
+func Locate(kind Kind, given string) (string, error) {
+	path, err := choose(kind, given)
+	if err != nil {
+		return "", err
+	}
+	nvidia := ""
+	if kind == CUDA {
+		nvidia = nvidiaFolder(path)
+		if err := preloadNVIDIA(nvidia); err != nil {
+			return "", err
+		}
+	}
+	return acceptablePath(kind, path, nvidia)
+}
+
+func choose(kind Kind, given string) (string, error) {
+	if given != "" {
+		path, err := filepath.Abs(given)
+		if err == nil {
+			err = check(kind, path)
+		}
+		if err != nil {
+			return "", fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it and %s", given, err, remedy(kind))
+		}
+		return path, nil
+	}
+	var problem error
+	for _, plugin := range Installed(kind) {
+		if plugin.Problem == nil {
+			return plugin.Path, nil
+		}
+		problem = cmp.Or(problem, fmt.Errorf("the plugin %s cannot be used: %w; %s", plugin.Path, plugin.Problem, remedy(kind)))
+	}
+	return "", cmp.Or(problem, fmt.Errorf("no PJRT plugin for %s is installed; %s", kind, remedy(kind)))
+}
+
+func check(kind Kind, path string) error {
+	switch found, err := KindOf(path); {
+	case err != nil:
+		return err
+	case found == CPU && kind == CUDA:
+		return errors.New("it has no CUDA code, and is for --device xla")
+	case found != kind:
+		return errors.New("it is a CUDA plugin, for --device cuda")
+	case kind == CUDA:
+		return checkNVIDIA(path)
+	}
+	return nil
+}
+
+func remedy(kind Kind) string {
+	if !Installable(kind) {
+		return fmt.Sprintf("name one built for %s with --pjrt-plugin, or use --device cpu", platform)
+	}
+	return fmt.Sprintf("run `gavel plugin install %s`", kind)
+}

@@ -1,0 +1,6 @@
+//go:build !cgo
+
+package pjrt
+
+// preload has nothing to prepare: without cgo no plugin is ever loaded.
+func preload(string) {}

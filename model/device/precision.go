@@ -1,0 +1,88 @@
+package device
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/cpu"
+
+	"gavel/internal/kernel"
+)
+
+// Precision is the number format of a model's large matrix products. The
+// residual stream, norms, softmax and the final scorer are fp32 in all of them.
+type Precision string
+
+// The precisions, from the most faithful down.
+const (
+	FP32 Precision = "fp32"
+	FP16 Precision = "fp16"
+	BF16 Precision = "bf16"
+	Int8 Precision = "int8"
+)
+
+// Check refuses a name that is no precision's.
+func (p Precision) Check() error {
+	if p != FP32 && p != FP16 && p != BF16 && p != Int8 {
+		return fmt.Errorf("unknown precision %q: choose auto, fp32, bf16, fp16 or int8", p)
+	}
+	return nil
+}
+
+// Bytes is the size of one weight.
+func (p Precision) Bytes() int64 {
+	switch p {
+	case FP32:
+		return 4
+	case Int8:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// Precisions lists what the device can run, from the most faithful down.
+func (d *Device) Precisions() []Precision {
+	if d.name == CPU {
+		return []Precision{FP32, FP16, BF16, Int8}
+	}
+	return []Precision{FP32, FP16, BF16}
+}
+
+// Check says why the device cannot run p, or returns nil.
+func (d *Device) Check(p Precision) error {
+	if p == Int8 && d.name != CPU {
+		return fmt.Errorf("device %s has no int8: use --device cpu, or --precision bf16", d.name)
+	}
+	return p.Check()
+}
+
+// FastPrecisions lists those that may be faster than fp32 here.
+func (d *Device) FastPrecisions() []Precision {
+	var fast []Precision
+	if d.name == CPU && d.Warning() == "" {
+		fast = append(fast, Int8)
+	}
+	if d.NativeBF16() {
+		fast = append(fast, BF16)
+	}
+	if d.name == CUDA || d.name == Metal {
+		fast = append(fast, FP16)
+	}
+	return fast
+}
+
+// FastBF16 reports whether bf16 is at least as fast as fp32 here. gavel's AVX2
+// kernels widen it at no cost.
+func (d *Device) FastBF16() bool { return d.NativeBF16() || d.kernelThreads > 0 && kernel.HasBF16() }
+
+// NativeBF16 reports whether bf16 is faster than fp32 here, and not only smaller.
+func (d *Device) NativeBF16() bool {
+	switch d.name {
+	case CPU:
+		return d.hasKernels("SME") || d.hasKernels("AVX512") && cpu.X86.HasAVX512BF16
+	case XLA:
+		return false
+	default:
+		return true
+	}
+}

@@ -1,0 +1,37 @@
+//go:build cgo
+
+package device
+
+import (
+	"fmt"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/go-xla/compute/xla"
+
+	"gavel/internal/pjrt"
+)
+
+func openXLA(name string, options Options) (compute.Backend, error) {
+	kind := pjrt.CPU
+	if name == CUDA {
+		kind = pjrt.CUDA
+	}
+	plugin, err := pjrt.Locate(kind, options.Plugin)
+	if err != nil {
+		return nil, err
+	}
+	config := fmt.Sprintf("%s,tf32=%t", plugin, options.TF32)
+	if name == CUDA {
+		// Memory is taken as it is needed, and by default only up to three quarters.
+		config += ",memory_fraction=0.95"
+	}
+	backend, err := xla.NewWithOptions(config, nil)
+	if err != nil {
+		return nil, fmt.Errorf("the plugin %s did not start (`gavel doctor` says more): %w", plugin, err)
+	}
+	if backend.IsCUDA() != (name == CUDA) {
+		backend.Finalize()
+		return nil, fmt.Errorf("%s is a plugin for another device: --device xla takes a CPU plugin, and --device cuda a CUDA one", plugin)
+	}
+	return backend, nil
+}
