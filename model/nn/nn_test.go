@@ -1,0 +1,324 @@
+package nn
+
+import (
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"gavel/internal/machine"
+	"gavel/internal/testdevice"
+	"gavel/model/device"
+	"gavel/weights"
+)
+
+type given struct {
+	floats []float32
+	ints   []int32
+	dims   []int
+}
+
+func normals(random *rand.Rand, dims ...int) given {
+	values := make([]float32, product(dims))
+	for i := range values {
+		values[i] = float32(random.NormFloat64())
+	}
+	return given{floats: values, dims: dims}
+}
+
+type stored map[string]given
+
+func (s stored) Names() []string { return nil }
+
+func (s stored) Tensor(name string) (weights.Tensor, bool) {
+	g, ok := s[name]
+	data := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(g.floats))), 4*len(g.floats))
+	return weights.Tensor{Name: name, DType: "F32", Shape: g.dims, Data: data}, ok
+}
+
+// evaluate runs the stage that bind makes, and returns its outputs end to end.
+func evaluate(t *testing.T, kind string, precision device.Precision, tensors stored, bind func(*Scope) Forward, inputs ...given) (values []float32) {
+	t.Helper()
+	target := Target{Device: testdevice.Open(t, kind), Precision: precision}
+	scope := target.Loader(tensors).Scope("")
+	stage := scope.Stage("test", bind(scope))
+	err := Compute(t.Context(), target.Device, func(p *Pass) {
+		var arrays []*Array
+		for _, input := range inputs {
+			if input.ints != nil {
+				arrays = append(arrays, p.Ints(input.ints, input.dims...))
+			} else {
+				arrays = append(arrays, p.Floats(input.floats, input.dims...))
+			}
+		}
+		for _, output := range stage.Run(p, arrays...) {
+			values = append(values, p.Read(output)...)
+		}
+	}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return values
+}
+
+func weightless(forward Forward) func(*Scope) Forward { return func(*Scope) Forward { return forward } }
+
+// distance is the largest difference, as a share of want's rms. It is NaN if any value is.
+func distance(got, want []float32) float64 {
+	if len(got) != len(want) {
+		return math.Inf(1)
+	}
+	var largest, squares float64
+	for i := range want {
+		largest, squares = max(largest, math.Abs(float64(got[i]-want[i]))), squares+float64(want[i]*want[i])
+	}
+	return largest / math.Sqrt(squares/float64(len(want)))
+}
+
+func TestDeltaRuleEqualsTheRecurrence(t *testing.T) {
+	const rows, length, keyHeads, heads, keySize, valueSize = 2, 192, 2, 4, 32, 128
+	for name, c := range map[string]struct{ spread, logDecay, beta float64 }{
+		"ordinary":                      {1, -0.3, 0.5},
+		"keys alike and decay near one": {0.02, -1e-4, 0.99},
+		"decay near zero":               {1, -40, 0.5},
+	} {
+		random := rand.New(rand.NewPCG(1, 1))
+		q, k, v := normals(random, rows, length, keyHeads, keySize), normals(random, rows, length, keyHeads, keySize), normals(random, rows, length, heads, valueSize)
+		logDecay, beta, state := normals(random, rows, length, heads), normals(random, rows, length, heads), normals(random, 1, heads, keySize, valueSize)
+		shared := normals(random, keySize)
+		for i := range k.floats {
+			k.floats[i] = float32(1-c.spread)*shared.floats[i%keySize] + float32(c.spread)*k.floats[i]
+		}
+		for i := range beta.floats {
+			logDecay.floats[i], beta.floats[i] = float32(c.logDecay*math.Pow(random.Float64(), 3)), float32(c.beta+0.01*random.Float64())
+		}
+
+		unit := func(values []float32) (scaled []float64) {
+			squares := 1e-6
+			for _, value := range values {
+				squares += float64(value) * float64(value)
+			}
+			for _, value := range values {
+				scaled = append(scaled, float64(value)/math.Sqrt(squares))
+			}
+			return scaled
+		}
+		out, last := make([]float32, len(v.floats)), slices.Clone(state.floats)
+		for lane := range rows * heads * valueSize {
+			row, head, j := lane/heads/valueSize, lane/valueSize%heads, lane%valueSize
+			s := make([]float64, keySize) // one column of the state
+			for i := range s {
+				s[i] = float64(state.floats[(head*keySize+i)*valueSize+j])
+			}
+			for token := row * length; token < (row+1)*length; token++ {
+				at, keyAt := token*heads+head, (token*keyHeads+head/(heads/keyHeads))*keySize
+				query, key := unit(q.floats[keyAt:][:keySize]), unit(k.floats[keyAt:][:keySize])
+				delta, read := float64(v.floats[at*valueSize+j]), 0.0
+				for i := range s {
+					s[i] *= math.Exp(float64(logDecay.floats[at]))
+					delta -= s[i] * key[i]
+				}
+				for i := range s {
+					s[i] += key[i] * float64(beta.floats[at]) * delta
+					read += s[i] * query[i]
+				}
+				out[at*valueSize+j] = float32(read / math.Sqrt(keySize))
+			}
+			for i := 0; row == 0 && i < keySize; i++ {
+				last[(head*keySize+i)*valueSize+j] = float32(s[i])
+			}
+		}
+
+		for _, kind := range testdevice.All {
+			t.Run(name+"/"+kind, func(t *testing.T) {
+				got := evaluate(t, kind, device.FP32, nil, weightless(func(in []Tensor) []Tensor {
+					out, next := DeltaRule(in[0], in[1], in[2], in[3], in[4], in[5])
+					return []Tensor{out, next}
+				}), q, k, v, logDecay, beta, state)
+				if d := max(distance(got[:len(out)], out), distance(got[len(out):], last)); !(d < 1e-4) {
+					t.Errorf("off by %g", d)
+				}
+			})
+		}
+	}
+}
+
+func TestWindowAttentionEqualsTheWholeSquareMasked(t *testing.T) {
+	const length, reach = 328, 64
+	random := rand.New(rand.NewPCG(2, 2))
+	inputs := []given{normals(random, 2, length, 2, 64), normals(random, 2, length, 2, 64), normals(random, 2, length, 2, 64), {ints: []int32{length, 70}, dims: []int{2}}}
+	want := evaluate(t, testdevice.Plain, device.FP32, nil, weightless(func(in []Tensor) []Tensor {
+		near := matrix(in[0].g, length, length, func(i, j int) bool { return max(i-j, j-i) <= reach })
+		return []Tensor{plainAttention(in[0], in[1], in[2], in[3], near)}
+	}), inputs...)
+	for _, kind := range testdevice.All {
+		t.Run(kind, func(t *testing.T) {
+			got := evaluate(t, kind, device.FP32, nil, weightless(func(in []Tensor) []Tensor {
+				return []Tensor{WindowAttention(in[0], in[1], in[2], in[3], reach)}
+			}), inputs...)
+			tokens := (length + 70) * 2 * 64
+			if d := distance(got[:tokens], want[:tokens]); !(d < 1e-4) {
+				t.Errorf("off by %g", d)
+			}
+			if math.IsNaN(distance(got, got)) {
+				t.Error("padding that sees no key became NaN")
+			}
+		})
+	}
+}
+
+func TestInt8EqualsItsTwinsAndSurvivesOutliers(t *testing.T) {
+	const rows, in, out = 11, 576, 128
+	random := rand.New(rand.NewPCG(3, 3))
+	tensors := stored{"m.weight": normals(random, out, in), "m.bias": normals(random, out)}
+	x := normals(random, 1, rows, in)
+	// One huge channel that the matrix ignores, as in real encoders. Unrotated, it
+	// would make its block's step 0.8, and the worst error about half the output's
+	// rms. Rotated, the step is 0.1.
+	for row := range rows {
+		x.floats[row*in+7] = 100
+	}
+	for row := range out {
+		tensors["m.weight"].floats[row*in+7] = 0
+	}
+	bind := func(s *Scope) Forward {
+		linear := s.Linear("m", in, out, true)
+		return func(in []Tensor) []Tensor { return []Tensor{linear.Forward(in[0])} }
+	}
+	plain := evaluate(t, testdevice.Plain, device.Int8, tensors, bind, x)
+	if d := distance(plain, evaluate(t, device.CPU, device.FP32, tensors, bind, x)); !(d < 0.25) {
+		t.Errorf("the worst value is off fp32's by %g", d)
+	}
+	for _, kind := range []string{device.CPU, testdevice.Engine} {
+		// An activation on a rounding tie may go either way.
+		if d := distance(evaluate(t, kind, device.Int8, tensors, bind, x), plain); !(d < 0.01) {
+			t.Errorf("%s is off its plain twin by %g", kind, d)
+		}
+	}
+}
+
+func TestFloatProductsEqualTheirTwins(t *testing.T) {
+	const rows, in, out = 11, 1104, 128
+	random := rand.New(rand.NewPCG(6, 6))
+	tensors := stored{"m.weight": normals(random, 2*out, in), "m.bias": normals(random, 2*out)}
+	x := normals(random, 1, rows, in)
+	// Both precisions read one input, which each must get in its own format.
+	bind := func(s *Scope) Forward {
+		reduced, exact := s.Split("m", in, true, 2, out/2, out/2), s.FP32().Linear("m", in, 2*out, true)
+		return func(in []Tensor) []Tensor {
+			return []Tensor{reduced[0].Forward(in[0]), exact.Forward(in[0]), reduced[1].Forward(in[0])}
+		}
+	}
+	for _, precision := range []device.Precision{device.FP32, device.BF16} {
+		if d := distance(evaluate(t, device.CPU, precision, tensors, bind, x), evaluate(t, testdevice.Plain, precision, tensors, bind, x)); !(d < 2e-5) {
+			t.Errorf("%s is off its plain twin by %g", precision, d)
+		}
+	}
+}
+
+func TestFoldedRotationEqualsFP32(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	tensors := stored{"v.weight": normals(random, 128, 128), "o.weight": normals(random, 128, 128)}
+	inputs := []given{normals(random, 1, 9, 128), {ints: []int32{9}, dims: []int{1}}}
+	bind := func(s *Scope) Forward {
+		value, out := s.Linear("v", 128, 128, false), s.Linear("o", 128, 128, false)
+		if FoldAcrossHeads(value, out, 64); out.int8 != nil && !out.int8.inputRotated {
+			t.Fatal("nothing was folded")
+		}
+		return func(in []Tensor) []Tensor {
+			q := in[0].Heads(64)
+			return []Tensor{out.Forward(Attention(q, q, value.Forward(in[0]).Heads(64), in[1]).MergeHeads())}
+		}
+	}
+	want := evaluate(t, device.CPU, device.FP32, tensors, bind, inputs...)
+	for _, kind := range []string{device.CPU, testdevice.Engine, testdevice.Plain} {
+		if d := distance(evaluate(t, kind, device.Int8, tensors, bind, inputs...), want); !(d < 0.06) {
+			t.Errorf("%s is off by %g", kind, d)
+		}
+	}
+}
+
+func TestFloat16RoundsUpToTheSmallestNormal(t *testing.T) {
+	if got := toFloat16(-(0x1p-14 - 0x1p-26)).Float32(); got != -0x1p-14 {
+		t.Errorf("got %g", got)
+	}
+}
+
+func TestAWrongShapeIsAnErrorAndNoPanic(t *testing.T) {
+	target := Target{Device: testdevice.Default(t), Precision: device.FP32}
+	stage := target.Loader(stored{}).Scope("").Stage("sum", func(in []Tensor) []Tensor { return []Tensor{in[0].Add(in[1])} })
+	err := Compute(t.Context(), target.Device, func(p *Pass) {
+		stage.Run(p, p.Floats(make([]float32, 2), 2), p.Floats(make([]float32, 3), 3))
+	}, nil)
+	if err == nil {
+		t.Error("two values were added to three")
+	}
+}
+
+func TestSmallKernelsEqualTheirPlainTwins(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	tensors := stored{"n.weight": normals(random, 192), "n.bias": normals(random, 192), "c.weight": normals(random, 192, 1, 4)}
+	x, table, history := normals(random, 3, 8, 192), normals(random, 2, 8, 32), normals(random, 1, 3, 192)
+	wide := slices.Clone(tensors["n.weight"].floats)
+	wide[0], wide[1], wide[2] = 300, -300, 0 // so that the activations meet their extremes
+	tensors["wide.weight"] = given{floats: wide, dims: []int{192}}
+	for name, op := range map[string]func(s *Scope) Forward{
+		"layer norm": func(s *Scope) Forward { return first(s.LayerNorm("n", 192, 1e-5, true).Forward) },
+		"rms norm":   func(s *Scope) Forward { return first(s.RMSNorm("n", 192, 1e-6, 1).Forward) },
+		"activations": func(s *Scope) Forward {
+			norm := s.RMSNorm("wide", 192, 1e-6, 0)
+			return func(in []Tensor) []Tensor {
+				u := norm.Forward(in[0])
+				return []Tensor{GELU(u), SiLU(u), ReLU(u), u.Add(in[0]), u.Mul(in[0])}
+			}
+		},
+		"partial rope": weightless(func(in []Tensor) []Tensor { return []Tensor{Rotate(in[0].Heads(96), in[1])} }),
+		"convolution": func(s *Scope) Forward {
+			conv := s.Convs("c", 4, 192)[0]
+			return func(in []Tensor) []Tensor {
+				y, next := conv.Forward(in[0], in[2], in[3])
+				return []Tensor{y, next}
+			}
+		},
+	} {
+		for _, tokens := range []int32{1, 3, 8} {
+			inputs := []given{x, table, history, {ints: []int32{tokens}}}
+			got, want := evaluate(t, device.CPU, device.Int8, tensors, op, inputs...), evaluate(t, testdevice.Plain, device.FP32, tensors, op, inputs...)
+			for i := range want {
+				if !(math.Abs(float64(got[i]-want[i])) < 1e-5*(1+math.Abs(float64(want[i])))) {
+					t.Fatalf("%s, with %d tokens: value %d is %g, want %g", name, tokens, i, got[i], want[i])
+				}
+			}
+		}
+	}
+}
+
+func first(op func(Tensor) Tensor) Forward {
+	return func(in []Tensor) []Tensor { return []Tensor{op(in[0])} }
+}
+
+func TestClosingADeviceGivesItsWeightsBack(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux takes pages back at once")
+	}
+	const size = 4096 // 64 MiB in fp32
+	tensors := stored{"m.weight": {floats: slices.Repeat([]float32{1}, size*size), dims: []int{size, size}}}
+	resident := func() int64 {
+		debug.FreeOSMemory()
+		return machine.Resident()
+	}
+	before := resident()
+	for _, kind := range []string{device.CPU, testdevice.Engine} {
+		t.Run(kind, func(t *testing.T) {
+			bind := func(s *Scope) Forward { return first(s.Linear("m", size, size, false).Forward) }
+			evaluate(t, kind, device.FP32, tensors, bind, given{floats: make([]float32, 8*size), dims: []int{8, size}})
+		})
+		if kept := resident() - before; kept > 32<<20 {
+			t.Errorf("%s stayed resident after %s", machine.Size(kept), kind)
+		}
+	}
+	runtime.KeepAlive(tensors)
+}
