@@ -1,0 +1,119 @@
+package laya
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"gavel/model"
+	"gavel/model/internal/orders"
+	"gavel/model/internal/work"
+)
+
+// Answer reads each question in each order, and each order over each window of
+// the state. One such reading is a contest. Most questions are a single contest
+// of a single row.
+func (m *laya) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
+	r, err := m.read(request)
+	if err != nil {
+		return nil, err
+	}
+	plans := make([][]*plan, len(request.Questions))
+	for i, q := range request.Questions {
+		if plans[i], err = r.plans(q, orders.Of(q, request.Orders)); err != nil {
+			return nil, err
+		}
+	}
+	all := slices.Concat(plans...)
+	if err := checkWork(request, all); err != nil {
+		return nil, err
+	}
+	var contests []*contest
+	for _, p := range all {
+		contests = append(contests, p.start()...)
+	}
+	for len(contests) > 0 {
+		if err := m.playRound(ctx, r, contests, run); err != nil {
+			return nil, err
+		}
+		contests = slices.DeleteFunc(contests, (*contest).over)
+	}
+
+	result := &model.Result{Answers: make([]model.Answer, len(plans)), Usage: r.usage}
+	for i, q := range request.Questions {
+		if slices.ContainsFunc(plans[i], func(p *plan) bool { return p.widened }) {
+			result.Usage.Widened = append(result.Usage.Widened, q.ID)
+		}
+		answers := make([]model.Answer, len(plans[i]))
+		for order, p := range plans[i] {
+			answers[order] = p.answer()
+		}
+		result.Answers[i] = orders.Mean(answers, request.Orders)
+	}
+	return result, nil
+}
+
+func (m *laya) read(request *model.Request) (*reading, error) {
+	if err := request.Validate(); err != nil {
+		return nil, err
+	}
+	if request.State.Kind == model.Null {
+		return nil, &model.UnsupportedError{Field: "state", Reason: `Laya cannot read null; send "" for an empty state`}
+	}
+	if request.MaxLen > m.positions {
+		return nil, &model.UnsupportedError{Field: "max_len", Reason: fmt.Sprintf("this encoder has %d positions", m.positions)}
+	}
+	state, err := m.rows.encode(render(request.State))
+	if err != nil {
+		return nil, err
+	}
+	return &reading{
+		rows: m.rows, state: state, keepEnd: request.State.Kind == model.Array, overflow: request.Overflow,
+		maxLen: cmp.Or(request.MaxLen, m.config.MaxLen), headMaxLen: cmp.Or(request.HeadMaxLen, m.config.HeadMaxLen),
+		usage: model.Usage{StateTokens: len(state)},
+	}, nil
+}
+
+func checkWork(request *model.Request, plans []*plan) error {
+	var rows, tokens int
+	for _, p := range plans {
+		windows := p.windows.count()
+		rows += windows * len(p.rowLengths)
+		for _, length := range p.rowLengths {
+			tokens += windows * length
+		}
+	}
+	return work.Check(request, rows, tokens)
+}
+
+// playRound computes the next round of all contests in one call of run.
+func (m *laya) playRound(ctx context.Context, r *reading, contests []*contest, run model.Runner) error {
+	var rows []model.Row
+	var matches []match
+	for _, c := range contests {
+		for _, match := range c.nextRound() {
+			h := c.plan.head.pick(match.options)
+			row := m.rows.row(h, c.state)
+			if r.overflow == model.OverflowTruncate {
+				row.Tokens = row.Tokens[:min(len(row.Tokens), r.maxLen)]
+			} else if h.exceeds(r.headMaxLen) {
+				c.plan.widened = true
+			}
+			rows, matches = append(rows, row), append(matches, match)
+		}
+	}
+	outputs, err := work.Run(ctx, run, rows, &r.usage)
+	if err != nil {
+		return err
+	}
+	for i, match := range matches {
+		q := match.question()
+		answer, err := model.NewAnswer(q, outputs[i].Logits, m.config.temperatureFor(q.Type, len(q.Options)))
+		if err != nil {
+			return err
+		}
+		match.settle(answer.Probabilities)
+	}
+	return nil
+}

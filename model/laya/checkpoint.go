@@ -1,0 +1,129 @@
+package laya
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"gavel/internal/configfile"
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/modernbert"
+	"gavel/model/nn"
+	"gavel/weights"
+)
+
+// ConfigFile is the file by which a Laya checkpoint is known.
+const ConfigFile = "rl_agent_config.json"
+
+const (
+	encoderFile   = "encoder/config.json"
+	specialsFile  = "tokenizer/tokenizer_config.json"
+	tokenizerFile = "tokenizer/tokenizer.json"
+	weightsFile   = "model.safetensors"
+)
+
+// Checkpoint is a Laya checkpoint whose configs have been read and accepted.
+type Checkpoint struct {
+	source   weights.Source
+	config   config
+	encoder  modernbert.Config
+	specials tokenizerConfig
+	// rows is shared by the models loaded from the checkpoint.
+	rows *rowBuilder
+}
+
+// Inspect reads the small files of a checkpoint.
+func Inspect(ctx context.Context, source weights.Source) (*Checkpoint, error) {
+	c := &Checkpoint{source: source, config: defaultConfig()}
+	if err := configfile.Read(ctx, source, ConfigFile, &c.config); err != nil {
+		return nil, err
+	}
+	if err := c.config.check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", ConfigFile, err)
+	}
+	if err := configfile.Read(ctx, source, encoderFile, &c.encoder); err != nil {
+		return nil, err
+	}
+	if d := c.encoder.Hidden; d%max(1, d/headSize) != 0 {
+		return nil, fmt.Errorf("%s: hidden_size %d does not split into the decision head's %d heads", encoderFile, d, d/headSize)
+	}
+	if c.config.MaxLen > c.encoder.Positions {
+		return nil, fmt.Errorf("%s: max_len is %d, and the encoder has only %d positions", ConfigFile, c.config.MaxLen, c.encoder.Positions)
+	}
+	return c, configfile.Read(ctx, source, specialsFile, &c.specials)
+}
+
+// Files lists the files that the checkpoint consists of.
+func (c *Checkpoint) Files() []weights.File {
+	return weights.Files(c.source, ConfigFile, encoderFile, specialsFile, tokenizerFile, weightsFile)
+}
+
+// MatrixValues counts the weights that go to the device.
+func (c *Checkpoint) MatrixValues() int64 {
+	d := int64(c.encoder.Hidden)
+	return c.encoder.MatrixValues() + int64(c.config.HeadLayers)*12*d*d + d*d
+}
+
+// Load fetches the weights and puts them on the target.
+func (c *Checkpoint) Load(ctx context.Context, target nn.Target) (_ model.Model, err error) {
+	if c.rows == nil {
+		if c.rows, err = c.rowBuilder(ctx); err != nil {
+			return nil, err
+		}
+	}
+	path, err := c.source.Fetch(ctx, weightsFile)
+	if err != nil {
+		return nil, err
+	}
+	tensors, err := weights.OpenSafetensors(path)
+	if err != nil {
+		return nil, err
+	}
+	m := &laya{
+		info: target.Info("laya", c.source), config: c.config, positions: c.encoder.Positions,
+		rows: c.rows, device: target.Device, tensors: tensors,
+	}
+	if err := m.load(ctx, target, &c.encoder); err != nil {
+		_ = m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *laya) load(ctx context.Context, target nn.Target, encoder *modernbert.Config) error {
+	loader := target.Loader(m.tensors)
+	m.network = newNetwork(loader, encoder, m.config.HeadLayers)
+	// Jev's reply has no field for the act head, and upstream never reads this temperature.
+	unused := func(name string) bool { return name == "temperature" || strings.HasPrefix(name, "act_head.") }
+	if err := loader.Finish(unused); err != nil {
+		return fmt.Errorf("%s does not match the configs beside it: %w; take all files from one checkpoint", weightsFile, err)
+	}
+	emptyBatch := func(shape device.Shape) func(*nn.Pass) {
+		return func(p *nn.Pass) { m.network.forward(p, nil, shape) }
+	}
+	var ahead []func(*nn.Pass)
+	for _, shape := range target.Device.Shapes(m.config.MaxLen) {
+		ahead = append(ahead, emptyBatch(shape))
+	}
+	return target.Prepare(ctx, loader, emptyBatch(device.Shape{Rows: 1, Length: target.Device.Length(1)}), ahead)
+}
+
+func (c *Checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
+	tokenizer, err := configfile.Tokenizer(ctx, c.source, tokenizerFile, c.encoder.Vocabulary)
+	if err != nil {
+		return nil, err
+	}
+	b := &rowBuilder{tokenizer: tokenizer, maskText: string(c.specials.Mask)}
+	for _, special := range []struct {
+		key  string
+		name tokenName
+		id   *int32
+	}{{"cls_token", c.specials.CLS, &b.cls}, {"sep_token", c.specials.SEP, &b.sep}, {"mask_token", c.specials.Mask, &b.mask}} {
+		var known bool
+		if *special.id, known = tokenizer.ID(string(special.name)); !known {
+			return nil, fmt.Errorf("%s: %s is %q, which %s lacks; take all files from one checkpoint", specialsFile, special.key, special.name, tokenizerFile)
+		}
+	}
+	return b, nil
+}

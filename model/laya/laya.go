@@ -1,0 +1,47 @@
+// Package laya is the Laya family: a ModernBERT encoder that reads a question,
+// its options and the state as one row, and a decision head that scores each
+// option at its marker. network.go has the arithmetic, rows.go the layout, and
+// overflow.go the rules for input beyond one row.
+package laya
+
+import (
+	"context"
+
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/internal/work"
+	"gavel/model/nn"
+	"gavel/weights"
+)
+
+type laya struct {
+	info      model.Info
+	config    config
+	positions int
+	rows      *rowBuilder
+	network   *network
+	device    *device.Device
+	tensors   *weights.Set
+}
+
+func (m *laya) Info() model.Info { return m.info }
+
+func (m *laya) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+	if err := work.CheckRows(rows); err != nil {
+		return nil, err
+	}
+	outputs := make([]model.Output, len(rows))
+	for _, batch := range m.device.Batches(work.Lengths(rows)) {
+		err := nn.Compute(ctx, m.device, func(p *nn.Pass) {
+			for i, logits := range m.network.forward(p, device.Pick(batch, rows), batch.Shape) {
+				outputs[batch.Members[i]].Logits = logits
+			}
+		}, nil)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return outputs, nil
+}
+
+func (m *laya) Close() error { return m.tensors.Close() }

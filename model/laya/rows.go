@@ -1,0 +1,148 @@
+package laya
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gavel/internal/pyfmt"
+	"gavel/model"
+	"gavel/tokenize"
+)
+
+// Upstream's rules for sharing the head budget.
+const (
+	mostOptionTokens      = 48
+	leastOptionTokens     = 4
+	instructionsReserve   = 16
+	leastInstructionsKept = 8
+)
+
+// rowSpecials counts a row's CLS and its three SEPs.
+const rowSpecials = 4
+
+// rowBuilder lays out a question as Laya reads it:
+//
+//	CLS instructions SEP  MASK option  MASK option …  SEP state SEP
+type rowBuilder struct {
+	tokenizer      tokenize.Tokenizer
+	cls, sep, mask int32
+	maskText       string
+}
+
+// head is the tokens of a question. Each option starts with its marker.
+type head struct {
+	kind         model.Type
+	instructions []int32
+	options      [][]int32
+}
+
+// encode blanks out the mask token, which would add a marker. Upstream leaves
+// the other special tokens live, so we do too.
+func (b *rowBuilder) encode(text string) ([]int32, error) {
+	return b.tokenizer.Encode(strings.ReplaceAll(text, b.maskText, " "))
+}
+
+// head tokenises a question whole, with its options in the order of q.Options.
+func (b *rowBuilder) head(q model.Question) (h head, err error) {
+	instructions := ""
+	if !q.Instructions.IsBlank() {
+		instructions = render(q.Instructions)
+	}
+	h.kind = q.Type
+	if h.instructions, err = b.encode(string(q.Type) + " question: " + instructions); err != nil {
+		return h, err
+	}
+	for i := range q.Options {
+		ids, err := b.encode(" " + optionText(q, i))
+		if err != nil {
+			return h, err
+		}
+		h.options = append(h.options, append([]int32{b.mask}, ids...))
+	}
+	return h, nil
+}
+
+func optionText(q model.Question, index int) string {
+	option := q.Options[index]
+	switch q.Type {
+	case model.Score:
+		return fmt.Sprintf("level %d: %s", index, render(option.Description))
+	case model.Noul:
+		labels := []string{"false", "true"}
+		if q.NoulLabels != nil {
+			labels = q.NoulLabels
+		}
+		label := strings.TrimFunc(labels[index], pyfmt.IsSpace)
+		if option.Description.IsBlank() {
+			return label + []string{": no, the statement does not hold", ": yes, the statement holds"}[index]
+		}
+		return label + ": " + render(option.Description)
+	default:
+		if option.Description.IsBlank() {
+			return option.Label
+		}
+		return option.Label + ": " + render(option.Description)
+	}
+}
+
+func render(v model.Value) string {
+	if v.Kind == model.String {
+		return v.Text
+	}
+	return v.PythonJSON()
+}
+
+// pick returns the head with only the given options, in that order.
+func (h head) pick(options []int) head {
+	picked := head{kind: h.kind, instructions: h.instructions, options: make([][]int32, len(options))}
+	for slot, option := range options {
+		picked.options[slot] = h.options[option]
+	}
+	return picked
+}
+
+// size counts the tokens that the head budget covers.
+func (h head) size() int { return len(h.instructions) + tokensIn(h.options) }
+
+func tokensIn(options [][]int32) (tokens int) {
+	for _, option := range options {
+		tokens += len(option)
+	}
+	return tokens
+}
+
+// room is how many tokens of the state fit a row beside the head. It is negative
+// if the head itself does not fit.
+func (h head) room(maxLen int) int { return maxLen - h.size() - rowSpecials }
+
+// exceeds reports whether upstream would cut the head.
+func (h head) exceeds(budget int) bool { return h.within(budget).size() < h.size() }
+
+// within cuts the head to a budget as upstream does. The result can exceed it.
+func (h head) within(budget int) head {
+	cut := head{kind: h.kind, options: slices.Clone(h.options)}
+	cutOptions := func(most int) {
+		for i, option := range cut.options {
+			cut.options[i] = option[:min(len(option), most)]
+		}
+	}
+	cutOptions(1 + mostOptionTokens)
+	if budget-cut.size() < instructionsReserve {
+		cutOptions(max(leastOptionTokens, (budget-instructionsReserve)/len(cut.options)))
+	}
+	cut.instructions = h.instructions[:min(len(h.instructions), max(leastInstructionsKept, budget-cut.size()))]
+	return cut
+}
+
+func (b *rowBuilder) row(h head, state []int32) model.Row {
+	tokens := make([]int32, 0, h.size()+len(state)+rowSpecials)
+	tokens = append(append(append(tokens, b.cls), h.instructions...), b.sep)
+	markers := make([]int, len(h.options))
+	for i, option := range h.options {
+		markers[i] = len(tokens)
+		tokens = append(tokens, option...)
+	}
+	tokens = append(append(append(tokens, b.sep), state...), b.sep)
+	return model.Row{Tokens: tokens, Markers: markers, Type: h.kind}
+}

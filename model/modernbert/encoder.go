@@ -1,0 +1,109 @@
+// Package modernbert is the ModernBERT encoder (arXiv:2412.13663):
+//
+//	x = Norm(embedding)
+//	in each layer:  x += Attention(Norm(x))    every third sees all, the rest a window
+//	                x += Wo·(GELU(a) ⊙ g)      where a, g = Wi·Norm(x)
+//	hidden = Norm(x)
+package modernbert
+
+import (
+	"fmt"
+
+	"gavel/model/nn"
+)
+
+// Encoder turns tokens into one hidden vector each.
+type Encoder struct {
+	embedding      *nn.Embedding
+	enter, leave   *nn.Stage
+	layers         []*layer
+	global, nearby *nn.Rotary
+}
+
+type layer struct {
+	stage    *nn.Stage
+	headSize int
+	// A sliding layer sees reach positions to each side.
+	sliding bool
+	reach   int
+
+	attentionNorm          *nn.Norm // nil in the first layer
+	query, key, value, out *nn.Linear
+	mlpNorm                *nn.Norm
+	up, gate, down         *nn.Linear
+}
+
+// New binds an encoder to the tensors under prefix.
+func New(loader *nn.Loader, prefix string, c *Config) *Encoder {
+	normStage := func(name string) *nn.Stage {
+		s := loader.Scope(prefix + name)
+		norm := s.LayerNorm("", c.Hidden, c.Epsilon, c.NormBias)
+		return s.Stage("norm", func(in []nn.Tensor) []nn.Tensor { return []nn.Tensor{norm.Forward(in[0])} })
+	}
+	e := &Encoder{
+		embedding: loader.Scope(prefix).Embedding("embeddings.tok_embeddings", c.Vocabulary, c.Hidden),
+		enter:     normStage("embeddings.norm"),
+		leave:     normStage("final_norm"),
+		global:    nn.NewRotary(c.thetas[fullAttention], c.Hidden/c.Heads),
+		nearby:    nn.NewRotary(c.thetas[slidingAttention], c.Hidden/c.Heads),
+	}
+	for i, kind := range c.layerTypes {
+		s, d := loader.Scope(fmt.Sprintf("%slayers.%d.", prefix, i)), c.Hidden
+		l := &layer{headSize: d / c.Heads, sliding: kind == slidingAttention, reach: c.Window / 2}
+		attention := s
+		// Attention in the first seventh of the layers is where rounding moves answers most.
+		if 7*i < len(c.layerTypes) {
+			attention = s.Sensitive()
+		}
+		if i > 0 {
+			l.attentionNorm = s.LayerNorm("attn_norm", d, c.Epsilon, c.NormBias)
+		}
+		qkv := attention.Split("attn.Wqkv", d, c.AttentionBias, 1, d, d, d)
+		l.query, l.key, l.value = qkv[0], qkv[1], qkv[2]
+		l.out = attention.Linear("attn.Wo", d, d, c.AttentionBias)
+		nn.FoldAcrossHeads(l.value, l.out, l.headSize)
+		l.mlpNorm = s.LayerNorm("mlp_norm", d, c.Epsilon, c.NormBias)
+		wi := s.Split("mlp.Wi", d, c.MLPBias, 1, c.Intermediate, c.Intermediate)
+		l.up, l.gate = wi[0], wi[1]
+		l.down = s.Linear("mlp.Wo", c.Intermediate, d, c.MLPBias)
+		l.stage = s.Stage(kind, l.forward)
+		e.layers = append(e.layers, l)
+	}
+	return e
+}
+
+// Forward returns [rows, length, hidden] for right-padded rows. lengths has the
+// number of tokens in each.
+func (e *Encoder) Forward(p *nn.Pass, ids [][]int32, lengths *nn.Array, length int) *nn.Array {
+	global, nearby := e.global.Table(p, 0, length), e.nearby.Table(p, 0, length)
+	x := e.enter.Next(p, e.embedding.Lookup(p, ids, lengths.Dim(0), length))
+	for _, l := range e.layers {
+		positions := global
+		if l.sliding {
+			positions = nearby
+		}
+		x = l.stage.Next(p, x, positions, lengths)
+	}
+	return e.leave.Next(p, x)
+}
+
+func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
+	x, positions, lengths := in[0], in[1], in[2]
+	x = x.Add(l.attention(x, positions, lengths))
+	u := l.mlpNorm.Forward(x)
+	x = x.Add(l.down.Forward(nn.GELU(l.up.Forward(u)).Mul(l.gate.Forward(u))))
+	return []nn.Tensor{x}
+}
+
+func (l *layer) attention(x, positions, lengths nn.Tensor) nn.Tensor {
+	if l.attentionNorm != nil {
+		x = l.attentionNorm.Forward(x)
+	}
+	q := nn.Rotate(l.query.Forward(x).Heads(l.headSize), positions)
+	k := nn.Rotate(l.key.Forward(x).Heads(l.headSize), positions)
+	v := l.value.Forward(x).Heads(l.headSize)
+	if l.sliding {
+		return l.out.Forward(nn.WindowAttention(q, k, v, lengths, l.reach).MergeHeads())
+	}
+	return l.out.Forward(nn.Attention(q, k, v, lengths).MergeHeads())
+}
