@@ -1,0 +1,147 @@
+package kev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gavel/internal/configfile"
+	"gavel/model/qwen"
+	"gavel/weights"
+)
+
+// HeadFile is the file by which a Kev checkpoint is known.
+const HeadFile = "head.pt"
+
+const (
+	adapterConfigFile  = "adapter_config.json"
+	adapterWeightsFile = "adapter_model.safetensors"
+	tokenizerFile      = "tokenizer.json"
+	backboneFile       = "config.json"
+)
+
+// Options are the switches of upstream's server.
+type Options struct {
+	// Unmerged runs the LoRA adapter beside the base's matrices, in fp32.
+	Unmerged bool
+	// DateFacts adds to each state the days between the dates in it.
+	DateFacts bool
+	// StateCache is the bytes of computed states to keep for later requests.
+	StateCache int64
+	// Hub is how the base is fetched.
+	Hub weights.HubOptions
+}
+
+// Checkpoint is a Kev checkpoint whose head and configs have been read and accepted.
+type Checkpoint struct {
+	// base has the backbone. It is source itself for a full-weight checkpoint.
+	source, base weights.Source
+	options      Options
+	head         *headFile
+	backbone     qwen.Config
+	shards       []string
+	// These are shared by the models loaded from the checkpoint.
+	rows  *rowBuilder
+	cache *stateCache
+}
+
+// Inspect reads the small files of a checkpoint and of its base.
+func Inspect(ctx context.Context, source weights.Source, options Options) (*Checkpoint, error) {
+	path, err := source.Fetch(ctx, HeadFile)
+	if err != nil {
+		return nil, err
+	}
+	c := &Checkpoint{source: source, base: source, options: options, cache: newStateCache(options.StateCache)}
+	if c.head, err = readHead(path); err != nil {
+		return nil, err
+	}
+	if err := c.findBase(ctx, filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	if err := configfile.Read(ctx, c.base, backboneFile, &c.backbone); err != nil {
+		return nil, fmt.Errorf("the backbone %s: %w", c.base, err)
+	}
+	c.shards, err = weights.ShardNames(ctx, c.base, func(name string) bool { return !outsideBackbone(name) })
+	return c, err
+}
+
+// findBase finds an adapter's base, and checks that the adapter was made for it.
+func (c *Checkpoint) findBase(ctx context.Context, dir string) error {
+	var adapter struct {
+		Base string `json:"base_model_name_or_path"`
+	}
+	err := configfile.Read(ctx, c.source, adapterConfigFile, &adapter)
+	switch absent := errors.Is(err, fs.ErrNotExist); {
+	case absent && c.head.full:
+		return nil
+	case absent:
+		return fmt.Errorf("%s says that the weights are a LoRA adapter, but there is no %s; take all files from one checkpoint", HeadFile, adapterConfigFile)
+	case err != nil:
+		return err
+	case c.head.full:
+		return fmt.Errorf("%s says that the weights are full, but there is an %s; take all files from one checkpoint", HeadFile, adapterConfigFile)
+	}
+
+	// An adapter's config keeps the name that its base had in training. That says
+	// something only if both names are folders here, or both are Hub ids.
+	folder, trainedOn := localFolder(dir, c.head.base), localFolder(dir, adapter.Base)
+	bothFolders := folder != "" && trainedOn != ""
+	bothOnHub := folder == "" && trainedOn == "" && isHubID(adapter.Base)
+	if bothFolders && folder != trainedOn || bothOnHub && !strings.EqualFold(adapter.Base, c.head.base) {
+		return fmt.Errorf("the adapter is for another base: it names %s, and %s names %s; take all files from one checkpoint", adapter.Base, HeadFile, c.head.base)
+	}
+	switch {
+	case folder != "":
+		c.base = weights.Folder(folder)
+	case isHubID(c.head.base):
+		c.base, err = weights.Hub(c.head.base, c.head.baseRevision, c.options.Hub)
+	default:
+		err = fmt.Errorf("%s names the base %s, which is no folder here and no Hub id; put the base there", HeadFile, c.head.base)
+	}
+	return err
+}
+
+// localFolder resolves a name beside the checkpoint or else from the working
+// directory, and is empty if it is no folder.
+func localFolder(dir, name string) string {
+	candidates := []string{name}
+	if name != "" && !filepath.IsAbs(name) {
+		candidates = []string{filepath.Join(dir, name), name}
+	}
+	for _, candidate := range candidates {
+		if info, err := os.Stat(candidate); err == nil && info.IsDir() {
+			absolute, _ := filepath.Abs(candidate)
+			resolved, _ := filepath.EvalSymlinks(absolute)
+			return resolved
+		}
+	}
+	return ""
+}
+
+func isHubID(name string) bool {
+	return strings.Count(name, "/") == 1 && !strings.ContainsAny(name[:1], "./~")
+}
+
+// outsideBackbone is true of the parts of a Qwen model that Kev does not use:
+// vision, multi-token prediction and the output layer.
+func outsideBackbone(tensor string) bool {
+	name := strings.TrimPrefix(tensor, "model.")
+	return slices.ContainsFunc([]string{"visual.", "mtp.", "lm_head."}, func(part string) bool { return strings.HasPrefix(name, part) })
+}
+
+// Files lists the files that the checkpoint and its base consist of.
+func (c *Checkpoint) Files() []weights.File {
+	own := []string{HeadFile, tokenizerFile}
+	if !c.head.full {
+		own = append(own, adapterConfigFile, adapterWeightsFile)
+	}
+	return slices.Concat(weights.Files(c.source, own...), weights.Files(c.base, backboneFile), weights.Files(c.base, c.shards...))
+}
+
+// MatrixValues counts the weights that go to the device.
+func (c *Checkpoint) MatrixValues() int64 { return c.backbone.MatrixValues() }

@@ -1,0 +1,81 @@
+// Package kev is the Kev family: a Qwen backbone, usually with a LoRA adapter,
+// that reads the state once and each question as its continuation, and a pointer
+// head that compares each option with the question's last token. network.go has
+// the arithmetic and rows.go the layout.
+package kev
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/internal/work"
+	"gavel/model/nn"
+	"gavel/model/qwen"
+)
+
+type kev struct {
+	info        model.Info
+	temperature float64
+	rows        *rowBuilder
+	network     *network
+	cache       *stateCache
+	device      *device.Device
+	files       []io.Closer
+}
+
+func (m *kev) Info() model.Info { return m.info }
+
+func (m *kev) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+	if err := work.CheckRows(rows); err != nil {
+		return nil, err
+	}
+	outputs := make([]model.Output, 0, len(rows))
+	for len(rows) > 0 {
+		sharing := 1
+		for sharing < len(rows) && rows[sharing].NoCache == rows[0].NoCache && slices.Equal(rows[sharing].Prefix, rows[0].Prefix) {
+			sharing++
+		}
+		err := nn.Compute(ctx, m.device, func(p *nn.Pass) {
+			outputs = append(outputs, m.runOnOneState(p, rows[:sharing])...)
+		}, m.cache.states.Purge)
+		if err != nil {
+			return nil, err
+		}
+		rows = rows[sharing:]
+	}
+	return outputs, nil
+}
+
+func (m *kev) runOnOneState(p *nn.Pass, rows []model.Row) []model.Output {
+	key, useCache := keyOf(m, rows[0].Prefix), !rows[0].NoCache
+	var state *qwen.State
+	var cached bool
+	if useCache {
+		state, cached = m.cache.states.Get(key)
+	}
+	if !cached {
+		state = m.network.read(p, &qwen.State{}, rows[0].Prefix, nil, nil)
+		if useCache {
+			defer m.cache.keep(key, state)
+		} else {
+			defer state.Free()
+		}
+	}
+	outputs := make([]model.Output, len(rows))
+	for i, logits := range m.network.ask(p, state, rows) {
+		outputs[i] = model.Output{Logits: logits, PrefixCached: cached}
+	}
+	return outputs
+}
+
+func (m *kev) Close() (err error) {
+	m.cache.states.Purge()
+	for _, file := range m.files {
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}

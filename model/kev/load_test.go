@@ -1,0 +1,214 @@
+package kev
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gavel/internal/testdevice"
+	"gavel/internal/tiny"
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/nn"
+	"gavel/weights"
+)
+
+func open(t *testing.T, dir string, options Options) (model.Model, error) {
+	checkpoint, err := Inspect(t.Context(), weights.Folder(dir), options)
+	if err != nil {
+		return nil, err
+	}
+	m, err := checkpoint.Load(t.Context(), nn.Target{Device: testdevice.Default(t), Precision: device.FP32})
+	if err == nil {
+		t.Cleanup(func() { _ = m.Close() })
+	}
+	return m, err
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(err error) { must(0, err) }
+
+func replaceIn(path, old, new string) {
+	data := must(os.ReadFile(path))
+	if !bytes.Contains(data, []byte(old)) {
+		panic(path + " lacks " + old)
+	}
+	check(os.WriteFile(path, bytes.ReplaceAll(data, []byte(old), []byte(new)), 0o644))
+}
+
+func rewriteTensors(path string, edit func([]weights.Tensor) []weights.Tensor) {
+	set := must(weights.OpenSafetensors(path))
+	defer set.Close()
+	var tensors []weights.Tensor
+	for _, name := range set.Names() {
+		tensor, _ := set.Tensor(name)
+		tensors = append(tensors, tensor)
+	}
+	check(weights.WriteSafetensors(path, edit(tensors), nil))
+}
+
+func TestBadCheckpointsAreRefusedByName(t *testing.T) {
+	take := func(from, name string) func() {
+		return func() { check(os.WriteFile(name, must(os.ReadFile(filepath.Join(tiny.Dir(from), name))), 0o644)) }
+	}
+	without := func(file, part string) func() {
+		return func() {
+			rewriteTensors(file, func(all []weights.Tensor) []weights.Tensor {
+				return slices.DeleteFunc(all, func(t weights.Tensor) bool { return strings.Contains(t.Name, part) })
+			})
+		}
+	}
+	for _, c := range []struct {
+		from, want string
+		spoil      func()
+	}{
+		{"kev-qwen3", "another base", func() {
+			rewriteTensors(adapterWeightsFile, func(all []weights.Tensor) []weights.Tensor {
+				for i, t := range all {
+					if strings.Contains(t.Name, "lora_A") {
+						all[i].Shape, all[i].Data = []int{t.Shape[0], t.Shape[1] / 2}, t.Data[:len(t.Data)/2]
+					}
+				}
+				return all
+			})
+		}},
+		{"kev-qwen3", "it names other", func() {
+			check(os.Mkdir("other", 0o755))
+			replaceIn(adapterConfigFile, `"base_model_name_or_path": "base"`, `"base_model_name_or_path": "other"`)
+		}},
+		{"kev-qwen3", "targets layers.1.mlp.up_proj", without(adapterWeightsFile, "layers.1.mlp.up_proj")},
+		{"kev-qwen3", "layers.9.mlp", func() { replaceIn(adapterWeightsFile, "layers.1.mlp", "layers.9.mlp"); untarget() }},
+		{"kev-qwen3", "there is no adapter_config.json", func() { check(os.Remove(adapterConfigFile)) }},
+		{"kev-qwen3", "no folder here", func() { check(os.RemoveAll("base")) }},
+		{"kev-full", "weights are full", take("kev-qwen3", adapterConfigFile)},
+		{"kev-full", "lack the tensor layers.2.mlp.down_proj.weight", without("model.safetensors", "layers.2.mlp.down")},
+		{"kev-full", "tensor stray.weight", func() {
+			rewriteTensors("model.safetensors", func(all []weights.Tensor) []weights.Tensor {
+				stray := all[0]
+				stray.Name = "stray.weight"
+				return append(all, stray)
+			})
+		}},
+		{"kev-full", "research mode option_isolation", func() { turnOn("option_isolation") }},
+		{"kev-full", "research mode special_embeddings", func() { turnOn("special_embeddings") }},
+		{"kev-full", "collections.defaultdict", func() { editHead("OrderedDict", "defaultdict") }},
+		{"kev-full", "<|box_start|>", func() { replaceIn(tokenizerFile, "<|box_start|>", "<|box_begin|>") }},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			dir := t.TempDir()
+			check(os.CopyFS(dir, os.DirFS(tiny.Dir(c.from))))
+			t.Chdir(dir)
+			c.spoil()
+			if _, err := open(t, dir, Options{}); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+// untarget empties the adapter's list of modules, so that none counts as missing.
+func untarget() {
+	var config map[string]any
+	check(json.Unmarshal(must(os.ReadFile(adapterConfigFile)), &config))
+	config["target_modules"] = []string{"nothing"}
+	check(os.WriteFile(adapterConfigFile, must(json.Marshal(config)), 0o644))
+}
+
+func editHead(old, new string) {
+	editPickle(func(pickle []byte) []byte { return bytes.ReplaceAll(pickle, []byte(old), []byte(new)) })
+}
+
+// turnOn changes the first False after a key to True.
+func turnOn(key string) {
+	editPickle(func(pickle []byte) []byte {
+		at := bytes.Index(pickle, []byte(key))
+		pickle[at+bytes.IndexByte(pickle[at:], 0x89)] = 0x88
+		return pickle
+	})
+}
+
+func editPickle(edit func([]byte) []byte) {
+	old := must(os.ReadFile(HeadFile))
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for _, file := range must(zip.NewReader(bytes.NewReader(old), int64(len(old)))).File {
+		data := must(io.ReadAll(must(file.Open())))
+		if strings.HasSuffix(file.Name, "data.pkl") {
+			data = edit(data)
+		}
+		must(must(archive.CreateHeader(&zip.FileHeader{Name: file.Name})).Write(data))
+	}
+	check(archive.Close())
+	check(os.WriteFile(HeadFile, out.Bytes(), 0o644))
+}
+
+func requestAbout(state string) *model.Request {
+	return &model.Request{State: model.Text(state), Questions: []model.Question{
+		{ID: "q", Type: model.Choice, Instructions: model.Text("Which?"), Options: []model.Option{{Label: "a"}, {Label: "b"}}},
+	}}
+}
+
+func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
+	dir := tiny.Dir("kev-qwen35")
+	measured := must(open(t, dir, Options{StateCache: math.MaxInt64}))
+	fresh := must(model.Decide(t.Context(), measured, requestAbout("a")))
+	size := measured.(*kev).cache.used
+
+	for _, c := range []struct {
+		budget int64
+		want   string // for the states a b a c b a
+	}{{0, "------"}, {size - 1, "------"}, {size, "------"}, {2 * size, "--+---"}, {3 * size, "--+-++"}} {
+		m, got := must(open(t, dir, Options{StateCache: c.budget})), ""
+		for _, state := range "abacba" {
+			result := must(model.Decide(t.Context(), m, requestAbout(string(state))))
+			got += map[bool]string{true: "+", false: "-"}[result.Usage.StateCached]
+			if state == 'a' && !slices.Equal(result.Answers[0].Probabilities, fresh.Answers[0].Probabilities) {
+				t.Errorf("got %v, and a new state gives %v", result.Answers[0].Probabilities, fresh.Answers[0].Probabilities)
+			}
+		}
+		if used := m.(*kev).cache.used; got != c.want || used > c.budget {
+			t.Errorf("with room for %.1f states: hits %s, want %s; %d bytes used", float64(c.budget)/float64(size), got, c.want, used)
+		}
+	}
+
+	for _, state := range []string{"a", "never seen"} {
+		request := requestAbout(state)
+		request.NoCache = true
+		if must(model.Decide(t.Context(), measured, request)).Usage.StateCached || measured.(*kev).cache.used != size {
+			t.Errorf("a request about %q touched the cache that it was to bypass", state)
+		}
+	}
+}
+
+func TestUpstreamsLimitOnTheState(t *testing.T) {
+	m := must(open(t, tiny.Dir("kev-qwen35"), Options{}))
+	request := requestAbout(strings.Repeat("7", mostStateTokens)) // a token for each digit, and the delimiter
+	read := 0
+	run := func(_ context.Context, rows []model.Row) ([]model.Output, error) {
+		read = len(rows[0].Prefix)
+		return []model.Output{{Logits: []float32{0, 1}}}, nil
+	}
+	_, err := m.Answer(t.Context(), request, run)
+	if refusal, ok := errors.AsType[*model.TooLongError](err); !ok || refusal.Tokens != 65537 || refusal.Limit != 65536 {
+		t.Errorf("got %v", err)
+	}
+	request.Overflow = model.OverflowTruncate
+	if usage := must(m.Answer(t.Context(), request, run)).Usage; read != 65536 || usage.StateTokensDropped != 1 || len(usage.Truncated) != 1 {
+		t.Errorf("read %d tokens, with usage %+v", read, usage)
+	}
+}

@@ -1,0 +1,135 @@
+package kev
+
+import (
+	"math"
+	"slices"
+
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/internal/work"
+	"gavel/model/nn"
+	"gavel/model/qwen"
+)
+
+// pieceTokens is the most that the backbone reads at a time, which keeps the
+// memory of a long text linear in its length.
+const pieceTokens = 512
+
+// network is all of Kev's arithmetic:
+//
+//	h = Qwen(state, then one question)
+//	logit of an option = key(h at its CLOSE) · query(h at DECIDE) / √size
+//
+// DECIDE is a question's last token.
+type network struct {
+	backbone *qwen.Backbone
+	pointer  *nn.Stage
+	size     int
+}
+
+func newNetwork(loader *nn.Loader, root string, backbone *qwen.Config, size int) *network {
+	s := loader.Scope(headPrefix).FP32()
+	query, key := s.Linear("q", backbone.Hidden, size, true), s.Linear("k", backbone.Hidden, size, true)
+	return &network{
+		backbone: qwen.New(loader, root, backbone),
+		pointer: s.Stage("pointer", func(in []nn.Tensor) []nn.Tensor {
+			return []nn.Tensor{query.Forward(in[0]), key.Forward(in[0])}
+		}),
+		size: size,
+	}
+}
+
+// read returns the state after tokens, for the caller to free. It hands each
+// piece's hidden vectors at those of the positions that lie in it to use.
+func (n *network) read(p *nn.Pass, past *qwen.State, tokens []int32, positions []int, use func(hidden *nn.Array, count int)) *qwen.State {
+	state, finished := &qwen.State{}, false
+	defer func() {
+		if !finished {
+			state.Free()
+		}
+	}()
+	for start := 0; start < len(tokens); start += pieceTokens {
+		p.Scratch(func() {
+			piece := tokens[start:min(start+pieceTokens, len(tokens))]
+			var here []int
+			for _, position := range positions {
+				if start <= position && position < start+len(piece) {
+					here = append(here, position-start)
+				}
+			}
+			shape := device.Shape{Rows: 1, Length: p.Device().Length(len(piece))}
+			hidden, next := n.backbone.Advance(p, past, piece, p.Positions([][]int{here}, shape))
+			state.Free()
+			past, state = next, next
+			if len(here) > 0 {
+				use(hidden, len(here))
+			}
+		})
+	}
+	finished = true
+	return state
+}
+
+// ask returns the logits of questions that all continue from state.
+func (n *network) ask(p *nn.Pass, state *qwen.State, rows []model.Row) [][]float32 {
+	logits := make([][]float32, len(rows))
+	for _, batch := range p.Device().Batches(work.Lengths(rows)) {
+		members := device.Pick(batch, rows)
+		if batch.Length > pieceTokens {
+			for i, row := range members {
+				logits[batch.Members[i]] = n.askLong(p, state, row)
+			}
+			continue
+		}
+		for i, scores := range n.askTogether(p, state, members, batch.Shape) {
+			logits[batch.Members[i]] = scores
+		}
+	}
+	return logits
+}
+
+func (n *network) askTogether(p *nn.Pass, state *qwen.State, rows []model.Row, shape device.Shape) (logits [][]float32) {
+	ids, positions := make([][]int32, len(rows)), make([][]int, len(rows))
+	for i, row := range rows {
+		ids[i], positions[i] = row.Tokens, readAt(row)
+	}
+	p.Scratch(func() {
+		at := p.Positions(positions, shape)
+		queries, keys := n.point(p, n.backbone.Forward(p, state, ids, shape, at))
+		for i, row := range rows {
+			first := i * at.Dim(1) * n.size
+			logits = append(logits, n.score(queries[first:], keys[first:], len(row.Markers)))
+		}
+	})
+	return logits
+}
+
+func (n *network) askLong(p *nn.Pass, state *qwen.State, row model.Row) []float32 {
+	var queries, keys []float32
+	n.read(p, state, row.Tokens, readAt(row), func(hidden *nn.Array, count int) {
+		q, k := n.point(p, hidden)
+		queries, keys = append(queries, q[:count*n.size]...), append(keys, k[:count*n.size]...)
+	}).Free()
+	return n.score(queries, keys, len(row.Markers))
+}
+
+// readAt lists the positions whose hidden vectors decide a row.
+func readAt(row model.Row) []int { return append(slices.Clone(row.Markers), len(row.Tokens)-1) }
+
+func (n *network) point(p *nn.Pass, hidden *nn.Array) (queries, keys []float32) {
+	outputs := n.pointer.Run(p, hidden)
+	return p.Read(outputs[0]), p.Read(outputs[1])
+}
+
+// score takes the pointer head's vectors at the positions of readAt.
+func (n *network) score(queries, keys []float32, options int) []float32 {
+	logits := make([]float32, options)
+	for option := range logits {
+		var product float64
+		for i, q := range queries[options*n.size:][:n.size] {
+			product += float64(q) * float64(keys[option*n.size+i])
+		}
+		logits[option] = float32(product / math.Sqrt(float64(n.size)))
+	}
+	return logits
+}
