@@ -1,0 +1,95 @@
+package parity_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"gavel/internal/machine"
+	"gavel/internal/parity"
+	"gavel/internal/testdevice"
+	"gavel/internal/tiny"
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/kev"
+	"gavel/model/nn"
+)
+
+// One of each family, with every kind of layer.
+var families = []string{tiny.Laya[0], tiny.Kev[0]}
+
+func words(random *rand.Rand, count int) model.Value {
+	known := strings.Fields("the card was late and my order has no refund so which team can help today")
+	picked := make([]string, count)
+	for i := range picked {
+		picked[i] = known[random.IntN(len(known))]
+	}
+	return model.Text(strings.Join(picked, " "))
+}
+
+func randomRequest(random *rand.Rand, stateWords, questions int) *model.Request {
+	request := &model.Request{State: words(random, random.IntN(stateWords)), Overflow: model.OverflowTruncate}
+	for i := range questions {
+		q := model.Question{ID: fmt.Sprint("q", i), Type: model.Choice, Instructions: words(random, 1+random.IntN(12))}
+		for option := range 2 + random.IntN(6) {
+			q.Options = append(q.Options, model.Option{Label: fmt.Sprint("o", option), Description: words(random, random.IntN(5))})
+		}
+		request.Questions = append(request.Questions, q)
+	}
+	return request
+}
+
+func TestAQuestionAloneEqualsItAmongOthers(t *testing.T) {
+	for _, kind := range testdevice.All {
+		for _, name := range families {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true}, kev.Options{})
+				holdAloneToTogether(t, m, 1e-5)
+			})
+		}
+	}
+	// Scales are per token, so a batch changes only what a rounding tie decides.
+	t.Run("int8", func(t *testing.T) {
+		holdAloneToTogether(t, loadTiny(t, tiny.Laya[0], nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.Int8}, kev.Options{}), 0.02)
+	})
+}
+
+func holdAloneToTogether(t *testing.T, m model.Model, move float64) {
+	request := randomRequest(rand.New(rand.NewPCG(1, 2)), 30, 15)
+	var report parity.Report
+	for i, among := range must(model.Decide(t.Context(), m, request)).Answers {
+		alone := *request
+		alone.Questions = request.Questions[i : i+1]
+		report.Note(among.ID, among.Probabilities, must(model.Decide(t.Context(), m, &alone)).Answers[0].Probabilities)
+	}
+	if err := report.Within(parity.Tolerance{Move: move, Tie: 2 * move}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRequestsOfAnyLengthCompileNothingNewAndLeakNothing(t *testing.T) {
+	for _, name := range families {
+		t.Run(name, func(t *testing.T) {
+			dev := testdevice.Open(t, device.XLA)
+			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, kev.Options{StateCache: 1 << 20})
+			compiled, random := dev.Compiled(), rand.New(rand.NewPCG(3, 4))
+			allocated := func(requests int) int64 {
+				for range requests {
+					must(model.Decide(t.Context(), m, randomRequest(random, 1<<random.IntN(10), 1+random.IntN(2)*random.IntN(5))))
+				}
+				return machine.Allocated()
+			}
+			early, late := allocated(300), allocated(700)
+			t.Logf("%d graphs; %s allocated after 300 requests, and %s after 1,000", compiled, machine.Size(early), machine.Size(late))
+			if dev.Compiled() != compiled {
+				t.Errorf("requests compiled %d more graphs", dev.Compiled()-compiled)
+			}
+			// The state cache varies by a megabyte. One leaked array of a request would come to more.
+			if late-early > 4<<20 {
+				t.Errorf("memory grew by %s", machine.Size(late-early))
+			}
+		})
+	}
+}
