@@ -1,0 +1,171 @@
+// Package catalog opens a model by name.
+//
+// A spec is a catalog name ("laya", "kev-4b"), a Hub id ("owner/repo", or
+// "owner/repo/subfolder"), either of those with "@revision", or a folder. With
+// "name=" before it, the model answers to that name.
+//
+// [Open] loads a model. [Pull], [List] and [Remove] look after what is on disk.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"gavel/internal/plain"
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/kev"
+	"gavel/model/laya"
+	"gavel/model/nn"
+	"gavel/weights"
+)
+
+// Values of Options.
+const (
+	// Auto leaves a choice to Open. So does "".
+	Auto = "auto"
+	// On and Off set the guard. Off also turns the cache folder off.
+	On  = "on"
+	Off = "off"
+)
+
+// Options says how to run a model. The zero value chooses for you, and is silent.
+type Options struct {
+	// Device is auto, cpu, xla, cuda or metal.
+	Device string
+	// Precision is auto, fp32, bf16, fp16 or int8.
+	Precision string
+	// Guard is auto, on or off. The guard runs int8's close calls again in a higher
+	// precision. Under auto it is on if Precision is auto too.
+	Guard string
+	// CacheDir keeps prepared weights and what the precision probe measured. Empty
+	// means the user's cache folder.
+	CacheDir string
+	// Threads caps the cores of the cpu device. 0 means all.
+	Threads int
+	// PJRTPlugin is the plugin for xla or cuda. Empty means an installed one.
+	PJRTPlugin string
+	// TF32 lets cuda round the inputs of fp32 products.
+	TF32 bool
+	// CompileOnDemand starts sooner on devices that compile graphs, and makes the
+	// first request of each shape wait.
+	CompileOnDemand bool
+
+	// UnmergedLoRA runs Kev's adapter beside its base, not merged into it.
+	UnmergedLoRA bool
+	// DateFacts adds to each of Kev's states the days between its dates.
+	DateFacts bool
+	// StateCache is the bytes of computed states that Kev keeps. 0 keeps none.
+	StateCache int64
+
+	// Log gets progress bars, warnings, and the reasons for what auto chose.
+	Log io.Writer
+}
+
+func (o Options) logf(format string, args ...any) {
+	if o.Log != nil {
+		fmt.Fprintln(o.Log, plain.Line(fmt.Sprintf(format, args...)))
+	}
+}
+
+// checkpoint is a model of either family whose configs have been read.
+type checkpoint interface {
+	// Files starts with one that is in the checkpoint's own folder.
+	Files() []weights.File
+	MatrixValues() int64
+	Load(ctx context.Context, target nn.Target) (model.Model, error)
+}
+
+// located is a checkpoint, with the name that it answers to and where it is.
+type located struct {
+	checkpoint
+	name   string
+	source weights.Source
+}
+
+// Open loads a model, downloading what the cache lacks. It first checks that the
+// model will fit the disk and the device.
+func Open(ctx context.Context, spec string, options Options) (model.Model, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	found, err := locate(ctx, spec, options, false)
+	if err != nil {
+		return nil, err
+	}
+	dev, err := chooseDevice(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	m, err := (&loading{located: found, options: options, device: dev}).load(ctx)
+	if err != nil {
+		dev.Close()
+		return nil, fmt.Errorf("%s: %w", found.name, err)
+	}
+	return &opened{m, dev}, nil
+}
+
+// opened is a model that owns its device.
+type opened struct {
+	model.Model
+	device *device.Device
+}
+
+func (o *opened) Close() error {
+	defer o.device.Close()
+	return o.Model.Close()
+}
+
+// Pull downloads what a model needs, so that Open needs no network. It asks the
+// Hub afresh what a branch or tag points to. It returns the checkpoint's folder.
+// Of options, only Log applies.
+func Pull(ctx context.Context, spec string, options Options) (dir string, err error) {
+	found, err := locate(ctx, spec, options, true)
+	if err != nil {
+		return "", err
+	}
+	paths, err := download(ctx, found.Files(), options)
+	if err == nil {
+		err = checkWhole(paths)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", found.name, err)
+	}
+	options.logf("%s is ready; the memory that it needs is about %s", found.name, describeMemory(found.MatrixValues()))
+	return filepath.Dir(paths[0]), nil
+}
+
+func locate(ctx context.Context, spec string, options Options, refresh bool) (*located, error) {
+	hub := weights.HubOptions{Progress: options.Log, Refresh: refresh}
+	name, source, err := resolve(spec, hub)
+	if err != nil {
+		return nil, err
+	}
+	var found checkpoint
+	_, _, notLaya := source.Stat(ctx, laya.ConfigFile)
+	switch {
+	case notLaya == nil:
+		found, err = laya.Inspect(ctx, source)
+	case errors.Is(notLaya, fs.ErrNotExist), errors.Is(notLaya, weights.ErrOffline):
+		// Offline, a cache that Python filled cannot say that a file is absent.
+		if _, _, err = source.Stat(ctx, kev.HeadFile); err == nil {
+			found, err = kev.Inspect(ctx, source, kev.Options{
+				Unmerged: options.UnmergedLoRA, DateFacts: options.DateFacts, StateCache: options.StateCache, Hub: hub,
+			})
+		} else if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%s has neither Laya's %s nor Kev's %s; name a checkpoint of one of them", source, laya.ConfigFile, kev.HeadFile)
+		} else if errors.Is(notLaya, weights.ErrOffline) {
+			err = notLaya
+		}
+	default:
+		err = notLaya
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &located{found, name, source}, nil
+}

@@ -1,0 +1,242 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gavel/internal/testdevice"
+	"gavel/internal/tiny"
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/weights"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// serveHub serves folders under the given repository paths, and 403 elsewhere.
+func serveHub(t *testing.T, folders map[string]string) (hub *httptest.Server, downloads *[]string) {
+	downloads = new([]string)
+	hub = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		repo, rest, _ := strings.Cut(r.URL.Path[1:], "/resolve/")
+		revision, name, _ := strings.Cut(rest, "/")
+		if len(revision) != 40 {
+			revision = strings.Repeat("a", 40)
+		}
+		for place, dir := range folders {
+			if file, ok := strings.CutPrefix(repo+"/"+name, place+"/"); ok {
+				w.Header().Set("X-Repo-Commit", revision)
+				data, err := os.ReadFile(filepath.Join(dir, file))
+				if err != nil {
+					w.Header().Set("X-Error-Code", "EntryNotFound")
+					w.WriteHeader(http.StatusNotFound)
+					return
+				}
+				if r.Method == http.MethodGet {
+					*downloads = append(*downloads, name)
+				}
+				w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(data)))
+				http.ServeContent(w, r, "", time.Time{}, strings.NewReader(string(data)))
+				return
+			}
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	t.Cleanup(hub.Close)
+	t.Setenv("HF_ENDPOINT", hub.URL)
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	t.Setenv("HF_HOME", t.TempDir())
+	t.Setenv("HF_HUB_OFFLINE", "")
+	t.Setenv("HF_TOKEN", "")
+	return hub, downloads
+}
+
+func TestACatalogNameIsPulledAndThenOpensWithNoNetwork(t *testing.T) {
+	hub, downloads := serveHub(t, map[string]string{
+		"convaiinnovations/laya/multilingual": tiny.Dir("laya-multilingual"), "jaredpalmer/kev-4b": tiny.Dir("kev-full"),
+	})
+	for _, spec := range []string{"laya-multilingual", "kev-4b"} {
+		must(Pull(t.Context(), spec, Options{}))
+	}
+	if len(*downloads) != 5+4 {
+		t.Errorf("downloaded %v", *downloads)
+	}
+	if _, err := Open(t.Context(), "laya", Options{}); !errors.Is(err, weights.ErrRefused) {
+		t.Errorf("a refused download gave %v", err)
+	}
+	hub.Close()
+	for spec, want := range map[string]model.Info{
+		"laya-multilingual": {Name: "laya-multilingual", Family: "laya", Source: "convaiinnovations/laya/multilingual@55cf4c4e", Revision: layaRevision},
+		"mine=kev-4b":       {Name: "mine", Family: "kev", Source: "jaredpalmer/kev-4b@v1.0", Revision: strings.Repeat("a", 40)},
+	} {
+		m := must(Open(t.Context(), spec, Options{Device: device.CPU}))
+		want.Device, want.Precision = "cpu", "fp32"
+		if got := m.Info(); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		must(model.Decide(t.Context(), m, probeRequests()[0]))
+		must(0, m.Close())
+	}
+}
+
+func TestBadSpecsAndOptionsAreRefusedByName(t *testing.T) {
+	good := tiny.Dir("laya-english")
+	for _, c := range []struct {
+		spec, want string
+		options    Options
+	}{
+		{"lava", "none of laya, ", Options{}},
+		{"./nowhere", "no folder", Options{}},
+		{"=laya", "needs a name", Options{}},
+		{filepath.Join(good, "model.safetensors"), "is a file", Options{}},
+		{t.TempDir(), "neither Laya's", Options{}},
+		{good, `"gpu"`, Options{Device: "gpu"}},
+		{good, `"int4"`, Options{Precision: "int4"}},
+		{good, `"maybe"`, Options{Guard: "maybe"}},
+		{good, "bf16 has none", Options{Precision: "bf16", Guard: On}},
+		{good, "device cuda", Options{Device: "cuda", PJRTPlugin: "/no/such/cuda.so"}},
+	} {
+		if _, err := Open(t.Context(), c.spec, c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s %+v: got %v, want an error with %s", c.spec, c.options, err, c.want)
+		}
+	}
+}
+
+func TestAModelThatWillNotFitSaysWhatWould(t *testing.T) {
+	const kev9B = 6.92e9
+	onCPU, onGPU := device.Adopt(device.CPU, nil).Precisions(), device.Adopt(device.CUDA, nil).Precisions()
+	for want, err := range map[string]error{
+		"fp32 needs about 29.5 GB of memory, and 24 GB is free; --precision bf16": room{kev9B, 24e9}.check(device.FP32, onCPU),
+		"--precision int8 would fit": room{kev9B, 10e9}.check(device.FP32, onCPU),
+		"no precision would fit":     room{kev9B, 10e9}.check(device.BF16, onGPU),
+	} {
+		if err == nil || !strings.Contains(strings.Replace(err.Error(), "24.0", "24", 1), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if got := (room{kev9B, 20e9}); got.mostFaithful(onCPU) != device.BF16 || got.guardFor(true) != "" {
+		t.Errorf("20 GB gives %s and the guard %q", got.mostFaithful(onCPU), got.guardFor(true))
+	}
+	if roomy := (room{kev9B, 40e9}); roomy.guardFor(true) != device.BF16 || roomy.guardFor(false) != device.FP32 {
+		t.Error("the guard is not bf16 where that is native, and fp32 elsewhere")
+	}
+}
+
+func TestAutoTakesAnAcceleratorOnlyIfItAnswersRightly(t *testing.T) {
+	opens := func(kind string) func(string) (*device.Device, error) {
+		return func(string) (*device.Device, error) { return testdevice.Open(t, kind), nil }
+	}
+	for _, c := range []struct {
+		open         func(string) (*device.Device, error)
+		want, reason string
+	}{
+		{opens(testdevice.LikeMetal), device.Metal, "passed its self-check"},
+		{opens(testdevice.Faulty), device.CPU, "failed its self-check"},
+		{func(string) (*device.Device, error) { return nil, errors.New("no driver") }, device.CPU, "no driver"},
+	} {
+		if name, reason := autoDevice(t.Context(), Options{}, device.Metal, c.open); name != c.want || !strings.Contains(reason, c.reason) {
+			t.Errorf("got %s (%s), want %s (%s)", name, reason, c.want, c.reason)
+		}
+	}
+}
+
+func TestAutoTakesTheFastestFaithfulPrecision(t *testing.T) {
+	good, bad := trial{Error: 0.05, Tempered: 0.05, Seconds: 1}, trial{Error: 0.05, Tempered: 0.3, Seconds: 1}
+	bf16 := trial{Error: 0.01, Tempered: 0.01, Seconds: 2}
+	type trials = map[device.Precision]trial
+	for _, c := range []struct {
+		trials    trials
+		guard     device.Precision
+		wantGuard bool
+		want      string
+	}{
+		{trials{"int8": good, "bf16": bf16}, "bf16", true, "int8 bf16 0.21"},
+		{trials{"int8": good, "bf16": bf16}, "bf16", false, "int8  0.00"},
+		{trials{"int8": good, "bf16": bf16}, "", true, "bf16  0.00"},
+		{trials{"int8": bad, "bf16": bf16}, "bf16", true, "bf16  0.00"},
+		{trials{"int8": {Failure: "NaN"}, "bf16": {Seconds: 5}}, "bf16", true, "bf16  0.00"},
+		{trials{"int8": good, "bf16": {Seconds: 0.5}}, "bf16", true, "bf16  0.00"},
+		{trials{"int8": bad, "bf16": bad}, "bf16", true, "fp32  0.00"},
+		{trials{}, "bf16", true, "fp32  0.00"},
+	} {
+		p := decide(probeResult{Reference: "fp32", Seconds: 4, Trials: c.trials}, []device.Precision{"int8", "bf16"}, "fp32", c.guard, c.wantGuard)
+		if got := fmt.Sprintf("%s %s %.2f", p.precision, p.guard, p.margin); got != c.want {
+			t.Errorf("%+v: got %q (%s), want %q", c, got, p.reason, c.want)
+		}
+	}
+}
+
+func TestTheProbeMeasuresErrorAndKeepsToItsTime(t *testing.T) {
+	load := func(ctx context.Context, precision device.Precision) (model.Model, error) {
+		if precision == "slow" {
+			return nil, context.DeadlineExceeded
+		}
+		return Open(ctx, tiny.Dir("laya-english"), Options{Device: device.CPU, Precision: string(precision)})
+	}
+	got := must(probe(t.Context(), load, "fp32", []device.Precision{"fp32", "fp16", "int8", "slow", "bf16"}, nil)).Trials
+	if len(got) != 3 || got["fp32"].Error != 0 || got["fp16"].Error == 0 || got["int8"].Error < 4*got["fp16"].Error {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheGuardRunsExactlyTheCloseCallsAgain(t *testing.T) {
+	for _, name := range []string{tiny.Laya[0], tiny.Kev[0]} {
+		m := must(Open(t.Context(), tiny.Dir(name), Options{Device: device.CPU, Precision: "int8", Guard: On, StateCache: 1 << 20}))
+		g := m.(*opened).Model.(*guarded)
+		if m.Info().Guard == "" || g.margin <= 0 {
+			t.Fatalf("%+v has a margin of %g", m.Info(), g.margin)
+		}
+		g.margin = 0.5
+		var kept, rerun int
+		for _, request := range probeRequests() {
+			request.NoCache = false
+			before := rerun
+			result := must(m.Answer(t.Context(), request, func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+				outputs, fast := must(m.Run(ctx, rows)), must(g.fast.Run(ctx, rows))
+				for i, output := range outputs {
+					sorted := slices.Sorted(slices.Values(fast[i].Logits))
+					isClose := sorted[len(sorted)-1]-sorted[len(sorted)-2] < 0.5
+					if output.Rechecked != isClose || slices.Equal(output.Logits, fast[i].Logits) == isClose {
+						t.Errorf("%v became %+v", fast[i].Logits, output)
+					}
+					if isClose {
+						rerun++
+					} else {
+						kept++
+					}
+				}
+				return outputs, nil
+			}))
+			if result.Usage.Rechecked != rerun-before {
+				t.Errorf("usage says %d of %d", result.Usage.Rechecked, rerun-before)
+			}
+		}
+		if kept == 0 || rerun == 0 {
+			t.Errorf("%d kept and %d run again", kept, rerun)
+		}
+		must(0, m.Close())
+	}
+}
+
+func TestPullingAFolderNoticesTruncatedWeights(t *testing.T) {
+	dir := t.TempDir()
+	must(0, os.CopyFS(dir, os.DirFS(tiny.Dir("laya-multilingual"))))
+	must(0, os.Truncate(filepath.Join(dir, "model.safetensors"), 100_000))
+	if _, err := Pull(t.Context(), dir, Options{}); err == nil || !strings.Contains(err.Error(), "model.safetensors") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gavel/internal/selfcheck"
+	"gavel/model/device"
+)
+
+func isAuto(choice string) bool { return choice == "" || choice == Auto }
+
+// check refuses a misspelt choice before anything is fetched.
+func (o Options) check() error {
+	switch {
+	case o.StateCache < 0:
+		return errors.New("the state cache cannot be negative; 0 turns it off")
+	case !isAuto(o.Guard) && o.Guard != On && o.Guard != Off:
+		return fmt.Errorf("unknown guard %q: choose auto, on or off", o.Guard)
+	case o.Guard == On && !isAuto(o.Precision) && o.Precision != string(device.Int8):
+		return fmt.Errorf("the guard is for int8, and %s has none: drop --guard on", o.Precision)
+	}
+	var err error
+	if !isAuto(o.Device) {
+		err = device.CheckName(o.Device)
+	}
+	if err == nil && !isAuto(o.Precision) {
+		err = device.Precision(o.Precision).Check()
+	}
+	return err
+}
+
+func (o Options) forDevice() device.Options {
+	return device.Options{Plugin: o.PJRTPlugin, Threads: o.Threads, TF32: o.TF32}
+}
+
+func chooseDevice(ctx context.Context, options Options) (*device.Device, error) {
+	settings := options.forDevice()
+	if !isAuto(options.Device) {
+		return device.Open(options.Device, settings)
+	}
+	name, reason := autoDevice(ctx, options, device.Accelerator(), func(name string) (*device.Device, error) {
+		return device.Open(name, settings)
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	options.logf("device %s: %s", name, reason)
+	return device.Open(name, settings)
+}
+
+// autoDevice takes the machine's accelerator, if it has one and that gives the
+// right answers.
+func autoDevice(ctx context.Context, options Options, accelerator string, open func(name string) (*device.Device, error)) (name, reason string) {
+	switch {
+	case accelerator == "" && options.PJRTPlugin != "":
+		return device.CPU, "no accelerator was found; the PJRT plugin is unused without --device xla"
+	case accelerator == "":
+		return device.CPU, "no accelerator was found"
+	case options.Precision == string(device.Int8) || options.Threads > 0:
+		return device.CPU, fmt.Sprintf("%s has neither int8 nor a number of threads", accelerator)
+	}
+	dev, err := open(accelerator)
+	if err != nil {
+		return device.CPU, fmt.Sprintf("the accelerator did not open: %v", err)
+	}
+	defer dev.Close()
+	// Under auto, the probe goes on to compare the lower precisions with this one.
+	precision := device.FP32
+	if !isAuto(options.Precision) {
+		precision = device.Precision(options.Precision)
+	}
+	if _, err := selfcheck.Run(ctx, dev, precision); err != nil {
+		return device.CPU, fmt.Sprintf("%s failed its self-check in %s: %v", accelerator, precision, err)
+	}
+	return accelerator, fmt.Sprintf("it passed its self-check in %s", precision)
+}

@@ -1,0 +1,93 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gavel/internal/machine"
+	"gavel/model/device"
+	"gavel/weights"
+)
+
+// memoryNeeded estimates a model's peak: its matrices, and a sixteenth more for
+// the layer being loaded and for ordinary requests. The embedding table stays
+// in its file.
+func memoryNeeded(matrixValues int64, precisions ...device.Precision) int64 {
+	const runtime = 128 << 20
+	var matrices int64
+	for _, precision := range precisions {
+		matrices += matrixValues * precision.Bytes()
+	}
+	return matrices + matrices/16 + runtime
+}
+
+func describeMemory(matrixValues int64) string {
+	var sizes []string
+	for _, precision := range []device.Precision{device.FP32, device.BF16, device.Int8} {
+		sizes = append(sizes, fmt.Sprintf("%s in %s", machine.Size(memoryNeeded(matrixValues, precision)), precision))
+	}
+	return strings.Join(sizes, ", ")
+}
+
+// check refuses a precision that will not fit.
+func (r room) check(precision device.Precision, offered []device.Precision) error {
+	if r.fits(precision) {
+		return nil
+	}
+	remedy := "no precision would fit, so free some memory or choose a smaller model"
+	for _, smaller := range []device.Precision{device.Int8, device.BF16} {
+		if r.fits(smaller) && slices.Contains(offered, smaller) {
+			remedy = fmt.Sprintf("--precision %s would fit, in about %s", smaller, machine.Size(memoryNeeded(r.matrixValues, smaller)))
+		}
+	}
+	return fmt.Errorf("%s needs about %s of memory, and %s is free; %s",
+		precision, machine.Size(memoryNeeded(r.matrixValues, precision)), machine.Size(r.free), remedy)
+}
+
+// download fetches the files, once it knows that all of them fit the disk, and
+// returns their paths.
+func download(ctx context.Context, files []weights.File, options Options) ([]string, error) {
+	var missing int64
+	for _, file := range files {
+		size, local, err := file.Source.Stat(ctx, file.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !local {
+			missing += size
+		}
+	}
+	if missing > 0 {
+		cache := weights.CacheDir()
+		if free, err := machine.FreeDisk(cache); err == nil && free < missing {
+			return nil, fmt.Errorf("the download needs %s, and %s has %s free; make room, or set HF_HOME to a larger disk", machine.Size(missing), cache, machine.Size(free))
+		}
+		options.logf("downloading %s to %s", machine.Size(missing), cache)
+	}
+	paths := make([]string, len(files))
+	for i, file := range files {
+		var err error
+		if paths[i], err = file.Source.Fetch(ctx, file.Name); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// checkWhole finds the weights that are cut short, without reading them.
+func checkWhole(paths []string) error {
+	for _, path := range paths {
+		if filepath.Ext(path) != ".safetensors" {
+			continue
+		}
+		tensors, err := weights.OpenSafetensors(path)
+		if err != nil {
+			return err
+		}
+		_ = tensors.Close()
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"gavel/model/modernbert"
+	"gavel/model/qwen"
+)
+
+func TestTheCatalogsCountsFollowFromThePublishedShapes(t *testing.T) {
+	laya := func(hidden, intermediate, layers int64) int64 {
+		var c modernbert.Config
+		must(0, json.Unmarshal(fmt.Appendf(nil, `{"model_type": "modernbert", "hidden_size": %d, "intermediate_size": %d,
+			"num_hidden_layers": %d, "num_attention_heads": 4, "vocab_size": 1}`, hidden, intermediate, layers), &c))
+		return c.MatrixValues() + (2*12+1)*hidden*hidden // the head's two layers and its scorer
+	}
+	kev := func(hidden, intermediate, layers, heads, keyHeads, valueHeads int) int64 {
+		var c qwen.Config
+		must(0, json.Unmarshal(fmt.Appendf(nil, `{"model_type": "qwen3_5_text", "hidden_size": %d, "intermediate_size": %d,
+			"num_hidden_layers": %d, "num_attention_heads": %d, "num_key_value_heads": %d, "linear_num_value_heads": %d,
+			"linear_num_key_heads": 16, "linear_key_head_dim": 128, "linear_value_head_dim": 128, "linear_conv_kernel_dim": 4,
+			"vocab_size": 1}`, hidden, intermediate, layers, heads, keyHeads, valueHeads), &c))
+		return c.MatrixValues()
+	}
+	want := map[string]int64{
+		"laya": laya(1024, 2624, 28), "laya-typed": laya(1024, 2624, 28), "laya-multilingual": laya(768, 1152, 22),
+		"kev-0.8b": kev(1024, 3584, 24, 8, 2, 16), "kev-4b": kev(2560, 9216, 32, 16, 4, 32), "kev-9b": kev(4096, 12288, 32, 16, 4, 32),
+	}
+	for _, e := range entries {
+		if e.matrixValues != want[e.name] || e.leastSize < 2*e.matrixValues {
+			t.Errorf("%s has %d matrix values in %d bytes, want %d", e.name, e.matrixValues, e.leastSize, want[e.name])
+		}
+	}
+}
