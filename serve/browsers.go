@@ -1,0 +1,100 @@
+package serve
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+// loopbackKey marks the context of requests to a listener on a loopback address.
+type loopbackKey struct{}
+
+const anyName = "*"
+
+// checkHost stops DNS rebinding, by which a web page points a name of its own
+// at 127.0.0.1 and so becomes the same origin as a local server.
+func (s *Server) checkHost(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request := c.Request()
+		if onLoopback, _ := request.Context().Value(loopbackKey{}).(bool); onLoopback {
+			if host := hostName(request.Host); !isLocal(host) && !allows(s.config.AllowedHosts, host) {
+				return plainRefusal(http.StatusForbidden, "foreign_host",
+					"the Host %.80q is not this machine; call localhost, or start the server with --allow-host", host)
+			}
+		}
+		return next(c)
+	}
+}
+
+func hostName(hostPort string) string {
+	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
+}
+
+// isLocal accepts an empty host too: HTTP/1.0 probes send none, and browsers always do.
+func isLocal(host string) bool {
+	ip := net.ParseIP(host)
+	return host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+func allows(allowed []string, name string) bool {
+	return slices.Contains(allowed, name) || slices.Contains(allowed, anyName)
+}
+
+// checkOrigin refuses other sites' pages unless they are allowed. Leaving out
+// the CORS headers would only hide the reply, after the work had been done.
+func (s *Server) checkOrigin(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request, header := c.Request(), c.Response().Header()
+		if len(s.config.AllowedOrigins) > 0 {
+			header.Add(echo.HeaderVary, echo.HeaderOrigin)
+		}
+		origin := request.Header.Get(echo.HeaderOrigin)
+		_, originHost, _ := strings.Cut(origin, "://")
+		if origin == "" || request.Header.Get("Sec-Fetch-Site") == "same-origin" || originHost != "" && strings.EqualFold(originHost, request.Host) {
+			return next(c)
+		}
+		if !allows(s.config.AllowedOrigins, strings.ToLower(origin)) {
+			return plainRefusal(http.StatusForbidden, "foreign_origin",
+				"pages from %.80q may not call this server; start it with --allow-origin", origin)
+		}
+		header.Set(echo.HeaderAccessControlAllowOrigin, origin)
+		if request.Method != http.MethodOptions {
+			header.Set(echo.HeaderAccessControlExposeHeaders, requestIDHeader+", Server-Timing, Retry-After")
+			return next(c)
+		}
+		header.Set(echo.HeaderAccessControlAllowMethods, "GET, POST")
+		header.Set(echo.HeaderAccessControlAllowHeaders, request.Header.Get(echo.HeaderAccessControlRequestHeaders))
+		header.Set(echo.HeaderAccessControlMaxAge, "600")
+		return c.NoContent(http.StatusNoContent)
+	}
+}
+
+// normalHosts returns hosts as checkHost compares them.
+func normalHosts(hosts []string) (normal []string, err error) {
+	for _, host := range hosts {
+		name := hostName(strings.TrimSpace(host))
+		if name == "" || name != anyName && strings.ContainsAny(host, "/*") {
+			return nil, fmt.Errorf("%q is not a host to allow; give a name such as gavel.example.com, or *", host)
+		}
+		normal = append(normal, name)
+	}
+	return normal, nil
+}
+
+// normalOrigins returns origins as browsers send them.
+func normalOrigins(origins []string) (normal []string, err error) {
+	for _, origin := range origins {
+		name := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(origin), "/"))
+		scheme, host, _ := strings.Cut(name, "://")
+		if name != anyName && (scheme == "" || host == "" || strings.ContainsAny(host, "/*?#@ ")) {
+			return nil, fmt.Errorf("%q is not an origin to allow; give a scheme and host such as https://app.example.com, or *", origin)
+		}
+		normal = append(normal, strings.TrimSuffix(name, map[string]string{"http": ":80", "https": ":443"}[scheme]))
+	}
+	return normal, nil
+}

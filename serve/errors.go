@@ -1,0 +1,139 @@
+package serve
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"gavel/model"
+)
+
+const (
+	// statusClientLeft is nginx's status for a reply that nobody is waiting for.
+	statusClientLeft = 499
+	reasonClientLeft = "client_left"
+	// statusOverloaded is Jev's. Its SDKs retry it.
+	statusOverloaded = 529
+)
+
+var errLoading = typedRefusal(http.StatusServiceUnavailable, "model_loading", "the models are still loading; try again shortly")
+
+// refusal is an error with its status, and its detail in one of Jev's three shapes.
+type refusal struct {
+	status int
+	// reason is a fixed word for logs and metrics, as message may quote the client.
+	reason  string
+	message string
+	detail  any
+}
+
+func (r *refusal) Error() string { return r.message }
+
+// plainRefusal has a string for its detail.
+func plainRefusal(status int, reason, format string, args ...any) *refusal {
+	message := fmt.Sprintf(format, args...)
+	return &refusal{status, reason, message, message}
+}
+
+// typedRefusal has an object, whose error_type clients match.
+func typedRefusal(status int, errorType, message string) *refusal {
+	return &refusal{status, errorType, message, map[string]string{"error_type": errorType, "message": message}}
+}
+
+func overloaded(cause string) *refusal {
+	return typedRefusal(statusOverloaded, "system_overloaded", cause+"; try again shortly")
+}
+
+// fieldRefusal has a list, which locates the field.
+func fieldRefusal(kind string, err *model.RequestError) *refusal {
+	location := append([]string{"body"}, err.Path...)
+	if err.Type != "" {
+		location = slices.Insert(location, 3, string(err.Type)) // after body, questions and the id
+	}
+	type entry struct {
+		Type     string   `json:"type"`
+		Location []string `json:"loc"`
+		Message  string   `json:"msg"`
+	}
+	return &refusal{http.StatusUnprocessableEntity, "invalid_request", err.Error(), []entry{{kind, location, err.Error()}}}
+}
+
+func requestRefusal(err *model.RequestError) *refusal {
+	switch err.Fault {
+	case model.FaultSyntax:
+		return fieldRefusal("json_invalid", err)
+	case model.FaultMissing:
+		return fieldRefusal("missing", err)
+	case model.FaultEmpty:
+		return fieldRefusal("too_short", err)
+	case model.FaultValue:
+		return fieldRefusal("value_error", err)
+	case model.FaultUsage:
+		return typedRefusal(http.StatusBadRequest, "api_usage_error", err.Error())
+	}
+	return plainRefusal(http.StatusBadRequest, "invalid_request", "%v", err)
+}
+
+// locateUnsupported turns a model's refusal of a field into a request error.
+// The field's path is joined by dots, which an id may hold too, so it takes the
+// request to split it.
+func locateUnsupported(err error, request *model.Request) error {
+	unsupported, ok := errors.AsType[*model.UnsupportedError](err)
+	if !ok {
+		return err
+	}
+	located := &model.RequestError{Fault: model.FaultValue, Path: strings.Split(unsupported.Field, "."), Reason: unsupported.Reason}
+	longest := 0
+	for _, q := range request.Questions {
+		if rest, found := strings.CutPrefix(unsupported.Field, "questions."+q.ID+"."); found && len(q.ID) > longest {
+			longest = len(q.ID)
+			located.Type, located.Path = q.Type, append([]string{"questions", q.ID}, strings.Split(rest, ".")...)
+		}
+	}
+	return located
+}
+
+// refusalFor is the one place where an error gets its status.
+func refusalFor(err error, request *http.Request) *refusal {
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return refused
+	}
+	if malformed, ok := errors.AsType[*model.RequestError](err); ok {
+		return requestRefusal(malformed)
+	}
+	if tooLong, ok := errors.AsType[*model.TooLongError](err); ok {
+		return typedRefusal(http.StatusBadRequest, "max_tokens_exceeded", tooLong.Error())
+	}
+	if _, ok := errors.AsType[*panicError](err); ok {
+		return typedRefusal(http.StatusInternalServerError, "internal_error",
+			"this request hit a bug in gavel; the server's log has the details under the request id")
+	}
+	switch {
+	case errors.Is(err, echo.ErrNotFound):
+		return plainRefusal(http.StatusNotFound, "no_route", "there is no route %.80q; questions go to POST /v1/systemone", request.URL.Path)
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		return plainRefusal(http.StatusMethodNotAllowed, "no_route",
+			"%.80s does not take %.20s; use a method from the Allow header", request.URL.Path, request.Method)
+	case errors.Is(err, context.Canceled) && request.Context().Err() != nil:
+		return plainRefusal(statusClientLeft, reasonClientLeft, "the client closed the connection")
+	}
+	return typedRefusal(http.StatusInternalServerError, "internal_error", err.Error())
+}
+
+func writeRefusal(c echo.Context, refused *refusal) {
+	switch header := c.Response().Header(); refused.status {
+	case http.StatusUnauthorized:
+		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
+	case http.StatusServiceUnavailable, statusOverloaded:
+		header.Set(echo.HeaderRetryAfter, "1")
+	}
+	// A detail holds only strings, so it always encodes; a failed write has nobody left to tell.
+	body, _ := json.Marshal(map[string]any{"detail": refused.detail})
+	_ = writeJSON(c, refused.status, body)
+}

@@ -1,0 +1,86 @@
+import { byId, element } from "./dom.js";
+import { notices } from "./notices.js";
+
+const percent = (p) => `${(100 * p).toFixed(1)}%`;
+const milliseconds = (ms) => `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
+
+function setPhase(phase, status) {
+  byId("outcome").dataset.phase = phase;
+  byId("status").textContent = status;
+  byId("error").replaceChildren();
+}
+
+export function showWaiting() {
+  setPhase("waiting", "Asking…");
+}
+
+export function showProblem({ title = "The page failed", message, requestId }) {
+  setPhase("failed", "");
+  byId("error").append(element("strong", "", title), element("p", "", message));
+  if (requestId) byId("error").append(element("p", "muted", `Request id: ${requestId}`));
+}
+
+// showReply takes the order of answers and options from the questions as they
+// were sent, because parsing reorders keys that look like numbers.
+export function showReply(questions, { reply, text, roundTrip }) {
+  byId("notices").replaceChildren(...notices(reply.usage).map(noticeNode));
+  byId("answers").replaceChildren(...questions.map((question) => answerNode(question, reply.answers[question.id])));
+  showTiming(reply.x_timing, roundTrip);
+  byId("reply").textContent = text;
+  setPhase("answered", `Answered by ${reply.model} · ${reply.usage.input_tokens} tokens read`);
+}
+
+function noticeNode({ title, text, isWarning }) {
+  return element("li", isWarning ? "warning" : "", element("strong", "", title), " ", text);
+}
+
+function answerNode(question, answer) {
+  const { verdict, bars } = summarize(question, answer);
+  const top = Math.max(...bars.map(([, p]) => p));
+  const likeliest = bars.findIndex(([, p]) => p === top);
+  const confidence = answer.confidence === undefined ? "" : `confidence ${answer.confidence.toFixed(2)}`;
+  const heading = element("h3", "", element("bdi", "name", question.id), " ", element("bdi", "verdict", verdict));
+  return element("article", "answer",
+    element("div", "heading", heading, element("p", "muted", confidence)),
+    element("ul", "bars", ...bars.map(([label, p], i) => barNode(label, p, i === likeliest))));
+}
+
+function summarize({ type, options }, answer) {
+  switch (type) {
+    case "choice":
+      return { verdict: answer.choice, bars: options.map(([label]) => [label, answer.probabilities[label]]) };
+    case "score":
+      return {
+        verdict: `${answer.score.toFixed(2)} of ${options.length - 1}`,
+        bars: options.map(([level], i) => [`${i} · ${level}`, answer.probabilities[i]]),
+      };
+    default:
+      return { verdict: answer.noul >= 0.5 ? "yes" : "no", bars: [["yes", answer.noul], ["no", 1 - answer.noul]] };
+  }
+}
+
+function barNode(label, p, isLikeliest) {
+  const fill = element("span", "fill");
+  fill.style.width = `${100 * p}%`;
+  return element("li", isLikeliest ? "likeliest" : "",
+    element("bdi", "label", label), element("span", "track", fill), element("span", "percent", percent(p)));
+}
+
+function showTiming({ queue_ms: queue, tokenize_ms: tokenize, inference_ms: inference, total_ms: total }, roundTrip) {
+  const stages = [
+    ["queue", "Queue", queue],
+    ["tokenize", "Tokenize", tokenize],
+    ["inference", "Inference", inference],
+    // A browser's clock is coarse, so a remainder can come out below zero.
+    ["server", "Rest of server", Math.max(0, total - queue - tokenize - inference)],
+    ["network", "Network, browser", Math.max(0, roundTrip - total)],
+  ];
+  byId("round-trip").textContent = `${milliseconds(roundTrip)} round trip`;
+  byId("time-bar").replaceChildren(...stages.map(([stage, , ms]) => {
+    const part = element("span", stage);
+    part.style.width = `${(100 * ms) / Math.max(roundTrip, total)}%`;
+    return part;
+  }));
+  byId("times").replaceChildren(...stages.map(([stage, name, ms]) =>
+    element("div", stage, element("dt", "", name), element("dd", "", milliseconds(ms)))));
+}

@@ -1,0 +1,75 @@
+package serve
+
+import (
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+// repliesKey is where a handler leaves its replies for observe.
+const repliesKey = "replies"
+
+// quoted matches the form in which errors hold a client's text.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// observe writes a request's error, if any, and then its metrics and its line
+// in the log. Neither gets anything that the client wrote.
+func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		start := time.Now()
+		err := next(c)
+		route, level, reason := c.Path(), slog.LevelInfo, ""
+		if route == "" {
+			route = "unknown"
+		}
+		fields := make([]slog.Attr, 0, 12)
+		if err != nil && c.Response().Committed {
+			reason = reasonClientLeft // Writing the reply failed.
+		} else if err != nil {
+			refused := refusalFor(err, c.Request())
+			writeRefusal(c, refused)
+			reason = refused.reason
+		}
+		status := c.Response().Status
+		s.metrics.observeCall(route, status, reason)
+
+		fields = append(fields,
+			slog.String("request_id", c.Response().Header().Get(requestIDHeader)),
+			slog.String("route", route), slog.Int("status", status), logDuration("total_ms", time.Since(start)))
+		if replies, answered := c.Get(repliesKey).([]Reply); answered {
+			s.metrics.observeReplies(replies)
+			fields = appendReplyFields(fields, replies)
+		}
+		if reason != "" {
+			fields = append(fields, slog.String("reason", reason))
+		}
+		switch {
+		case status == http.StatusInternalServerError:
+			level = slog.LevelError
+			fields = append(fields, slog.String("error", quoted.ReplaceAllString(err.Error(), `"..."`)))
+		case !strings.HasPrefix(route, "/v1/") && (reason == "" || reason == errLoading.reason):
+			level = slog.LevelDebug // probes, scrapes and the playground's files
+		}
+		s.config.Log.LogAttrs(c.Request().Context(), level, "request", fields...)
+		return nil
+	}
+}
+
+func appendReplyFields(fields []slog.Attr, replies []Reply) []slog.Attr {
+	questions, tokens := 0, 0
+	for _, r := range replies {
+		questions, tokens = questions+len(r.Answers), tokens+r.Usage.InputTokens
+	}
+	t := replies[0].Timing
+	return append(fields,
+		logDuration("queue_ms", t.Queue), logDuration("tokenize_ms", t.Tokenize), logDuration("inference_ms", t.Inference),
+		slog.String("model", replies[0].Model), slog.Int("questions", questions), slog.Int("input_tokens", tokens))
+}
+
+func logDuration(key string, d time.Duration) slog.Attr {
+	return slog.Float64(key, float64(d.Microseconds())/1000)
+}

@@ -1,0 +1,126 @@
+package serve
+
+import (
+	"slices"
+
+	"gavel/model"
+)
+
+// Reply is what the server sends for an answered request.
+type Reply struct {
+	// Model names the model that answered, never an alias of it.
+	Model string
+	model.Result
+	// MinConfidence is the request's.
+	MinConfidence model.Thresholds
+	Timing        Timing
+
+	// routing says why laya-auto picked Model, and is empty if it was not asked to.
+	routing     string
+	withLatency bool
+}
+
+// Abstains reports whether a's top probability is below the request's threshold for it.
+func (r Reply) Abstains(a model.Answer) bool {
+	return slices.Max(a.Probabilities) < r.MinConfidence.For(a)
+}
+
+// MarshalJSON writes Jev's reply, with questions and options in request order.
+func (r Reply) MarshalJSON() ([]byte, error) { return r.value().MarshalJSON() }
+
+func (r Reply) value() model.Value {
+	var answers, reply object
+	for _, a := range r.Answers {
+		answers.add(a.ID, r.answerValue(a))
+	}
+	reply.add("model", model.Text(r.Model))
+	reply.add("answers", answers.value())
+	reply.add("usage", usageValue(r.Usage))
+	if r.withLatency {
+		reply.add("latency_ms", literal(milliseconds(r.Timing.Inference)))
+	}
+	if r.routing != "" {
+		var routing object
+		routing.add("model", model.Text(r.Model))
+		routing.add("reason", model.Text(r.routing))
+		reply.add("x_routing", routing.value())
+	}
+	reply.add("x_timing", r.Timing.value())
+	return reply.value()
+}
+
+func (r Reply) answerValue(a model.Answer) model.Value {
+	var o object
+	o.add("type", model.Text(string(a.Type)))
+	switch a.Type {
+	case model.Choice:
+		o.add("choice", model.Text(a.Choice()))
+		o.add("confidence", float(a.Confidence()))
+		o.add("probabilities", byLabel(a, func(i int) model.Value { return float(a.Probabilities[i]) }))
+	case model.Score:
+		o.add("score", float(a.Score()))
+		o.add("confidence", float(a.Confidence()))
+		o.add("legend", byLabel(a, func(i int) model.Value { return a.Options[i].Description }))
+		o.add("probabilities", byLabel(a, func(i int) model.Value { return float(a.Probabilities[i]) }))
+	case model.Noul:
+		o.add("noul", float(a.Noul()))
+	}
+	if a.Orders > 0 {
+		o.add("x_orders", integer(a.Orders))
+		o.add("x_orders_agreed", integer(a.OrdersAgreed))
+	}
+	if r.MinConfidence != nil {
+		verdict := "passed"
+		if r.Abstains(a) {
+			verdict = "abstained"
+			o.add("x_low_confidence", boolean(true))
+		}
+		o.add("x_abstention", model.Text(verdict))
+		o.add("x_abstention_threshold", float(r.MinConfidence.For(a)))
+	}
+	return o.value()
+}
+
+func byLabel(a model.Answer, entry func(option int) model.Value) model.Value {
+	o := make(object, 0, len(a.Options))
+	for i, option := range a.Options {
+		o.add(option.Label, entry(i))
+	}
+	return o.value()
+}
+
+func usageValue(u model.Usage) model.Value {
+	var o object
+	o.add("input_tokens", integer(u.InputTokens))
+	o.add("output_tokens", integer(0))
+	o.add("state_tokens", integer(u.StateTokens))
+	o.add("truncated", boolean(u.StateTokensDropped > 0 || len(u.Truncated) > 0))
+	if u.StateTokensDropped > 0 {
+		o.add("state_tokens_dropped", integer(u.StateTokensDropped))
+	}
+	for _, list := range overflowLists(u) {
+		if len(list.ids) > 0 {
+			o.add(list.action+"_questions", texts(list.ids))
+		}
+	}
+	if u.Rows > 0 {
+		o.add("rows", integer(u.Rows))
+	}
+	if u.StateCached {
+		o.add("state_cached", boolean(true))
+	}
+	if u.Rechecked > 0 {
+		o.add("rechecked", integer(u.Rechecked))
+	}
+	return o.value()
+}
+
+// overflowList is the questions to which one thing was done to make them fit.
+type overflowList struct {
+	action string
+	ids    []string
+}
+
+func overflowLists(u model.Usage) [4]overflowList {
+	return [...]overflowList{{"truncated", u.Truncated}, {"widened", u.Widened}, {"windowed", u.Windowed}, {"narrowed", u.Narrowed}}
+}

@@ -1,0 +1,105 @@
+package serve
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gavel/model"
+)
+
+const threeTypes = `"questions": {
+	"z<b>": {"type": "choice", "criteria": {"y\"": null, "a": "First"}},
+	"mood": {"type": "score", "criteria": ["calm", {"b": 1.50, "a": []}]},
+	"late": {"type": "noul", "instructions": "Late?"}}`
+
+var longFraction = regexp.MustCompile(`0\.\d{10,}`)
+
+// rounded hides the last bits of the fractions in a reply.
+func rounded(reply string) string {
+	return longFraction.ReplaceAllStringFunc(reply, func(number string) string {
+		x, _ := strconv.ParseFloat(number, 64)
+		return fmt.Sprintf("%.9g", x)
+	})
+}
+
+// The clock in a synctest bubble moves only in a sleep, so the times are exact.
+func TestReplyIsJevsWithTiming(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, Config{}, &fake{
+			name: "laya", usage: model.Usage{InputTokens: 30, StateTokens: 2},
+			onAnswer: func(*model.Request) error { time.Sleep(1500 * time.Microsecond); return nil },
+			onRun:    func() { time.Sleep(10 * time.Millisecond) },
+		})
+		response := post(s, body(`"model": "jev-latest"`, threeTypes))
+
+		const want = `{"model":"laya","answers":{` +
+			`"z<b>":{"type":"choice","choice":"a","confidence":0.5,"probabilities":{"y\"":0.25,"a":0.75}},` +
+			`"mood":{"type":"score","score":0.75,"confidence":0.5,"legend":{"0":"calm","1":{"b":1.50,"a":[]}},"probabilities":{"0":0.25,"1":0.75}},` +
+			`"late":{"type":"noul","noul":0.75}},` +
+			`"usage":{"input_tokens":30,"output_tokens":0,"state_tokens":2,"truncated":false},` +
+			`"x_timing":{"queue_ms":0.000,"tokenize_ms":1.500,"inference_ms":30.000,"total_ms":31.500}}` + "\n"
+		if got := rounded(response.Body.String()); response.Code != http.StatusOK || got != want {
+			t.Errorf("got %d\n%swant\n%s", response.Code, got, want)
+		}
+		for name, want := range map[string]string{
+			"Server-Timing":          "queue;dur=0.000, tokenize;dur=1.500, inference;dur=30.000, total;dur=31.500",
+			"Content-Type":           "application/json",
+			"X-Content-Type-Options": "nosniff",
+		} {
+			if got := response.Header().Get(name); got != want {
+				t.Errorf("%s is %q, want %q", name, got, want)
+			}
+		}
+	})
+}
+
+func TestUsageSaysWhatWasDone(t *testing.T) {
+	for want, usage := range map[string]model.Usage{
+		`"truncated":true,"state_tokens_dropped":4,"truncated_questions":["q"]}`:        {StateTokensDropped: 4, Truncated: []string{"q"}},
+		`"truncated":true,"truncated_questions":["q"]}`:                                 {Truncated: []string{"q"}},
+		`"truncated":false,"widened_questions":["q"],"state_cached":true}`:              {Widened: []string{"q"}, StateCached: true},
+		`"windowed_questions":["q"],"narrowed_questions":["r"],"rows":7,"rechecked":2}`: {Windowed: []string{"q"}, Narrowed: []string{"r"}, Rows: 7, Rechecked: 2},
+	} {
+		expect(t, post(newServer(t, Config{}, &fake{name: "m", usage: usage}), body()), http.StatusOK, want)
+	}
+}
+
+func TestMinConfidenceGatesOnTheTopProbability(t *testing.T) {
+	s := newServer(t, Config{}, &fake{name: "m"})
+	for threshold, want := range map[string]string{
+		`0.7`:                           `,"x_abstention":"passed","x_abstention_threshold":0.7}`,
+		`0.8`:                           `,"x_low_confidence":true,"x_abstention":"abstained","x_abstention_threshold":0.8}`,
+		`{"noul:2": 0.6, "default": 1}`: `,"x_abstention":"passed","x_abstention_threshold":0.6}`,
+	} {
+		expect(t, post(s, body(`"min_confidence": `+threshold)), http.StatusOK, want)
+	}
+}
+
+func TestOrdersAreReported(t *testing.T) {
+	expect(t, post(newServer(t, Config{}, &fake{name: "m"}), body(`"orders": 4`)), http.StatusOK, `"x_orders":4,"x_orders_agreed":2}`)
+}
+
+func TestLatencyFieldIsTheInferenceTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		response := post(newServer(t, Config{LatencyField: true}, &fake{name: "m", onRun: func() { time.Sleep(time.Second) }}), body())
+		expect(t, response, http.StatusOK, `"latency_ms":1000.000,`)
+		if got := response.Header().Get("X-Inference-Time-Ms"); got != "1000.000" {
+			t.Errorf("the header is %q", got)
+		}
+	})
+}
+
+func BenchmarkRequestOverhead(b *testing.B) {
+	log := slog.New(slog.NewTextHandler(io.Discard, nil))
+	s, request := newServer(b, Config{Log: log}, &fake{name: "m"}), body(threeTypes)
+	for b.Loop() {
+		post(s, request)
+	}
+}
