@@ -1,0 +1,73 @@
+package cost
+
+import (
+	"math"
+	"strings"
+	"testing"
+)
+
+func preset(t *testing.T, name string) Price {
+	t.Helper()
+	price, err := Preset(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return price
+}
+
+// The figures are those of aimultiple.com/agentic-rag.
+func TestArticleArithmetic(t *testing.T) {
+	for name, c := range map[string]struct {
+		estimate Estimate
+		want     []string
+	}{
+		"a100": {Estimate{MeanSeconds: 0.4734}, []string{"100% utilization $0.1250", "10% utilization $1.2503", "Vast.ai, September 2026"}},
+		"m4":   {Estimate{MeanSeconds: 0.2006}, []string{"100% utilization $0.0141", "10% utilization $0.1405", "€5.28, about $6.05"}},
+		"jev":  {Estimate{InputTokens: 194_882, Attempts: 243}, []string{"API $0.0337"}},
+	} {
+		c.estimate.Price, c.estimate.Utilizations = preset(t, name), []float64{1, 0.1}
+		var out strings.Builder
+		if err := c.estimate.Write(&out); err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range append(c.want, LeftOut) {
+			if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), want) {
+				t.Errorf("%s lacks %q:\n%s", name, want, &out)
+			}
+		}
+	}
+}
+
+func TestBreakEven(t *testing.T) {
+	// $0.50 an hour buys 10,000 decisions at $0.05 a thousand.
+	price := Price{Hourly: 0.25, FX: 2, MinHours: 24}
+	got := price.BreakEven(0.18, 0.05)
+	if want := "from 10,000 decisions an hour (240,000 a day, 50.0% utilization), and 240,000 in one minimum rental"; got.String() != want {
+		t.Errorf("got %q", got)
+	}
+	if there := price.Machine(0.18, got.Utilization); math.Abs(there-0.05) > 1e-12 {
+		t.Errorf("at the break-even the machine costs %v, not the API's 0.05", there)
+	}
+	if got, want := price.BreakEven(1, 0.05).String(), "at no volume: it would need 10,000 decisions an hour, and serves 3,600"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestMeaninglessFiguresAreRefused(t *testing.T) {
+	for want, estimate := range map[string]Estimate{
+		"there is no price":   {MeanSeconds: 1},
+		"needs its speed":     {Price: Price{Hourly: 1}},
+		"keep one":            {Price: Price{Hourly: 1}, MeanSeconds: 1, Throughput: 2},
+		"needs their number":  {Price: Price{Input: 1}},
+		"tokens need a price": {Price: Price{Hourly: 1}, MeanSeconds: 1, InputTokens: 5},
+		"needs a rate":        {Price: Price{Hourly: 1, Currency: "EUR"}, MeanSeconds: 1},
+		"needs no rate":       {Price: Price{Hourly: 1, Currency: "USD", FX: 2}, MeanSeconds: 1},
+		"holds NaN":           {Price: Price{Hourly: 1, MinHours: math.NaN()}, MeanSeconds: 1},
+		"holds -1":            {Price: Price{Hourly: 1, Output: -1}, MeanSeconds: 1},
+	} {
+		var out strings.Builder
+		if err := estimate.Write(&out); err == nil || !strings.Contains(err.Error(), want) || out.Len() > 0 {
+			t.Errorf("want an error with %q, got %v and %q", want, err, &out)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+// Log is a result file that one process holds open for appending.
+type Log struct {
+	// Earlier is the run that the file already holds, or nil.
+	Earlier *Run
+
+	mu   sync.Mutex
+	file *os.File
+	lock *flock.Flock
+	// keep is the length of the earlier content up to any torn line. The file is
+	// mended at the first append, so that a refused resumption changes nothing.
+	keep            int64
+	lacksNewline    bool
+	created, mended bool
+}
+
+// Open creates the file, or reads what it holds.
+func Open(path string) (_ *Log, err error) {
+	info, missing := os.Stat(path)
+	if missing == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a plain file; give --out a file's name", path)
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the results: %w; choose another --out", err)
+	}
+	l := &Log{file: file, lock: flock.New(path)}
+	defer func() {
+		if err != nil {
+			l.Close()
+		}
+	}()
+	locked, err := l.lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("cannot lock %s: %w; choose another --out", path, err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("another run is writing %s; wait for it, or choose another --out", path)
+	}
+	l.created = missing != nil
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	content, err := parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(content.Runs) > 1 {
+		return nil, fmt.Errorf("%s holds several runs and cannot be resumed; choose another --out", path)
+	}
+	if len(content.Runs) == 1 {
+		l.Earlier = content.Runs[0]
+	}
+	data = data[:len(data)-content.Torn]
+	l.keep, l.lacksNewline = int64(len(data)), len(data) > 0 && !bytes.HasSuffix(data, []byte("\n"))
+	return l, nil
+}
+
+// Append writes a Header or an Attempt with one system call. It is safe for
+// concurrent use.
+func (l *Log) Append(entry any) error {
+	line, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.mended {
+		if err := l.file.Truncate(l.keep); err != nil {
+			return err
+		}
+		if l.lacksNewline {
+			line = append([]byte("\n"), line...)
+		}
+		l.mended = true
+	}
+	if _, err := l.file.Write(append(line, '\n')); err != nil {
+		return fmt.Errorf("cannot write the results: %w", err)
+	}
+	return nil
+}
+
+// Close removes a new file to which nothing was appended.
+func (l *Log) Close() error {
+	var err error
+	if l.created && !l.mended {
+		err = os.Remove(l.file.Name())
+	}
+	return errors.Join(err, l.file.Close(), l.lock.Close())
+}

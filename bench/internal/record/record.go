@@ -1,0 +1,189 @@
+// Package record is the result file: JSON lines, each a header or an attempt.
+// Every start or resumption of a run writes a header.
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"gavel/bench/cost"
+)
+
+// The name and the version of the format.
+const (
+	Format  = "gavel-bench"
+	Version = 1
+)
+
+// Header says what was measured, how, and on what.
+type Header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	// Run is the same in all headers of one run.
+	Run       string     `json:"run"`
+	Started   time.Time  `json:"started"`
+	Gavel     string     `json:"gavel"`
+	Go        string     `json:"go"`
+	Hardware  Hardware   `json:"hardware"`
+	Settings  Settings   `json:"settings"`
+	Workloads []Workload `json:"workloads"`
+	Targets   []Target   `json:"targets"`
+}
+
+// Hardware is the machine that sent the requests.
+type Hardware struct {
+	CPU    string `json:"cpu"`
+	Cores  int    `json:"cores"`
+	Memory int64  `json:"memory_bytes"`
+	System string `json:"system"`
+}
+
+// Settings is the method.
+type Settings struct {
+	Seed           uint64  `json:"seed"`
+	Repeat         int     `json:"repeat"`
+	Loads          []Load  `json:"loads"`
+	TimeoutSeconds float64 `json:"timeout_seconds"`
+	// Drift says that the targets run the same weights, one target after another,
+	// and that the first is the reference for the others' probabilities.
+	Drift bool `json:"drift,omitempty"`
+}
+
+// Load is a number of requests in flight, or else of arrivals a second.
+type Load struct {
+	Concurrency int     `json:"concurrency,omitempty"`
+	Rate        float64 `json:"rate,omitempty"`
+}
+
+// Serial is the default load.
+var Serial = Load{Concurrency: 1}
+
+func (l Load) String() string {
+	if l.Rate > 0 {
+		return fmt.Sprintf("%g/s", l.Rate)
+	}
+	return fmt.Sprintf("%d in flight", l.Concurrency)
+}
+
+// Workload identifies a set of questions.
+type Workload struct {
+	Name   string `json:"name"`
+	Credit string `json:"credit,omitempty"`
+	// Digest is equal only for the same payloads and labels in the same order.
+	Digest string `json:"digest"`
+	Items  int    `json:"items"`
+	// Options are the labels of the first question, which is the one scored. They
+	// are nil where every item asks a question of its own.
+	Options []string `json:"options"`
+}
+
+// Target is a server under test.
+type Target struct {
+	Name string `json:"name"`
+	// Source is a URL without its query, or the model that the run served.
+	Source string `json:"source"`
+	// Flags are the ones with which that model was loaded.
+	Flags    map[string]string `json:"flags,omitempty"`
+	Model    string            `json:"model"`
+	Extra    json.RawMessage   `json:"extra,omitempty"`
+	Hardware string            `json:"hardware,omitempty"`
+	Price    cost.Price        `json:"price,omitzero"`
+	// Server is what the server said of itself: revision, device and the like.
+	Server map[string]string `json:"server,omitempty"`
+	// Gavel is the version that measured the target, in a drift run.
+	Gavel string `json:"gavel,omitempty"`
+}
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Valid        Outcome = "valid"
+	ServiceError Outcome = "service_error"
+	RateLimited  Outcome = "rate_limited"
+	BadFormat    Outcome = "bad_format"
+)
+
+// Key names one attempt of a run.
+type Key struct {
+	Workload string `json:"workload"`
+	Target   string `json:"target"`
+	Load     Load   `json:"load,omitzero"`
+	Repeat   int    `json:"repeat"`
+	Item     string `json:"item"`
+}
+
+// Attempt is one request.
+type Attempt struct {
+	Key
+	Warmup bool `json:"warmup,omitempty"`
+	// StartMS is when the request was due, counted from the last header.
+	StartMS float64 `json:"start_ms"`
+	// ClientMS runs from then to the reply's last byte.
+	ClientMS float64 `json:"client_ms"`
+	// Expected is nil when the workload has no labels.
+	Expected *string `json:"expected,omitempty"`
+	// Options replace the workload's, for an item with a question of its own.
+	Options []string `json:"options,omitempty"`
+	Reply
+	// Resident is the server's memory after the reply.
+	Resident int64 `json:"resident_bytes,omitempty"`
+	// Sitting counts the run's headers before the one above this attempt.
+	Sitting int `json:"-"`
+}
+
+// Reply is what came back. Nil means that the server did not say.
+type Reply struct {
+	Outcome Outcome `json:"outcome"`
+	Status  int     `json:"status,omitempty"`
+	Error   string  `json:"error,omitempty"`
+	Model   string  `json:"model,omitempty"`
+	// Answers has one label for each question.
+	Answers []string `json:"answers,omitempty"`
+	// Probabilities follow the first question's options, and Later has those of
+	// the other questions.
+	Probabilities []float64   `json:"probabilities,omitempty"`
+	Later         [][]float64 `json:"later_probabilities,omitempty"`
+	// Rechecked counts the rows that a guard ran again, out of Rows.
+	Rows      *float64 `json:"rows,omitempty"`
+	Rechecked *float64 `json:"rechecked,omitempty"`
+	// ServerMS is tokenising plus inference, and Clock where it was read.
+	ServerMS     *float64 `json:"server_ms,omitempty"`
+	Clock        string   `json:"clock,omitempty"`
+	InputTokens  *float64 `json:"input_tokens,omitempty"`
+	OutputTokens *float64 `json:"output_tokens,omitempty"`
+	// InferenceMS is the part of ServerMS that gavel spent on its device.
+	InferenceMS *float64 `json:"inference_ms,omitempty"`
+	// Charge is in dollars.
+	Charge *float64 `json:"charge,omitempty"`
+	Cut    *bool    `json:"cut,omitempty"`
+	Cached bool     `json:"cached,omitempty"`
+}
+
+// ClockWithoutTokenising is the Clock of kev.serve, which times its model alone.
+const ClockWithoutTokenising = "latency_ms"
+
+// Right reports whether the attempt gave the expected answer.
+func (a Attempt) Right() bool {
+	return a.Outcome == Valid && a.Expected != nil && a.Answers[0] == *a.Expected
+}
+
+// OptionsIn returns the labels of the attempt's first question.
+func (a Attempt) OptionsIn(w Workload) []string {
+	if a.Options != nil {
+		return a.Options
+	}
+	return w.Options
+}
+
+// Distributions returns each question's probabilities, which are nil if the reply had none.
+func (r Reply) Distributions() [][]float64 { return append([][]float64{r.Probabilities}, r.Later...) }
+
+// Run is the latest header of a run, and all of its attempts.
+type Run struct {
+	Header
+	Attempts []Attempt
+	sittings int
+}

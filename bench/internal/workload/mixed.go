@@ -1,0 +1,230 @@
+package workload
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gavel/bench/internal/jsonobject"
+)
+
+// Mixed is the workload on which drift is measured. Rounding moves only the
+// answers of which a model is unsure, so many of its questions have no right
+// answer, or options that are close.
+const Mixed = "mixed"
+
+const (
+	mixedSize   = 1000
+	mixedCredit = "Texts from BIRD dev (Li et al., NeurIPS 2023, CC BY-SA 4.0) and CLINC150 (Larson et al., EMNLP-IJCNLP 2019, CC BY 3.0), " +
+		"in model-written questions."
+
+	intentPrompt   = "What does the user want?"
+	databasePrompt = "Which database answers this?"
+)
+
+// kinds lists the makers of questions, with the number that each makes in every 50.
+var kinds = []struct {
+	name  string
+	share int
+	make  func(*mixer) Item
+}{
+	{"intent", 5, func(m *mixer) Item { return m.intent(m.anyOther, true) }},
+	{"near-intent", 5, func(m *mixer) Item { return m.intent(m.similar, true) }},
+	{"missing-intent", 8, func(m *mixer) Item { return m.intent(m.anyOther, false) }},
+	{"topic", 6, (*mixer).topic},
+	{"opinion", 4, (*mixer).opinion},
+	{"rating", 8, (*mixer).rating},
+	{"database-name", 5, (*mixer).databaseName},
+	{"database", 4, func(m *mixer) Item { return m.database(true) }},
+	{"missing-database", 4, func(m *mixer) Item { return m.database(false) }},
+	{"route", 1, (*mixer).route},
+}
+
+var opinions = []string{
+	"Is the user in a hurry?", "Is this about money?", "Is this a question?", "Does this need a person to reply?",
+	"Is this about travel?", "Does the user want something changed?", "Is the user polite?", "Is this about work?",
+}
+
+var ratings = []struct {
+	instructions string
+	levels       []string
+}{
+	{"How urgent is this?", []string{"can wait", "this week", "today", "at once"}},
+	{"How polite is this?", []string{"rude", "neutral", "polite"}},
+	{"How hard is this to answer?", []string{"trivial", "easy", "moderate", "hard", "very hard"}},
+	{"How specific is this request?", []string{"vague", "general", "precise"}},
+	{"How private is this information?", []string{"public", "internal", "personal", "secret"}},
+}
+
+// mixer deals out every text once. Labels in its two piles are real names.
+type mixer struct {
+	random            *rand.PCG
+	utterances, asked []Item
+	intents           []string
+	databases         map[string]database
+	names             []string
+	routing           *Workload
+}
+
+// openMixed spaces each kind evenly, so that the start of the list is a fair sample.
+func openMixed(seed uint64) *Workload {
+	m := newMixer(seed)
+	w := openCell("short")
+	w.Name, w.Credit, w.Size, w.Varied = Mixed, mixedCredit, mixedSize, true
+	w.fresh, w.pool = false, nil
+	owed := make([]int, len(kinds))
+	for n := range mixedSize {
+		total := 0
+		for i, kind := range kinds {
+			owed[i] += kind.share
+			total += kind.share
+		}
+		next := slices.Index(owed, slices.Max(owed))
+		owed[next] -= total
+		item := kinds[next].make(m)
+		item.ID = strconv.Itoa(n+1) + "-" + kinds[next].name
+		w.pool = append(w.pool, item)
+	}
+	return w
+}
+
+func newMixer(seed uint64) *mixer {
+	m := &mixer{random: rand.NewPCG(seed, 0), databases: map[string]database{}, routing: openCell("route")}
+	names := map[string]string{}
+	for _, d := range birdDatabases() {
+		m.databases[d.Name], names[d.Name] = d, d.Name
+		m.names = append(m.names, d.Name)
+	}
+	m.asked = birdItems(names)
+	m.utterances, m.intents = clincItems()
+	for i, intent := range m.intents {
+		m.intents[i] = strings.ReplaceAll(intent, "_", " ")
+		m.utterances[i].Label = new(m.intents[i])
+	}
+	m.intents = slices.Compact(slices.Sorted(slices.Values(m.intents)))
+	shuffle(m.asked, seed)
+	shuffle(m.utterances, seed)
+	return m
+}
+
+// below uses the generator's raw output, which is the same in every version of Go.
+func (m *mixer) below(n int) int { return int(m.random.Uint64() % uint64(n)) }
+
+func deal(pile *[]Item) (item Item) {
+	item, *pile = (*pile)[0], (*pile)[1:]
+	return item
+}
+
+// others returns the pool without right, in a random order.
+func (m *mixer) others(pool []string, right string) (mixed []string) {
+	for _, name := range pool {
+		if name != right {
+			mixed = slices.Insert(mixed, m.below(len(mixed)+1), name)
+		}
+	}
+	return mixed
+}
+
+func (m *mixer) anyOther(intent string) []string { return m.others(m.intents, intent) }
+
+// similar puts first the intents that share a word with the given one.
+func (m *mixer) similar(intent string) []string {
+	var near, far []string
+	for _, other := range m.anyOther(intent) {
+		if slices.ContainsFunc(strings.Fields(other), func(word string) bool { return slices.Contains(strings.Fields(intent), word) }) {
+			near = append(near, other)
+		} else {
+			far = append(far, other)
+		}
+	}
+	return append(near, far...)
+}
+
+// options returns the first count of wrong. The item's label replaces one of
+// them if it is offered, and is dropped from the item if not.
+func (m *mixer) options(item *Item, wrong []string, count int, offered bool) []string {
+	options := wrong[:count]
+	if offered {
+		options[m.below(count)] = *item.Label
+	} else {
+		item.Label = nil
+	}
+	return options
+}
+
+func (m *mixer) intent(wrong func(string) []string, offered bool) Item {
+	item := deal(&m.utterances)
+	options := m.options(&item, wrong(*item.Label), 2+m.below(7), offered)
+	return choice(item, intentPrompt, options, nil)
+}
+
+func (m *mixer) topic() Item {
+	item := deal(&m.utterances)
+	about, holds := *item.Label, m.below(2) == 0
+	if !holds {
+		about = m.similar(about)[0]
+	}
+	item.Label = new(strconv.FormatBool(holds))
+	return ask(item, "noul", "Is this about "+about+"?", nil)
+}
+
+func (m *mixer) opinion() Item {
+	return ask(Item{State: deal(&m.utterances).State}, "noul", opinions[m.below(len(opinions))], nil)
+}
+
+func (m *mixer) rating() Item {
+	pile, rating := []*[]Item{&m.utterances, &m.asked}[m.below(2)], ratings[m.below(len(ratings))]
+	return ask(Item{State: deal(pile).State}, "score", rating.instructions, must(json.Marshal(rating.levels)))
+}
+
+func (m *mixer) databaseName() Item {
+	item := deal(&m.asked)
+	options := m.options(&item, m.others(m.names, *item.Label), 3+m.below(8), true)
+	return choice(item, databasePrompt, options, nil)
+}
+
+func (m *mixer) database(offered bool) Item {
+	item := deal(&m.asked)
+	var aliases, descriptions []string
+	for i, name := range m.options(&item, m.others(m.names, *item.Label), 2+m.below(2), offered) {
+		aliases, descriptions = append(aliases, fmt.Sprintf("db_%02d", i+1)), append(descriptions, m.databases[name].Description)
+		if offered && name == *item.Label {
+			item.Label = &aliases[i]
+		}
+	}
+	return choice(item, databasePrompt, aliases, descriptions)
+}
+
+func (m *mixer) route() Item {
+	item := deal(&m.asked)
+	item.Label = new(m.databases[*item.Label].Alias)
+	return withRequest(item, m.routing.Request.Without("state"))
+}
+
+func choice(item Item, instructions string, labels, descriptions []string) Item {
+	var criteria jsonobject.Object
+	for i, label := range labels {
+		description := json.RawMessage("null")
+		if descriptions != nil {
+			description = jsonobject.Quote(descriptions[i])
+		}
+		criteria = criteria.With(label, description)
+	}
+	return ask(item, "choice", instructions, criteria.JSON())
+}
+
+func ask(item Item, kind, instructions string, criteria json.RawMessage) Item {
+	question := jsonobject.Object{}.With("type", jsonobject.Quote(kind)).With("instructions", jsonobject.Quote(instructions))
+	if criteria != nil {
+		question = question.With("criteria", criteria)
+	}
+	return withRequest(item, jsonobject.Object{}.With("questions", jsonobject.Object{}.With("answer", question.JSON()).JSON()))
+}
+
+func withRequest(item Item, request jsonobject.Object) Item {
+	item.asks = &Workload{Request: request, Questions: must(parseQuestions(request))}
+	return item
+}

@@ -1,0 +1,242 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gavel/bench/internal/plot"
+	"gavel/bench/internal/stats"
+	"gavel/internal/plain"
+)
+
+// colours is the number of series classes that page.html defines.
+const colours = 8
+
+type chart struct {
+	Title, Caption string
+	// Canvas is nil when nothing that the chart shows is known.
+	Canvas *plot.Canvas
+	Legend []legendEntry
+	// Unknown names the results that are missing from the chart.
+	Unknown []string
+}
+
+type legendEntry struct{ Class, Text string }
+
+// panel holds the charts of one load. All loads in one chart would be a tangle.
+type panel struct {
+	// Title is empty where there is only the default load.
+	Title  string
+	Charts []chart
+
+	results []*result
+	// targets lists the whole section's, so that each keeps its colour.
+	targets []string
+}
+
+func (s *section) panels() (panels []panel) {
+	var targets []string
+	for i, r := range s.Results {
+		if !slices.Contains(targets, r.Target) {
+			targets = append(targets, r.Target)
+		}
+		if i == 0 || r.Load != s.Results[i-1].Load {
+			panels = append(panels, panel{})
+		}
+		last := &panels[len(panels)-1]
+		last.results = append(last.results, r)
+		if s.label(r) != r.Target {
+			last.Title = r.Load.String()
+		}
+	}
+	labelled := s.has(func(r *result) bool { return r.Accuracy != nil })
+	for i := range panels {
+		v := &panels[i]
+		v.targets = targets
+		v.Charts = []chart{v.latencyBars(), v.costByUtilization()}
+		if labelled {
+			v.Charts = slices.Concat([]chart{v.accuracyByCost(), v.accuracyByLatency()}, v.Charts, []chart{v.reliability()})
+		}
+	}
+	if s.reference() != nil {
+		v := &panels[slices.IndexFunc(panels, func(v panel) bool { return slices.Contains(v.results, s.reference()) })]
+		v.Charts = []chart{v.moves(), v.driftByLatency(), v.latencyBars(), v.costByUtilization()}
+	}
+	return panels
+}
+
+// class gives a target its colour and its dashes, which let equal lines show
+// through each other.
+func (v *panel) class(r *result) string {
+	i := slices.Index(v.targets, r.Target)
+	return fmt.Sprintf("s%d d%d", i%colours, i%3)
+}
+
+// plotted returns the results that have what a chart needs, and notes the others.
+func (v *panel) plotted(c *chart, has func(*result) bool) (results []*result) {
+	for _, r := range v.results {
+		if has(r) {
+			results = append(results, r)
+		} else {
+			c.Unknown = append(c.Unknown, r.Target)
+		}
+	}
+	return results
+}
+
+func (v *panel) accuracyByCost() chart {
+	c := chart{Title: "Accuracy against cost", Caption: "Bars are 95% intervals."}
+	results := v.plotted(&c, func(r *result) bool { return r.Accuracy != nil && r.Cost != nil })
+	if i := slices.IndexFunc(results, func(r *result) bool { return r.Cost.isMachine() }); i >= 0 {
+		c.Caption += " Machines are at " + plain.Percent(results[i].Cost.Per1000[0].Utilization) + " utilization."
+	}
+	v.scatter(&c, results, "cost per 1,000 attempts", dollarTick, func(r *result) float64 { return r.Cost.Per1000[0].Attempts })
+	return c
+}
+
+func (v *panel) accuracyByLatency() chart {
+	c := chart{Title: "Accuracy against latency", Caption: "Bars are 95% intervals."}
+	results := v.plotted(&c, func(r *result) bool { return r.Accuracy != nil && r.Client != nil })
+	v.scatter(&c, results, "median client latency, ms", tick, func(r *result) float64 { return r.Client.Median })
+	return c
+}
+
+func (v *panel) scatter(c *chart, results []*result, title string, format func(float64) string, x func(*result) float64) {
+	if len(results) == 0 {
+		return
+	}
+	var xs []float64
+	low, high := 1.0, 0.0
+	for _, r := range results {
+		xs, low, high = append(xs, x(r)), min(low, r.Accuracy.Low), max(high, r.Accuracy.High)
+	}
+	p := plot.New(plot.Fit(title, xs, format), plot.Axis{Title: "accuracy", Ticks: plot.LinearTicks(low, high), Format: plain.Percent})
+	for i, r := range results {
+		p.Curve("whisker "+v.class(r), plot.Point{X: xs[i], Y: r.Accuracy.Low}, plot.Point{X: xs[i], Y: r.Accuracy.High})
+		p.Mark(v.class(r), fmt.Sprintf("%s: %s at %s", r.Target, percent(r.Accuracy.Share), format(xs[i])), plot.Point{X: xs[i], Y: r.Accuracy.Share}, 4.5)
+	}
+	// Few short names fit beside their dots. Otherwise the dots get numbers.
+	numbered := len(results) > 6 || slices.ContainsFunc(results, func(r *result) bool { return len(r.Target) > 28 })
+	for i, r := range results {
+		label, key := plain.Line(r.Target), r.Target
+		if numbered {
+			label = strconv.Itoa(slices.Index(v.results, r) + 1)
+			key = label + ": " + key
+		}
+		if placed := p.Label(v.class(r), label, plot.Point{X: xs[i], Y: r.Accuracy.Share}); numbered || !placed {
+			c.Legend = append(c.Legend, legendEntry{v.class(r), key})
+		}
+	}
+	c.Canvas = &p.Canvas
+}
+
+func (v *panel) latencyBars() chart {
+	const rowHeight, barHeight, barLeft, barRoom = 52.0, 12.0, 44.0, 225.0
+	c := chart{Title: "Client beside server latency", Caption: "Means. The gap is the network, the queue and the protocol."}
+	longest := math.SmallestNonzeroFloat64
+	for _, r := range v.results {
+		client, _ := deref(r.Client)
+		server, _ := deref(r.Server)
+		longest = max(longest, client.Mean, server.Mean)
+	}
+	c.Canvas = &plot.Canvas{Width: plot.Width, Height: rowHeight * float64(len(v.results))}
+	for i, r := range v.results {
+		y := rowHeight * float64(i)
+		c.Canvas.Write("label "+v.class(r), "start", plain.Shorten(plain.Line(r.Target), 52), 0, y+11)
+		bar := func(side string, spread *stats.Spread, y float64) {
+			c.Canvas.Write("tick", "start", side, 0, y+10)
+			if spread == nil {
+				c.Canvas.Write("tick", "start", unknown, barLeft, y+10)
+				return
+			}
+			length := max(1, barRoom*spread.Mean/longest)
+			c.Canvas.Bar("bar "+side+" "+v.class(r), barLeft, y, length, barHeight)
+			c.Canvas.Write("value", "start", figure(spread.Mean)+" ms", barLeft+length+5, y+10)
+		}
+		bar("client", r.Client, y+17)
+		bar("server", r.Server, y+31)
+	}
+	return c
+}
+
+func (v *panel) costByUtilization() chart {
+	c := chart{Title: "Cost against utilization", Caption: "An API costs the same at any volume. A machine is cheaper where its line is lower."}
+	results := v.plotted(&c, func(r *result) bool { return r.Cost != nil })
+	utilizations := []float64{0.01, 0.03, 0.1, 0.3, 1}
+	at := func(r *result, utilization float64) plot.Point {
+		if r.Cost.isMachine() {
+			return plot.Point{X: utilization, Y: r.Price.Machine(r.Cost.Seconds, utilization)}
+		}
+		return plot.Point{X: utilization, Y: r.Cost.Per1000[0].Attempts}
+	}
+	var costs []float64
+	results = slices.DeleteFunc(results, func(r *result) bool {
+		free := at(r, 1).Y <= 0
+		if free {
+			c.Caption += " " + r.Target + " is free, and off this scale."
+		} else {
+			costs = append(costs, at(r, 0.01).Y, at(r, 1).Y)
+		}
+		return free
+	})
+	if len(results) == 0 {
+		return c
+	}
+	p := plot.New(
+		plot.Axis{Title: "share of the rented time in use (log scale)", Ticks: utilizations, Log: true, Format: plain.Percent},
+		plot.Axis{Title: "cost per 1,000 attempts (log scale)", Ticks: plot.LogTicks(costs), Log: true, Format: dollarTick},
+	)
+	for _, r := range results {
+		p.Curve("curve "+v.class(r), at(r, 0.01), at(r, 1))
+		c.Legend = append(c.Legend, legendEntry{v.class(r), r.Target})
+	}
+	c.Canvas = &p.Canvas
+	return c
+}
+
+func (v *panel) reliability() chart {
+	c := chart{Title: "Reliability", Caption: "Below the diagonal, a model is surer than it should be. Larger dots hold more answers."}
+	results := v.plotted(&c, func(r *result) bool { return r.Calibration != nil })
+	if len(results) == 0 {
+		return c
+	}
+	shares := plot.LinearTicks(0, 1)
+	p := plot.New(
+		plot.Axis{Title: "probability of the chosen option", Ticks: shares, Format: plain.Percent},
+		plot.Axis{Title: "accuracy", Ticks: shares, Format: plain.Percent},
+	)
+	p.Curve("diagonal", plot.Point{}, plot.Point{X: 1, Y: 1})
+	for _, r := range results {
+		var points []plot.Point
+		for _, bin := range r.Calibration.Bins {
+			point := plot.Point{X: bin.Confidence, Y: bin.Accuracy}
+			tip := fmt.Sprintf("%s: %s right of %d answers at %s", r.Target, percent(bin.Accuracy), bin.Count, percent(bin.Confidence))
+			p.Mark(v.class(r), tip, point, 2+6*math.Sqrt(float64(bin.Count)/float64(r.Valid)))
+			points = append(points, point)
+		}
+		p.Curve("curve thin "+v.class(r), points...)
+		c.Legend = append(c.Legend, legendEntry{v.class(r), fmt.Sprintf("%s (ECE %.3f)", r.Target, r.Calibration.ECE)})
+	}
+	c.Canvas = &p.Canvas
+	return c
+}
+
+// tick writes four digits at most, with no needless zeros.
+func tick(value float64) string {
+	if value >= 1000 {
+		return plain.Number(value, 0)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func dollarTick(value float64) string {
+	text := tick(value)
+	if _, cents, _ := strings.Cut(text, "."); len(cents) == 1 {
+		text += "0"
+	}
+	return "$" + text
+}

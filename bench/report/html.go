@@ -1,0 +1,24 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+
+	"gavel/internal/plain"
+)
+
+//go:embed page.html
+var pageSource string
+
+func (s *summary) writeHTML(w io.Writer) error {
+	page, err := template.New("page").Funcs(template.FuncMap{"line": plain.Line}).Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	d := s.document()
+	for i, section := range s.Sections {
+		d.Parts[i].Panels = section.panels()
+	}
+	return page.Execute(w, d)
+}

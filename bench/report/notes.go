@@ -1,0 +1,91 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"gavel/bench/internal/record"
+	"gavel/bench/internal/stats"
+	"gavel/internal/machine"
+	"gavel/internal/plain"
+)
+
+// annotate says in words what would make the tables mislead.
+func (s *section) annotate() {
+	note := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.Contains(s.Notes, text) {
+			s.Notes = append(s.Notes, text)
+		}
+	}
+	if s.reference() != nil {
+		note("Drift is from %s. %s", s.Reference, faithfulMeans)
+	}
+	for _, b := range s.BreakEvens {
+		note("%s is cheaper than %s %s.", s.label(&result{Target: b.Machine, Load: b.Load}), b.API, b.BreakEven)
+	}
+	for _, r := range s.Results {
+		name := s.label(r)
+		if r.Attempts < r.Planned {
+			note("%s is incomplete: %d of %d attempts.", name, r.Attempts, r.Planned)
+		}
+		if i := slices.IndexFunc(r.attempts, func(a record.Attempt) bool { return a.Outcome != record.Valid }); i >= 0 {
+			note("First failure of %s: %s", name, plain.Shorten(r.attempts[i].Error, 160))
+		}
+		if a := r.Accuracy; a != nil && a.Of < r.Attempts {
+			note("Accuracy is over the questions that have a label.")
+		}
+		if r.Drift != nil && r.Drift.Rounded {
+			note("%s rounds its probabilities, so logit errors against it use only the options of probability %g or more.", name, stats.RoundedFloor)
+		}
+		if r.Drift != nil && r.Drift.AsAnswered.Verdict == noVerdict && r.Target != s.Reference {
+			note("No verdict on %s: %s.", name, r.Drift.AsAnswered.Reason)
+		}
+		if r.Cached > 0 {
+			note("%s answered %d requests from its cache, which flatters its times.", name, r.Cached)
+		}
+		if r.Clock == record.ClockWithoutTokenising {
+			note("%s times its model alone, so its tokenising counts as overhead.", r.Target)
+		}
+		if r.timed > 0 && r.timed < r.Valid {
+			note("%s gave a server time on only %d of %d valid replies.", name, r.timed, r.Valid)
+		}
+		if r.Cost == nil && r.Valid > 0 && (r.Price.IsMachine() || r.Price.IsAPI()) {
+			note("%s has a price, but reported no server time or tokens to apply it to.", name)
+		}
+		if first := s.first(r); r.InputTokens != nil && first.InputTokens != nil &&
+			math.Abs(*r.InputTokens-*first.InputTokens) > 0.01**first.InputTokens {
+			note("%s and %s count different input tokens: if they run the same model, they did different work.", r.Target, first.Target)
+		}
+	}
+}
+
+// describe returns a heading for the run, and a line for each of its targets.
+func (r run) describe() (heading string, targets []string) {
+	h := r.Header
+	heading = fmt.Sprintf("%s: %s, gavel %s, %s, %d cores, %s, %s; seed %d, repeat %d, time-out %g s",
+		r.File, h.Started.Format("2006-01-02 15:04 MST"), h.Gavel, h.Hardware.CPU, h.Hardware.Cores,
+		machine.Size(h.Hardware.Memory), h.Hardware.System, h.Settings.Seed, h.Settings.Repeat, h.Settings.TimeoutSeconds)
+	if r.Torn {
+		heading += "; its unfinished last line is left out"
+	}
+	for _, t := range h.Targets {
+		parts := []string{t.Source, "model " + t.Model}
+		facts := map[string]string{}
+		maps.Copy(facts, t.Flags)
+		maps.Copy(facts, t.Server)
+		maps.Copy(facts, map[string]string{"extra": string(t.Extra), "hardware": t.Hardware, "price": t.Price.String()})
+		if t.Gavel != h.Gavel {
+			facts["measured by gavel"] = t.Gavel
+		}
+		for _, key := range slices.Sorted(maps.Keys(facts)) {
+			if facts[key] != "" && facts[key] != t.Source {
+				parts = append(parts, key+" "+facts[key])
+			}
+		}
+		targets = append(targets, t.Name+": "+strings.Join(parts, ", "))
+	}
+	return heading, targets
+}

@@ -1,0 +1,248 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"gavel/bench/cost"
+	"gavel/bench/internal/stats"
+	"gavel/internal/plain"
+)
+
+const (
+	unknown = "unknown"
+	// none marks a figure that does not apply.
+	none = "-"
+)
+
+// document is what the terminal, Markdown and HTML forms all show.
+type document struct {
+	Parts []part
+	Runs  []runText
+	// Footer is empty when nothing has a cost.
+	Footer string
+}
+
+type part struct {
+	Title, Credit string
+	Tables        []table
+	Notes         []string
+	Panels        []panel
+}
+
+type runText struct {
+	Heading string
+	Targets []string
+}
+
+type table struct {
+	Title  string
+	Header []string
+	Rows   [][]string
+	// TextColumns lead the row, and the others hold figures.
+	TextColumns int
+}
+
+func (s *summary) document() document {
+	var d document
+	for _, section := range s.Sections {
+		tables := section.tables()
+		d.Parts = append(d.Parts, part{
+			Title:  fmt.Sprintf("%s: %s questions", section.Name, plain.Count(section.Items)),
+			Credit: section.Credit, Notes: section.Notes,
+			Tables: slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 }),
+		})
+		if section.has(func(r *result) bool { return r.Cost != nil }) {
+			d.Footer = cost.LeftOut
+		}
+	}
+	for _, r := range s.Runs {
+		heading, targets := r.describe()
+		d.Runs = append(d.Runs, runText{heading, targets})
+	}
+	return d
+}
+
+func (s *section) tables() []table {
+	if s.reference() != nil {
+		return s.driftTables()
+	}
+	return []table{
+		s.accuracyTable(), s.pairedTable(), s.speedTable(), s.percentileTable(),
+		s.costTable(), s.calibrationTable(), s.confusionTable(),
+	}
+}
+
+func (s *section) has(test func(*result) bool) bool { return slices.ContainsFunc(s.Results, test) }
+
+// tabulate builds a table from the rows of each result, led by its label.
+func (s *section) tabulate(title string, header []string, rows func(*result) [][]string) table {
+	t := table{Title: title, Header: append([]string{"target"}, header...), TextColumns: 1}
+	for _, r := range s.Results {
+		for _, row := range rows(r) {
+			t.Rows = append(t.Rows, append([]string{s.label(r)}, row...))
+		}
+	}
+	return t
+}
+
+func (s *section) accuracyTable() table {
+	labelled, repeated := s.has(func(r *result) bool { return r.Accuracy != nil }), s.has(func(r *result) bool { return r.Changed != nil })
+	title, header := "Attempts", []string{"attempts"}
+	if labelled {
+		title, header = "Accuracy, over all attempts", append(header, "right", "accuracy", "95% interval")
+	}
+	header = append(header, "service errors", "429s", "bad format", "cut")
+	if repeated {
+		header = append(header, "changed on repeat")
+	}
+	return s.tabulate(title, header, func(r *result) [][]string {
+		row := []string{plain.Count(r.Attempts)}
+		if a := r.Accuracy; a != nil {
+			row = append(row, plain.Count(a.Right), percent(a.Share), fmt.Sprintf("%.1f to %s", 100*a.Low, percent(a.High)))
+		} else if labelled {
+			row = append(row, unknown, unknown, unknown)
+		}
+		row = append(row, plain.Count(r.ServiceErrors), plain.Count(r.RateLimited), plain.Count(r.BadFormat), known(r.Cut, plain.Count))
+		if repeated {
+			row = append(row, known(r.Changed, plain.Count))
+		}
+		return [][]string{row}
+	})
+}
+
+func (s *section) pairedTable() table {
+	header := []string{"against", "questions", "other answer", "better", "worse", "exact p"}
+	t := s.tabulate("Question by question", header, func(r *result) [][]string {
+		v := r.Versus
+		if v == nil {
+			return nil
+		}
+		row := []string{v.First, plain.Count(v.Shared), plain.Count(v.Different), none, none, none}
+		if v.P != nil {
+			copy(row[3:], []string{plain.Count(v.Better), plain.Count(v.Worse), strconv.FormatFloat(*v.P, 'g', 2, 64)})
+		}
+		return [][]string{row}
+	})
+	t.TextColumns = 2
+	return t
+}
+
+func (s *section) speedTable() table {
+	header := []string{"input tokens", "client ms", "server ms", "overhead ms", "replies/s"}
+	compared := s.has(func(r *result) bool { return r.Versus != nil })
+	if compared {
+		header = append(header, "client speed", "server speed")
+	}
+	return s.tabulate("Speed, as means over valid replies", header, func(r *result) [][]string {
+		row := []string{
+			known(r.InputTokens, func(tokens float64) string { return plain.Number(tokens, 1) }),
+			known(r.Client, mean), known(r.Server, mean), known(r.Overhead, mean), known(r.Throughput, figure),
+		}
+		if compared {
+			first := s.first(r)
+			row = append(row, known(speed(first.Client, r.Client), times), known(speed(first.Server, r.Server), times))
+		}
+		return [][]string{row}
+	})
+}
+
+func (s *section) percentileTable() table {
+	percentiles := func(spread *stats.Spread) []string {
+		if spread == nil {
+			return []string{unknown, unknown, unknown}
+		}
+		return []string{figure(spread.Median), figure(spread.P95), figure(spread.P99)}
+	}
+	header := []string{"client median", "client p95", "client p99", "server median", "server p95", "server p99"}
+	return s.tabulate("Latency, in ms", header, func(r *result) [][]string {
+		return [][]string{append(percentiles(r.Client), percentiles(r.Server)...)}
+	})
+}
+
+func (s *section) costTable() table {
+	if !s.has(func(r *result) bool { return r.Cost != nil }) {
+		return table{}
+	}
+	header := []string{"basis", "utilization", "per 1,000 attempts", "per 1,000 right"}
+	t := s.tabulate("Cost", header, func(r *result) (rows [][]string) {
+		if r.Cost == nil {
+			return [][]string{{none, none, unknown, unknown}}
+		}
+		for _, p := range r.Cost.Per1000 {
+			row := []string{r.Cost.Basis, none, plain.Dollars(p.Attempts), none}
+			if r.Cost.isMachine() {
+				row[1] = plain.Percent(p.Utilization)
+			}
+			if p.Right != nil {
+				row[3] = plain.Dollars(*p.Right)
+			}
+			rows = append(rows, row)
+		}
+		return rows
+	})
+	t.TextColumns = 2
+	return t
+}
+
+func (s *section) calibrationTable() table {
+	if !s.has(func(r *result) bool { return r.Calibration != nil }) {
+		return table{}
+	}
+	header := []string{"ECE", "Brier"}
+	for _, threshold := range stats.Thresholds {
+		header = append(header, fmt.Sprintf("p ≥ %g", threshold))
+	}
+	return s.tabulate("Calibration, and accuracy (of so many answers) above a confidence", header, func(r *result) [][]string {
+		if r.Calibration == nil {
+			return [][]string{slices.Repeat([]string{unknown}, len(header))}
+		}
+		row := []string{plain.Number(r.Calibration.ECE, 3), plain.Number(r.Calibration.Brier, 3)}
+		for _, above := range r.Calibration.Above {
+			if above.Accuracy == nil {
+				row = append(row, none)
+			} else {
+				row = append(row, percent(*above.Accuracy)+" ("+plain.Count(above.Count)+")")
+			}
+		}
+		return [][]string{row}
+	})
+}
+
+func (s *section) confusionTable() table {
+	t := s.tabulate("Commonest confusions", []string{"expected", "answered", "times"}, func(r *result) (rows [][]string) {
+		for _, c := range r.Confusions {
+			rows = append(rows, []string{c.Expected, c.Answered, plain.Count(c.Count)})
+		}
+		return rows
+	})
+	t.TextColumns = 3
+	return t
+}
+
+func known[T any](value *T, show func(T) string) string {
+	if value == nil {
+		return unknown
+	}
+	return show(*value)
+}
+
+func mean(spread stats.Spread) string { return figure(spread.Mean) }
+
+func times(ratio float64) string { return plain.Number(ratio, 2) + "×" }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// figure keeps about three digits of a small value.
+func figure(value float64) string {
+	switch size := math.Abs(value); {
+	case size > 0 && size < 1:
+		return plain.Number(value, 3)
+	case size < 10:
+		return plain.Number(value, 2)
+	default:
+		return plain.Number(value, 1)
+	}
+}

@@ -1,0 +1,99 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"gavel/bench/cost"
+	"gavel/bench/internal/record"
+)
+
+// resume takes over the attempts of an earlier sitting of the same run.
+func (r *runner) resume(path string) error {
+	earlier := r.log.Earlier
+	if earlier == nil {
+		return nil
+	}
+	// A price is no measurement, so it may change. Servers are compared once they run.
+	targets := func(h record.Header) []record.Target {
+		targets := slices.Clone(h.Targets)
+		for i := range targets {
+			targets[i].Price, targets[i].Server = cost.Price{}, nil
+		}
+		return targets
+	}
+	if err := r.takeOver(path, []sameness{
+		{"other targets", targets(earlier.Header), targets(r.header)},
+		{"another seed, repeat, load or time-out", earlier.Settings, r.header.Settings},
+		{"another version of gavel", earlier.Gavel, r.header.Gavel},
+	}); err != nil {
+		return err
+	}
+	for i, t := range earlier.Targets {
+		r.header.Targets[i].Price = cmp.Or(r.header.Targets[i].Price, t.Price)
+	}
+	if len(r.done) < r.planned() {
+		r.say("resuming %s after %d of %d attempts", path, len(r.done), r.planned())
+	}
+	return nil
+}
+
+// sameness is something in which two sittings of a run must agree.
+type sameness struct {
+	name        string
+	before, now any
+}
+
+// takeOver continues the earlier run, if it had the same questions and hardware
+// and agrees in the other parts.
+func (r *runner) takeOver(path string, parts []sameness) error {
+	earlier := r.log.Earlier
+	for _, part := range slices.Concat([]sameness{
+		{"another command, bench or drift", earlier.Settings.Drift, r.header.Settings.Drift},
+		{"other questions", earlier.Workloads, r.header.Workloads},
+		{"other hardware", earlier.Hardware, r.header.Hardware},
+	}, parts) {
+		if !sameJSON(part.before, part.now) {
+			return otherRun(path, part.name)
+		}
+	}
+	r.header.Run = earlier.Run
+	for _, attempt := range earlier.Attempts {
+		if !attempt.Warmup {
+			r.done[attempt.Key] = true
+		}
+	}
+	return nil
+}
+
+// recordPrices gives a finished run the prices of this command, if they are new.
+func (r *runner) recordPrices() error {
+	header := r.log.Earlier.Header
+	changed := false
+	for i, t := range r.header.Targets {
+		changed = changed || header.Targets[i].Price != t.Price
+		header.Targets[i].Price = t.Price
+	}
+	if !changed {
+		return nil
+	}
+	return r.log.Append(header)
+}
+
+func otherRun(path, difference string) error {
+	return fmt.Errorf("%s holds a run with %s; repeat that run's command to resume it, or choose another --out", path, difference)
+}
+
+func otherServer(path string, t *target) error {
+	return otherRun(path, "another model, device or precision behind "+t.entry.Name)
+}
+
+// sameJSON compares values as the result file stores them.
+func sameJSON(a, b any) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}

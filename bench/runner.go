@@ -1,0 +1,225 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gavel/bench/internal/record"
+	"gavel/bench/internal/workload"
+	"gavel/internal/progress"
+)
+
+// maxUnreachable failed connections in a row stop a run, so that a server which
+// has died does not use up the remaining questions in an instant.
+const maxUnreachable = 10
+
+type runner struct {
+	header    record.Header
+	workloads []*workload.Workload
+	targets   []*target
+	log       *record.Log
+	// done holds the attempts of earlier sittings.
+	done  map[record.Key]bool
+	notes io.Writer
+	bar   *progress.Bar
+	began time.Time
+}
+
+// job is an attempt that has yet to be made.
+type job struct {
+	key      record.Key
+	target   *target
+	workload *workload.Workload
+	item     workload.Item
+}
+
+func (r *runner) planned() (attempts int) {
+	for _, w := range r.workloads {
+		attempts += w.Size * len(r.targets) * len(r.header.Settings.Loads) * r.header.Settings.Repeat
+	}
+	return attempts
+}
+
+// prepare starts and warms up the targets, and only then writes the header, so
+// that a wrong address or key leaves no file behind.
+func (r *runner) prepare(ctx context.Context, path string) error {
+	for _, t := range r.targets {
+		if err := t.launch(ctx); err != nil {
+			return fmt.Errorf("%s: %w", t.entry.Name, err)
+		}
+	}
+	r.begin()
+	var warmups []any
+	for i, t := range r.targets {
+		attempts, server, err := r.greet(ctx, t)
+		if err != nil {
+			return err
+		}
+		warmups = append(warmups, attempts...)
+		if earlier := r.log.Earlier; earlier != nil && !maps.Equal(earlier.Targets[i].Server, server) {
+			return otherServer(path, t)
+		}
+		r.header.Targets[i].Server = server
+	}
+	return r.writeHeader(warmups)
+}
+
+func (r *runner) begin() {
+	r.began = time.Now()
+	r.header.Started = r.began.UTC().Truncate(time.Millisecond)
+}
+
+// greet warms a target up on every workload, and asks what it runs.
+func (r *runner) greet(ctx context.Context, t *target) (warmups []any, server map[string]string, err error) {
+	for _, w := range r.workloads {
+		attempt, err := r.warmUp(ctx, t, w)
+		if err != nil {
+			return nil, nil, err
+		}
+		warmups = append(warmups, attempt)
+	}
+	server = t.endpoint.Describe(ctx)
+	return warmups, server, ctx.Err()
+}
+
+func (r *runner) writeHeader(warmups []any) error {
+	for _, entry := range append([]any{r.header}, warmups...) {
+		if err := r.log.Append(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// warmUp fails only where every attempt would: a passing fault is the server's
+// to be measured on.
+func (r *runner) warmUp(ctx context.Context, t *target, w *workload.Workload) (record.Attempt, error) {
+	attempt, unreachable := r.send(ctx, job{record.Key{Workload: w.Name, Target: t.entry.Name}, t, w, workload.Item{State: w.Warmup}}, time.Time{})
+	attempt.Warmup = true
+	refused := attempt.Status >= 300 && attempt.Status < 500 &&
+		attempt.Status != http.StatusRequestTimeout && attempt.Status != http.StatusTooManyRequests
+	switch {
+	case ctx.Err() != nil:
+		return attempt, ctx.Err()
+	case unreachable:
+		return attempt, fmt.Errorf("%s cannot be reached (%s); start the server or correct the URL", t.entry.Name, attempt.Error)
+	case refused:
+		return attempt, fmt.Errorf("%s refused the warm-up of %s (%s); check the target's URL, model, key-env and extra", t.entry.Name, w.Name, attempt.Error)
+	case attempt.Outcome != record.Valid:
+		r.say("%s failed the warm-up (%s); measuring it all the same", t.entry.Name, attempt.Error)
+	}
+	return attempt, nil
+}
+
+func (r *runner) measure(ctx context.Context) error {
+	r.bar = progress.Steps(r.notes, "attempts", r.planned()-len(r.done))
+	defer r.bar.Done()
+	for _, w := range r.workloads {
+		pass := 0
+		for _, load := range r.header.Settings.Loads {
+			for repeat := range r.header.Settings.Repeat {
+				for _, jobs := range r.schedule(w, load, repeat, pass) {
+					if err := r.play(ctx, jobs, load); err != nil {
+						return err
+					}
+				}
+				pass++
+			}
+		}
+	}
+	return nil
+}
+
+// schedule returns one pass as blocks that run one after another. With one
+// request in flight, the targets take turns at going first on each question, so
+// that a drifting machine slows all alike. Under load each has a block to itself.
+func (r *runner) schedule(w *workload.Workload, load record.Load, repeat, pass int) [][]job {
+	blocks := make([][]job, len(r.targets))
+	for i, item := range w.Items(pass) {
+		for turn := range r.targets {
+			first, block := pass, turn
+			if load == record.Serial {
+				first, block = pass+i, 0
+			}
+			t := r.targets[(first+turn)%len(r.targets)]
+			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: load, Repeat: repeat, Item: item.ID}
+			if !r.done[key] {
+				blocks[block] = append(blocks[block], job{key, t, w, item})
+			}
+		}
+	}
+	return slices.DeleteFunc(blocks, func(jobs []job) bool { return len(jobs) == 0 })
+}
+
+// play makes a block's attempts. At a fixed rate it never waits for a reply, and
+// times each from when it was due, so that a stall cannot hide its backlog.
+func (r *runner) play(ctx context.Context, jobs []job, load record.Load) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	if load.Rate == 0 {
+		group.SetLimit(load.Concurrency)
+	}
+	began := time.Now()
+	for i, j := range jobs {
+		var due time.Time
+		if load.Rate > 0 {
+			due = began.Add(time.Duration(float64(i) / load.Rate * float64(time.Second)))
+			select {
+			case <-time.After(time.Until(due)):
+			case <-groupCtx.Done():
+			}
+		}
+		if groupCtx.Err() != nil {
+			break
+		}
+		group.Go(func() error { return r.attempt(groupCtx, j, due) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (r *runner) attempt(ctx context.Context, j job, due time.Time) error {
+	attempt, unreachable := r.send(ctx, j, due)
+	if attempt.Outcome == record.ServiceError && ctx.Err() != nil {
+		// We cut it short, so it says nothing of the server.
+		return ctx.Err()
+	}
+	if err := r.log.Append(attempt); err != nil {
+		return err
+	}
+	r.bar.Add(1)
+	if !unreachable {
+		j.target.unreachable.Store(0)
+	} else if j.target.unreachable.Add(1) >= maxUnreachable {
+		return fmt.Errorf("%s could not be reached %d times in a row (%s)", j.key.Target, maxUnreachable, attempt.Error)
+	}
+	return nil
+}
+
+// send times a request from due, or from its sending if due is zero.
+func (r *runner) send(ctx context.Context, j job, due time.Time) (_ record.Attempt, unreachable bool) {
+	asked := j.workload.For(j.item)
+	body := j.target.endpoint.Body(asked, j.item.State)
+	if due.IsZero() {
+		due = time.Now()
+	}
+	exchange := j.target.endpoint.Send(ctx, body, asked.Questions)
+	attempt := record.Attempt{
+		Key: j.key, Expected: j.item.Label, Reply: exchange.Reply,
+		StartMS: millis(due.Sub(r.began)), ClientMS: millis(exchange.Ended.Sub(due)),
+	}
+	if j.workload.Varied {
+		attempt.Options = asked.Questions[0].Labels
+	}
+	return attempt, exchange.Unreachable
+}
+
+func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
