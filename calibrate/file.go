@@ -1,0 +1,120 @@
+package calibrate
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gavel/internal/bucket"
+)
+
+const (
+	formatName    = "gavel-calibration"
+	formatVersion = 1
+	mostFileBytes = 1 << 20
+
+	// A best fit beyond these says more about the labels than about the model.
+	leastTemperature, mostTemperature = 0.05, 20.0
+)
+
+// File is the temperatures that were fitted for one checkpoint.
+type File struct {
+	stored stored
+}
+
+// stored is the format on disk.
+type stored struct {
+	header
+	Checkpoint checkpoint `json:"checkpoint"`
+	// Temperatures, by [bucket.Of], apply on top of the checkpoint's own.
+	Temperatures map[string]float64 `json:"temperatures"`
+}
+
+type header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+}
+
+// Load reads a file that `gavel calibrate` wrote.
+func Load(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name a file that `gavel calibrate` wrote", err)
+	}
+	defer file.Close()
+	// Editors on Windows add a byte-order mark, or save as UTF-16.
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, mostFileBytes+1), unicode.BOMOverride(transform.Nop)))
+	f := &File{}
+	if err == nil {
+		err = f.stored.decode(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+func (s *stored) decode(text []byte) error {
+	const again = "write it again with `gavel calibrate`"
+	if len(text) > mostFileBytes {
+		return fmt.Errorf("this is over %d MiB, so it is no calibration file; %s", mostFileBytes>>20, again)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return fmt.Errorf("the file is empty; %s", again)
+	}
+	err := json.Unmarshal(text, &s.header)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		line := 1 + bytes.Count(text[:min(int(syntax.ByteOffset), len(text))], []byte("\n"))
+		return fmt.Errorf("line %d is not valid JSON (%w); correct it, or %s", line, syntax.Err, again)
+	}
+	if s.Format != formatName {
+		return fmt.Errorf("this is no calibration file, since its format is not %q; %s", formatName, again)
+	}
+	if err == nil && s.Version > formatVersion {
+		return fmt.Errorf("the file has version %d, and this gavel reads up to %d; upgrade gavel, or %s", s.Version, formatVersion, again)
+	}
+	err = json.Unmarshal(text, s, json.RejectUnknownMembers(true))
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		fault := "holds the wrong kind of value"
+		if errors.Is(err, json.ErrUnknownName) {
+			fault = "is unknown"
+		}
+		return fmt.Errorf("the field %.80q %s; correct it, or %s", semantic.JSONPointer, fault, again)
+	}
+	if err == nil {
+		err = s.check()
+	}
+	if err != nil {
+		return fmt.Errorf("%w; %s", err, again)
+	}
+	return nil
+}
+
+func (s *stored) check() error {
+	switch {
+	case s.Version < 1:
+		return errors.New("the version is missing")
+	case s.Checkpoint.Revision == "" && s.Checkpoint.SHA256 == "":
+		return errors.New("the checkpoint has neither a revision nor a sha256")
+	case len(s.Temperatures) == 0:
+		return errors.New("there are no temperatures")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Temperatures)) {
+		if !bucket.Valid(name) {
+			return fmt.Errorf("%.80q is not a type with :2, :3-5, :6-10 or :11+", name)
+		}
+		if t := s.Temperatures[name]; t < leastTemperature || t > mostTemperature {
+			return fmt.Errorf("the temperature of %s is not a number from %v to %v", name, leastTemperature, mostTemperature)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package calibrate
+
+import (
+	"fmt"
+	"math"
+
+	"gavel/bench/labelled"
+)
+
+// leastWrong: only the wrong answers keep a temperature from falling to 0.
+const leastWrong = 3
+
+// fitTemperature maximises the likelihood of the labels. The log loss is convex
+// in 1/temperature, so its slope changes sign once.
+func fitTemperature(outcomes []labelled.Outcome) (float64, error) {
+	n, wrong := len(outcomes), len(outcomes)-countRight(outcomes)
+	low, high := leastTemperature, mostTemperature
+	switch {
+	case wrong == 0:
+		return 0, fmt.Errorf("the model is right on all %d examples of the fit, so they cannot show how often it errs; add more or harder examples", n)
+	case wrong < leastWrong:
+		return 0, fmt.Errorf("the model is wrong on only %d of the %d examples of the fit, and a fit needs %d errors; add more or harder examples", wrong, n, leastWrong)
+	case overconfidence(outcomes, high) >= 0:
+		return 0, fmt.Errorf("the model's probabilities say next to nothing about these labels (%d of %d right), so no temperature up to %v fits; check that the labels answer this question", n-wrong, n, high)
+	case overconfidence(outcomes, low) <= 0:
+		return 0, fmt.Errorf("the best temperature is below %v, which would make nearly every answer look certain; add more or harder examples", low)
+	}
+	for high/low > 1+1e-10 {
+		if middle := math.Sqrt(low * high); overconfidence(outcomes, middle) > 0 {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return low, nil
+}
+
+// overconfidence is the slope of the summed log loss in 1/temperature.
+func overconfidence(outcomes []labelled.Outcome, temperature float64) (slope float64) {
+	for _, o := range outcomes {
+		for i, p := range temper(o.Probabilities, temperature) {
+			slope += p * (logOf(o.Probabilities[i]) - logOf(o.Probabilities[o.Truth]))
+		}
+	}
+	return slope
+}
+
+// logOf stays finite for a probability that has underflowed.
+func logOf(p float64) float64 { return math.Log(max(p, 1e-300)) }
+
+func tempered(outcomes []labelled.Outcome, temperature float64) []labelled.Outcome {
+	after := make([]labelled.Outcome, len(outcomes))
+	for i, o := range outcomes {
+		o.Probabilities = temper(o.Probabilities, temperature)
+		after[i] = o
+	}
+	return after
+}
+
+func countRight(outcomes []labelled.Outcome) (right int) {
+	for _, o := range outcomes {
+		if o.Right() {
+			right++
+		}
+	}
+	return right
+}
+
+// scores are lower for better probabilities.
+type scores struct{ ece, brier, logLoss float64 }
+
+func score(outcomes []labelled.Outcome) (s scores) {
+	s.ece, s.brier = labelled.Calibration(outcomes)
+	for _, o := range outcomes {
+		s.logLoss -= logOf(o.Probabilities[o.Truth]) / float64(len(outcomes))
+	}
+	return s
+}
