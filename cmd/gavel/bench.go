@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"gavel/bench"
+	"gavel/bench/report"
+)
+
+func init() { commands = append(commands, newBenchCommand) }
+
+const benchHelp = `Bench asks every target the same questions, and reports accuracy, client and server
+latency, and cost. Other targets are compared with the first.
+
+A TARGET is [NAME=]SOURCE[,OPTION=VALUE...], and a SOURCE is one of:
+  a MODEL, which bench serves itself on loopback
+  the URL of a server with /v1/systemone
+  a URL that ends in /chat/completions
+
+Options of a target:
+  model=NAME        the request's "model" (default jev-latest; chat needs one)
+  key-env=VARIABLE  the environment variable that holds its key
+  extra={...}       JSON fields to add to its requests; null removes one
+  hardware=TEXT     its machine, for the record
+  any price flag    such as hourly=0.5 or preset=jev; replaces the command's price
+  any loading flag  such as device=cuda or precision=int8, for a MODEL`
+
+func newBenchCommand() *cobra.Command {
+	var config bench.Config
+	var defaults targetDefaults
+	var utilization utilizationFlag
+	cmd := &cobra.Command{
+		Use:   "bench TARGET...",
+		Short: "Measure accuracy, latency and cost",
+		Long:  benchHelp,
+		Example: "  gavel bench laya --limit 50\n" +
+			"  gavel bench http://127.0.0.1:8008 --limit 50 --hourly 0.10\n" +
+			"  gavel bench peer=http://127.0.0.1:8000 laya,precision=fp32 laya,precision=bf16 --workload cells",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, specs []string) (err error) {
+			if config.Targets, err = defaults.parseTargets(specs, cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			if config.Repeat < 1 {
+				return errors.New("--repeat must be above 0")
+			}
+			return measure(cmd, bench.Run, config, utilization)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&config.Workloads, "workload", nil, "bird, bird-243, short, route, multi, cells, mixed, or a labelled CSV or JSONL file (default bird)")
+	flags.IntVar(&config.Limit, "limit", 0, "size of a seeded sample of the questions (default all, and 50 for a cell)")
+	flags.IntVar(&config.Repeat, "repeat", 1, "passes over the questions")
+	flags.IntSliceVar(&config.Concurrency, "concurrency", nil, "requests in flight; a list such as 1,4,16 is a sweep (default 1)")
+	flags.Float64SliceVar(&config.Rates, "rate", nil, "`requests` a second, sent whether or not earlier ones have ended; a list is a sweep")
+	flags.StringVar(&config.Out, "out", "", "result `file`; an unfinished one is resumed (default bench-DATE-TIME.jsonl)")
+	flags.Lookup("rate").DefValue = ""
+	registerWorkloadFlags(flags, &config)
+	defaults.load.register(flags)
+	defaults.price.register(flags)
+	utilization.register(flags)
+	return cmd
+}
+
+// registerWorkloadFlags adds the flags that mean the same to bench and to drift.
+func registerWorkloadFlags(flags *pflag.FlagSet, config *bench.Config) {
+	flags.Uint64Var(&config.Seed, "seed", 0, "seed of the sample and its order")
+	flags.StringVar(&config.Labels, "labels", "", "BIRD's options: aliases with descriptions, real names only, or both names and descriptions (default aliases)")
+	flags.StringVar(&config.Question, "question", "", "JSON `file` with the question to ask of a labelled file")
+	flags.StringVar(&config.TextColumn, "text-column", "", "column or key of the text, if it has no usual name")
+	flags.StringVar(&config.LabelColumn, "label-column", "", "column or key of the label, if it has no usual name")
+	flags.DurationVar(&config.Timeout, "timeout", bench.DefaultTimeout, "time after which an attempt is a service error")
+}
+
+// measure prints what run measured, even if it stopped early.
+func measure(cmd *cobra.Command, run func(context.Context, bench.Config) error, config bench.Config, utilizations []float64) error {
+	if config.Timeout <= 0 {
+		return errors.New("--timeout must be above 0")
+	}
+	if config.Out == "" {
+		config.Out = newResultName(cmd.Name(), time.Now())
+	}
+	config.Version, config.Log = buildVersion(), cmd.ErrOrStderr()
+	stopped := run(cmd.Context(), config)
+	if stopped != nil && !errors.Is(stopped, bench.ErrStopped) {
+		return stopped
+	}
+	summary, err := report.Load([]string{config.Out}, report.Options{Utilizations: utilizations})
+	if err == nil {
+		err = summary.Write(cmd.OutOrStdout(), "table")
+	}
+	next := "for charts: gavel report %q --out report.html\n"
+	if stopped != nil {
+		next = "to resume, repeat the command with --out %q\n"
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), next, config.Out)
+	return errors.Join(stopped, err)
+}
+
+func newResultName(command string, now time.Time) string {
+	for ; ; now = now.Add(time.Second) {
+		name := command + now.Format("-20060102-150405.jsonl")
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+	}
+}

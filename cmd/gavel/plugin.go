@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gavel/internal/pjrt"
+	"gavel/internal/plain"
+	"gavel/model/device"
+)
+
+func init() { commands = append(commands, newPluginCommand) }
+
+// pluginKinds has the plugin that each device needs, if any.
+var pluginKinds = map[string]pjrt.Kind{device.XLA: pjrt.CPU, device.CUDA: pjrt.CUDA}
+
+func newPluginCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plugin",
+		Short: "Install the PJRT plugin that the devices xla and cuda need",
+		Args:  refuseUnknownCommand,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "install [cpu|cuda]",
+		Short: "Download a plugin: by default cuda if there is an NVIDIA GPU, else cpu",
+		Long: "Download a plugin: by default cuda if there is an NVIDIA GPU, else cpu.\n\n" +
+			"The files come from the Python package index in $PIP_INDEX_URL, or the public one,\n" +
+			"and are checked against pinned hashes. Python is not needed. They go under\n" +
+			"$XDG_DATA_HOME/gavel/plugins, or ~/.local/share/gavel/plugins.\n" +
+			"cuda brings NVIDIA's libraries, which are gigabytes and under NVIDIA's licences.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: installPlugin,
+	})
+	return cmd
+}
+
+func installPlugin(cmd *cobra.Command, args []string) error {
+	kind := pjrt.CPU
+	if len(args) > 0 {
+		kind = pjrt.Kind(args[0])
+	} else if device.Accelerator() == device.CUDA {
+		kind = pjrt.CUDA
+	}
+	path, fresh, err := pjrt.Install(cmd.Context(), kind, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	done, name := "Already installed", device.XLA
+	if fresh {
+		done = "Installed"
+	}
+	if kind == pjrt.CUDA {
+		name = device.CUDA
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\nCheck it with `gavel doctor --device %s`.\n", done, plain.Line(path), name)
+	return err
+}

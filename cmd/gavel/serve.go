@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"gavel/internal/plain"
+	"gavel/model"
+	"gavel/serve"
+)
+
+const defaultAddress = "127.0.0.1:8008"
+
+func init() { commands = append(commands, newServeCommand) }
+
+type serveFlags struct {
+	address     string
+	config      serve.Config
+	load        loadFlags
+	log         logFlags
+	calibration calibrationFlag
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve [MODEL...]",
+		Short: "Answer Jev's HTTP API with local models",
+		Long: "Serve answers Jev's HTTP API with local models.\n\n" +
+			"MODEL is a catalog name, owner/repo[@revision] or a folder, with name= before it to rename it.\n" +
+			"The default is laya. The first model also answers to jev-latest.\n" +
+			"With laya and laya-multilingual both loaded, laya-auto picks one by the language of the state.",
+		Example: "  gavel serve\n  gavel serve laya tuned=./my-checkpoint --addr :8008 --api-key secret",
+		RunE: func(cmd *cobra.Command, specs []string) error {
+			if len(specs) == 0 {
+				specs = []string{"laya"}
+			}
+			return f.serve(cmd.Context(), specs, cmd.ErrOrStderr())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.address, "addr", defaultAddress, "listen on `HOST:PORT`; port 0 picks a free one")
+	registerServerFlags(flags, &f.config)
+	registerRequestFlags(flags, &f.config)
+	f.calibration.register(flags)
+	f.log.register(flags)
+	f.load.register(flags)
+	return cmd
+}
+
+// serve binds the port first, so that a busy one costs no download and probes
+// get an answer while the models load.
+func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer) (err error) {
+	log := f.log.open(stderr)
+	defer log.close()
+	f.config.Log = log.logger
+	if err := f.calibration.read(); err != nil {
+		return err
+	}
+	server, err := serve.New(f.config)
+	if err != nil {
+		return err
+	}
+	listener, err := listen(f.address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(log.notes, "Listening on http://%s, and loading.\n", listener.Addr())
+
+	var models []model.Model
+	defer func() {
+		for _, m := range models {
+			err = errors.Join(err, m.Close())
+		}
+	}()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(ctx, listener) })
+	group.Go(func() error {
+		for _, spec := range specs {
+			m, err := f.load.open(ctx, spec, log.notes)
+			if err != nil {
+				return err
+			}
+			models = append(models, m)
+		}
+		calibrated, err := f.calibration.apply(models, log.notes)
+		if err != nil {
+			return err
+		}
+		if err := server.Load(ctx, calibrated...); err != nil {
+			return err
+		}
+		for _, m := range models {
+			fmt.Fprintf(log.notes, "Serving %s.\n", describeModel(m.Info()))
+		}
+		fmt.Fprintf(log.notes, "Ready: POST http://%s/v1/systemone\n", listener.Addr())
+		return nil
+	})
+	return group.Wait()
+}
+
+func listen(address string) (net.Listener, error) {
+	if address == "" { // net.Listen would take it for any port on every interface.
+		return nil, fmt.Errorf("--addr is empty; give a HOST:PORT, such as %s", defaultAddress)
+	}
+	listener, err := net.Listen("tcp", address)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("%s is already in use; stop the program that listens there, or choose another port with --addr", address)
+	case err != nil:
+		return nil, fmt.Errorf("%w; set --addr or GAVEL_ADDR to a HOST:PORT of this machine, such as %s", err, defaultAddress)
+	}
+	return listener, nil
+}
+
+func describeModel(info model.Info) string {
+	return plain.Line(fmt.Sprintf("%s (%s, %s)", info.Name, info.Device, info.Precision))
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"gavel/model"
+	"gavel/serve"
+)
+
+// registerRequestFlags adds the flags that serve and ask share.
+func registerRequestFlags(flags *pflag.FlagSet, config *serve.Config) {
+	config.Overflow = model.OverflowFit
+	flags.Func("overflow", "`POLICY` for input beyond the model's budgets, if the request has none: fit (default), truncate or error",
+		func(text string) error {
+			config.Overflow = model.Overflow(text)
+			return config.Overflow.Validate()
+		})
+	limits, defaults := &config.Limits, serve.DefaultLimits()
+	countFlag(flags, &limits.BodyBytes, "max-body-bytes", defaults.BodyBytes, "refuse a request of more than `N` bytes, compressed or not")
+	countFlag(flags, &limits.Questions, "max-questions", defaults.Questions, "refuse a request for more than `N` answers")
+	countFlag(flags, &limits.TextBytes, "max-text-bytes", defaults.TextBytes, "refuse to tokenise more than `N` bytes for a request")
+	countFlag(flags, &limits.RowTokens, "max-row-tokens", 0, "refuse a row of more than `N` tokens (default: the model's own limit)")
+	countFlag(flags, &limits.RequestTokens, "max-request-tokens", defaults.RequestTokens, "refuse a request whose rows add up to more than `N` tokens")
+}
+
+// registerServerFlags adds the flags that only matter over HTTP.
+func registerServerFlags(flags *pflag.FlagSet, config *serve.Config) {
+	flags.StringVar(&config.APIKey, "api-key", "", "require the header Authorization: Bearer `KEY`")
+	flags.StringVar(&config.DefaultModel, "default-model", "", "`NAME` of the model behind jev-latest, such as laya-auto (default: the first)")
+	flags.BoolVar(&config.LatencyField, "latency-ms", false, "add kev.serve's latency_ms and laya-serve's X-Inference-Time-Ms to replies")
+	flags.StringSliceVar(&config.AllowedHosts, "allow-host", nil, "on a loopback address, answer to these `NAMES` too; * is any")
+	flags.StringSliceVar(&config.AllowedOrigins, "allow-origin", nil, "let web pages from these `ORIGINS` call the server; * is any")
+	countFlag(flags, &config.BatchTokens, "batch-tokens", 0, "put rows in one pass up to `N` tokens (default: 512 on a processor, otherwise 4096)")
+
+	limits, defaults := &config.Limits, serve.DefaultLimits()
+	countFlag(flags, &limits.Depth, "max-depth", defaults.Depth, "refuse JSON that is nested more than `N` deep, at most 64")
+	countFlag(flags, &limits.QueueTokens, "max-queue-tokens", 0, "let `N` tokens wait for a device (default: 8 seconds of its work)")
+	timeoutFlag(flags, &limits.HeaderTime, "header-timeout", defaults.HeaderTime, "close a connection whose headers take longer than `TIME`")
+	timeoutFlag(flags, &limits.ReadTime, "read-timeout", defaults.ReadTime, "refuse a request whose headers and body take longer than `TIME`")
+}
+
+// countFlag takes a number above 0. Its usage explains an initial value of 0.
+func countFlag(flags *pflag.FlagSet, count *int, name string, initial int, usage string) {
+	if *count = initial; initial != 0 {
+		usage += fmt.Sprintf(" (default %d)", initial)
+	}
+	flags.Func(name, usage, func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 32)
+		if err != nil || n < 1 {
+			return fmt.Errorf("use a whole number from 1 to %d", math.MaxInt32)
+		}
+		*count = int(n)
+		return nil
+	})
+}
+
+func timeoutFlag(flags *pflag.FlagSet, timeout *time.Duration, name string, initial time.Duration, usage string) {
+	*timeout = initial
+	flags.Func(name, fmt.Sprintf("%s (default %gs)", usage, initial.Seconds()), func(text string) (err error) {
+		if *timeout, err = time.ParseDuration(text); err != nil || *timeout <= 0 {
+			return errors.New("use a time above 0 with its unit, such as 30s")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+
+	"gavel/serve"
+)
+
+// startServe runs gavel serve until the test ends, and returns the URL for questions.
+func startServe(t *testing.T, args ...string) string {
+	t.Helper()
+	ctx, stop := context.WithCancel(t.Context())
+	log, stderr := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		defer stderr.Close()
+		status <- execute(ctx, append([]string{"serve", "--addr", "127.0.0.1:0"}, args...), nil, io.Discard, stderr)
+	}()
+	t.Cleanup(func() {
+		stop()
+		if got := <-status; got != 0 {
+			t.Errorf("serve ended with status %d", got)
+		}
+	})
+	defer log.Close()
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		t.Log(lines.Text())
+		if url, ready := strings.CutPrefix(lines.Text(), "Ready: POST "); ready {
+			return url
+		}
+	}
+	t.Fatal("the server never became ready")
+	return ""
+}
+
+func TestServeRepliesAsAskPrints(t *testing.T) {
+	t.Setenv("GAVEL_API_KEY", "secret")
+	url := startServe(t, "tiny="+tinyLaya, "second="+tinyLaya)
+	post := func(key string) (int, string) {
+		request, err := http.NewRequest(http.MethodPost, url, strings.NewReader(ticketRequest))
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Header.Set("Authorization", "Bearer "+key)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return response.StatusCode, timingField.ReplaceAllString(string(body), "")
+	}
+	if status, body := post("guess"); status != http.StatusUnauthorized {
+		t.Errorf("a wrong key got %d %s", status, body)
+	}
+	want := askJSON(t, ticketRequest)
+	if status, got := post("secret"); status != http.StatusOK || got != want {
+		t.Errorf("got %d %s, and ask prints %s", status, got, want)
+	}
+}
+
+func TestServeFailsWithTheNextStep(t *testing.T) {
+	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer busy.Close()
+	absent := filepath.Join(t.TempDir(), "absent")
+	runGavel(t, "", "serve", absent, "--addr", busy.Addr().String()).expectFailure(t, "already in use", "--addr")
+	runGavel(t, "", "serve", absent, "--addr", "8008").expectFailure(t, "HOST:PORT")
+	runGavel(t, "", "serve", absent, "--addr", "").expectFailure(t, "HOST:PORT")
+	runGavel(t, "", "serve", absent, "--addr", "127.0.0.1:0").expectFailure(t, "absent")
+	runGavel(t, "", "serve", "a="+tinyLaya, "a="+tinyLaya, "--addr", "127.0.0.1:0").expectFailure(t, `two models are named "a"`)
+}
+
+func TestFlagsReachTheServerAndTheManual(t *testing.T) {
+	var got serve.Config
+	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	registerServerFlags(flags, &got)
+	registerRequestFlags(flags, &got)
+	new(logFlags).register(flags)
+	err := flags.Parse(strings.Fields(`--max-body-bytes 1 --max-depth 2 --max-questions 3 --max-text-bytes 4 --max-row-tokens 5
+		--max-request-tokens 6 --max-queue-tokens 7 --header-timeout 8s --read-timeout 9m --batch-tokens 10
+		--allow-host a,b --allow-host c --allow-origin d --default-model e --latency-ms`))
+	want := serve.Config{
+		Overflow: "fit", BatchTokens: 10, AllowedHosts: []string{"a", "b", "c"}, AllowedOrigins: []string{"d"}, DefaultModel: "e", LatencyField: true,
+		Limits: serve.Limits{
+			BodyBytes: 1, Depth: 2, Questions: 3, TextBytes: 4, RowTokens: 5, RequestTokens: 6, QueueTokens: 7,
+			HeaderTime: 8 * time.Second, ReadTime: 9 * time.Minute,
+		},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+
+	var manual []byte
+	for _, page := range []string{"api", "server"} {
+		text, err := os.ReadFile("../../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !strings.Contains(string(manual), "`--"+flag.Name) {
+			t.Errorf("the manual lacks --%s", flag.Name)
+		}
+	})
+	runGavel(t, "", "serve", "--read-timeout", "30").expectFailure(t, "--read-timeout", "such as 30s")
+	runGavel(t, "", "serve", "--log-level", "loud").expectFailure(t, "--log-level", "debug, info")
+}
