@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"gavel/internal/parity"
+	"gavel/internal/progress"
+	"gavel/model"
+	"gavel/model/catalog"
+	"gavel/model/device"
+)
+
+// subject is a seeded checkpoint, with the requests that it is asked.
+type subject struct {
+	family, folder string
+	// requests has, for each of cells, one to warm up with and then the timed ones.
+	requests [][]*model.Request
+	compared int
+
+	// reference is what others are compared with, and against names its source.
+	// noReference says why that is not the Go backend.
+	reference            []question
+	against, noReference string
+}
+
+// question is the answer to one question of a compared request.
+type question struct {
+	name          string
+	probabilities []float64
+}
+
+func (s *subject) open(ctx context.Context, name, plugin string, precision device.Precision, log io.Writer) (model.Model, error) {
+	// The requests of a cell are equally long, so its warm-up compiles all that it needs.
+	return catalog.Open(ctx, s.folder, catalog.Options{
+		Device: name, Precision: string(precision), PJRTPlugin: plugin, CompileOnDemand: true, Log: log,
+	})
+}
+
+func (s *subject) takeReference(ctx context.Context, log io.Writer) error {
+	m, err := s.open(ctx, device.CPU, "", device.FP32, log)
+	if err != nil {
+		return fmt.Errorf("the Go backend: %w", err)
+	}
+	defer m.Close()
+	bar := progress.Steps(log, "reference answers", len(cells)*s.compared)
+	defer bar.Done()
+	var answers []question
+	for i, cell := range cells {
+		_, questions, err := s.ask(ctx, m, cell.name, s.requests[i][1:][:s.compared], bar)
+		if err != nil {
+			return fmt.Errorf("the Go backend: %w", err)
+		}
+		answers = append(answers, questions...)
+	}
+	s.reference, s.against = answers, "cpu in fp32"
+	return nil
+}
+
+// check fills in an entry by running its precision on the device.
+func (s *subject) check(ctx context.Context, e entry, o options, log io.Writer) entry {
+	m, err := s.open(ctx, o.device, o.plugin, e.Precision, log)
+	if err != nil {
+		return e.judged(err)
+	}
+	defer m.Close()
+	bar := progress.Steps(log, fmt.Sprintf("%s in %s", e.Shape, e.Precision), len(cells)*(1+o.repeats))
+	defer bar.Done()
+	var answers []question
+	for i, cell := range cells {
+		if _, _, err := s.ask(ctx, m, cell.name, s.requests[i][:1], bar); err != nil {
+			return e.judged(err)
+		}
+		timing, questions, err := s.ask(ctx, m, cell.name, s.requests[i][1:], bar)
+		if err != nil {
+			return e.judged(err)
+		}
+		e.Latency, answers = append(e.Latency, timing), append(answers, questions...)
+	}
+	return s.compare(e, o.device, answers)
+}
+
+// ask times requests one after another, and returns the answers of the compared ones.
+func (s *subject) ask(ctx context.Context, m model.Model, cell string, requests []*model.Request, bar *progress.Bar) (latency, []question, error) {
+	timing := latency{Cell: cell}
+	var questions []question
+	for i, request := range requests {
+		start := time.Now()
+		result, err := model.Decide(ctx, m, request)
+		if err != nil {
+			return timing, nil, fmt.Errorf("cell %s: %w", cell, err)
+		}
+		timing.Each = append(timing.Each, float64(time.Since(start).Microseconds())/1000)
+		timing.InputTokens = result.Usage.InputTokens
+		for _, answer := range result.Answers {
+			if i < s.compared {
+				questions = append(questions, question{fmt.Sprintf("%s/%d/%s", cell, i, answer.ID), answer.Probabilities})
+			}
+		}
+		bar.Add(1)
+	}
+	sorted := slices.Sorted(slices.Values(timing.Each))
+	timing.Median, timing.Mean = (sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2])/2, stat.Mean(sorted, nil)
+	return timing, questions, nil
+}
+
+// compare holds answers to the reference. Without one, fp32's become it.
+func (s *subject) compare(e entry, name string, answers []question) entry {
+	switch {
+	case name == device.CPU && e.Precision == device.FP32:
+		e.Status, e.Reason = timedOnly, "it is the reference"
+		return e
+	case s.reference == nil:
+		if e.Precision == device.FP32 {
+			s.reference, s.against = answers, name+" in fp32"
+		}
+		e.Status, e.Reason = timedOnly, "there is no reference: "+s.noReference
+		return e
+	}
+	var report parity.Report
+	var tops []float64
+	for i, want := range s.reference {
+		report.Note(want.name, answers[i].probabilities, want.probabilities)
+		tops = append(tops, slices.Max(want.probabilities))
+	}
+	tolerance := parity.ToleranceFor(s.family, e.Precision)
+	e.Agreement = &agreement{
+		Against: s.against, LargestMove: report.LargestMove, MoveLimit: tolerance.Move,
+		Questions: report.Questions, Changed: report.Changed, MeanTop: stat.Mean(tops, nil),
+	}
+	return e.judged(report.Within(tolerance))
+}

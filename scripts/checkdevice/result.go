@@ -1,0 +1,191 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"gavel/internal/machine"
+	"gavel/model/device"
+)
+
+const (
+	resultFormat  = 1
+	selfCheckName = "self-check"
+)
+
+// The statuses of an entry.
+const (
+	passed    = "passed"
+	failed    = "failed"
+	timedOnly = "timed only"
+	skipped   = "skipped"
+)
+
+// result is the file that a run writes.
+type result struct {
+	Format int `json:"format"`
+	// Complete is false in what an interrupted or crashed run leaves.
+	Complete bool      `json:"complete"`
+	Started  time.Time `json:"started"`
+	Version  string    `json:"gavel_version"`
+	Weights  string    `json:"weights"`
+	Repeats  int       `json:"repeats"`
+	Hardware hardware  `json:"hardware"`
+	Entries  []entry   `json:"entries"`
+	Aims     []aim     `json:"aims"`
+}
+
+type hardware struct {
+	Device   string   `json:"device"`
+	Engine   string   `json:"engine"`
+	Platform string   `json:"platform"`
+	CPU      string   `json:"cpu"`
+	Threads  int      `json:"threads"`
+	Memory   int64    `json:"memory_bytes"`
+	GPUs     []string `json:"gpus,omitempty"`
+}
+
+// entry is one shape in one precision.
+type entry struct {
+	Shape     string           `json:"shape"`
+	Precision device.Precision `json:"precision"`
+	Status    string           `json:"status"`
+	Reason    string           `json:"reason,omitempty"`
+	Agreement *agreement       `json:"agreement,omitempty"`
+	Latency   []latency        `json:"latency,omitempty"`
+}
+
+// agreement is parity in fp32, and drift in the other precisions.
+type agreement struct {
+	Against     string  `json:"against"`
+	LargestMove float64 `json:"largest_move"`
+	MoveLimit   float64 `json:"move_limit,omitempty"`
+	Questions   int     `json:"questions,omitempty"`
+	Changed     int     `json:"changed_answers,omitempty"`
+	// MeanTop is the reference's mean top probability. Near 1, errors would not show.
+	MeanTop float64 `json:"mean_top_probability,omitempty"`
+}
+
+type latency struct {
+	Cell        string    `json:"cell"`
+	InputTokens int       `json:"input_tokens"`
+	Median      float64   `json:"median_ms"`
+	Mean        float64   `json:"mean_ms"`
+	Each        []float64 `json:"each_ms"`
+}
+
+// aim is a goal for the route cell. It is no measurement, and no part of the verdict.
+type aim struct {
+	Hardware string `json:"hardware"`
+	Shape    string `json:"shape"`
+	// Precision is empty if any will do.
+	Precision device.Precision `json:"precision,omitempty"`
+	Route     float64          `json:"route_ms"`
+	Published string           `json:"published"`
+}
+
+var aims = []aim{
+	{"NVIDIA A100", "kev-9b", device.BF16, 40, "470 ms in fp32"},
+	{"Apple M4", "laya", "", 90, "200 ms"},
+}
+
+func newResult(dev *device.Device, o options) result {
+	r := result{
+		Format: resultFormat, Started: time.Now().UTC().Truncate(time.Second), Repeats: o.repeats, Aims: aims,
+		Weights: "seeded, not the released models'",
+		Hardware: hardware{
+			Device: dev.Name(), Engine: dev.Description(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+			CPU: machine.CPU(), Threads: runtime.GOMAXPROCS(0),
+		},
+	}
+	r.Hardware.Memory, _ = machine.Memory()
+	for _, gpu := range machine.GPUs() {
+		r.Hardware.GPUs = append(r.Hardware.GPUs, gpu.Name+", "+machine.Size(gpu.Total))
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		r.Version = build.Main.Version
+	}
+	return r
+}
+
+func (e entry) judged(err error) entry {
+	e.Status = passed
+	if err != nil {
+		e.Status, e.Reason = failed, oneLine(err)
+	}
+	return e
+}
+
+func (r *result) save(path string) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err == nil {
+		err = os.WriteFile(path, append(text, '\n'), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the result: %w; give --out a file that you can write", err)
+	}
+	return nil
+}
+
+func (r *result) count(status string) (n int) {
+	for _, e := range r.Entries {
+		if e.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *result) verdict() error {
+	if n := r.count(failed); n > 0 {
+		return fmt.Errorf("%d of %d checks failed; the lines marked failed say why", n, len(r.Entries))
+	}
+	if !slices.ContainsFunc(r.Entries, func(e entry) bool { return len(e.Latency) > 0 }) {
+		return errors.New("every shape was skipped; make room, or give --shapes a smaller one")
+	}
+	return nil
+}
+
+func (h hardware) print(w io.Writer) {
+	fmt.Fprintf(w, "%s: %s\n%s, %d threads, %s\n", h.Device, h.Engine, h.CPU, h.Threads, machine.Size(h.Memory))
+	for _, gpu := range h.GPUs {
+		fmt.Fprintln(w, gpu)
+	}
+}
+
+func (e entry) print(w io.Writer) {
+	fmt.Fprintf(w, "%s in %s: %s", e.Shape, e.Precision, e.Status)
+	if e.Reason != "" {
+		fmt.Fprintf(w, " (%s)", e.Reason)
+	}
+	if a := e.Agreement; a != nil && (e.Status == passed || a.LargestMove > 0) {
+		fmt.Fprintf(w, ", largest move %.1e from %s", a.LargestMove, a.Against)
+	}
+	fmt.Fprintln(w)
+	for _, l := range e.Latency {
+		fmt.Fprintf(w, "  %-5s %5d tokens   median %8.1f ms   mean %8.1f ms\n", l.Cell, l.InputTokens, l.Median, l.Mean)
+	}
+}
+
+func (r *result) printSummary(w io.Writer, path string) {
+	for _, a := range r.Aims {
+		fmt.Fprintf(w, "aim on an %s: %s on route in %g ms (published: %s)", a.Hardware, a.Shape, a.Route, a.Published)
+		for _, e := range r.Entries {
+			for _, l := range e.Latency {
+				if l.Cell == "route" && e.Shape == a.Shape && (a.Precision == "" || a.Precision == e.Precision) {
+					fmt.Fprintf(w, "; here %.1f ms in %s", l.Median, e.Precision)
+				}
+			}
+		}
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintf(w, "%d passed, %d failed, %d timed only, %d skipped; written to %s\n",
+		r.count(passed), r.count(failed), r.count(timedOnly), r.count(skipped), path)
+}
