@@ -1,0 +1,60 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+env:
+  GOEXPERIMENT: simd
+
+jobs:
+  linux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: .ci/run
+      # These would take .ci/run past 25 minutes on two cores.
+      - run: make test-nocgo test-tokenizers
+      - run: make parity ARGS='-every 12 -settings xla/fp32'
+
+  metal:
+    # Hosted Macs have a virtual GPU. The variable MACOS_RUNNER can name a real one.
+    runs-on: ${{ vars.MACOS_RUNNER || 'macos-latest' }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: brew install mlx
+      - run: make build
+      - run: bin/gavel doctor --device cpu
+      - run: bin/gavel doctor --device metal
+
+  deployment:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: sudo apt-get update && sudo apt-get install -y nginx qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+      - run: make build dist
+      - run: scripts/release/check-emulated.sh dist/*-linux-arm64-*.tar.gz
+      - run: scripts/release/check-emulated.sh dist/*-linux-amd64-*.tar.gz
+      - run: scripts/deploy/check-nginx.sh bin/gavel
+      - run: docker build -f scripts/deploy/Dockerfile -t gavel:cpu .
+      - run: docker run --rm --read-only --tmpfs /tmp gavel:cpu doctor --device cpu

@@ -1,0 +1,100 @@
+# The engine's vector kernels exist only under this experiment of this Go.
+export GOTOOLCHAIN := go1.27.3
+export GOEXPERIMENT := simd
+
+# Tools, oracles and generated checkpoints go here.
+export GAVEL_WORK ?= $(HOME)/.cache/gavel
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PREFIX ?= /usr/local
+DEVICE ?= xla
+FUZZTIME ?= 10m
+
+VENV := $(GAVEL_WORK)/venv
+LINTER := $(GAVEL_WORK)/bin/golangci-lint
+STANDIN := $(GAVEL_WORK)/standin
+KEV_SHAPE := $(GAVEL_WORK)/kev-0.8b-shape
+TAGS := parity,browser
+
+.PHONY: build test demo install dist standin python lint parity test-tokenizers test-clients \
+	test-race test-nocgo check-device peers fuzz soak
+
+build:
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/gavel ./cmd/gavel
+
+test:
+	go test -timeout 20m ./...
+
+demo: build
+	scripts/demo.sh bin/gavel $(STANDIN)
+
+install:
+	VERSION="$(VERSION)" scripts/release/install.sh "$(DESTDIR)$(PREFIX)"
+
+dist:
+	VERSION="$(VERSION)" scripts/release/dist.sh dist
+
+standin:
+	go run ./scripts/standin $(STANDIN)
+
+python:
+	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r scripts/requirements.txt
+
+$(KEV_SHAPE)/head.pt: | python
+	$(VENV)/bin/python scripts/oracle/seed_kev.py 0.8b $(KEV_SHAPE)
+
+$(LINTER):
+	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+lint: $(LINTER) python
+	go vet -tags $(TAGS) ./...
+	$(LINTER) run --build-tags $(TAGS),hftokenizers ./...
+	$(VENV)/bin/ruff check scripts
+	$(VENV)/bin/ruff format --check scripts
+	for folder in $$(find scripts -name '*.py' -exec dirname {} + | sort -u); do \
+		$(VENV)/bin/mypy $$folder || exit 1; done
+
+# Full-size checkpoints against their oracles. ARGS may hold -every N and -settings.
+parity: standin $(KEV_SHAPE)/head.pt
+	go test -tags parity -count=1 -timeout 4h -v -run 'FullSize|Real' ./internal/parity \
+		-standin $(STANDIN) -kev-shape $(KEV_SHAPE) -python $(VENV)/bin/python $(ARGS)
+
+# The built-in tokenizer against daulet/tokenizers, which needs cargo.
+test-tokenizers:
+	scripts/tokenizers/build.sh $(GAVEL_WORK)/libtokenizers
+	CGO_LDFLAGS=-L$(GAVEL_WORK)/libtokenizers go test -tags hftokenizers ./tokenize/...
+
+# jevcompat, the official SDKs and the playground. Needs Node and Chromium.
+test-clients: build
+	scripts/clients/run.sh bin/gavel
+
+test-race:
+	go test -race ./serve ./internal/kernel
+
+# A build without cgo, and as much of macOS as compiles without its SDK.
+test-nocgo:
+	CGO_ENABLED=0 go test ./model/device
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./scripts/checkdevice
+
+check-device:
+	go build -ldflags=-s -o bin/checkdevice ./scripts/checkdevice
+	bin/checkdevice --device $(DEVICE) $(ARGS)
+
+# The table of docs/performance.md. ARGS may hold --only SECTIONS and --limit N.
+peers: build standin $(KEV_SHAPE)/head.pt
+	$(VENV)/bin/pip install --quiet -r scripts/peers/requirements.txt
+	bin/gavel plugin install cpu
+	$(VENV)/bin/python scripts/peers/compare.py --gavel bin/gavel --laya $(STANDIN) --kev $(KEV_SHAPE) $(ARGS)
+
+fuzz:
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParseRequest ./model
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParseValue ./model
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzBody ./serve
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzEncode ./tokenize
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzSafetensors -fuzzminimizetime 1s ./weights
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzTorch -fuzzminimizetime 1s ./weights
+
+soak: build standin
+	go run ./scripts/soak -duration 10m -clients 256 -- --precision fp32
+	go run ./scripts/soak -overload -duration 2m -model $(STANDIN) -tolerance 0.05 -- --precision int8
