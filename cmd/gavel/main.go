@@ -44,6 +44,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root, args)
 	switch cmd, err := root.ExecuteContextC(ctx); {
 	case err == nil:
 		return 0
@@ -77,6 +78,17 @@ func newRootCommand() *cobra.Command {
 	}
 	equip(root)
 	return root
+}
+
+// addCompletion adds cobra's command, which keeps the output that root has now.
+// As cobra makes it, it answers a misspelt shell with its help and status 0.
+func addCompletion(root *cobra.Command, args []string) {
+	root.InitDefaultCompletionCmd(args...)
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Args, cmd.RunE, cmd.SuggestionsMinimumDistance = root.Args, root.RunE, root.SuggestionsMinimumDistance
+		}
+	}
 }
 
 func refuseUnknownCommand(root *cobra.Command, args []string) error {
