@@ -177,7 +177,10 @@ func (h *hub) lookUp(ctx context.Context, name string) (remoteFile, error) {
 	file, asked := h.remote[name]
 	if !asked {
 		var err error
-		if file, err = h.client.describe(ctx, cmp.Or(h.Revision(), h.revision), name); err != nil {
+		if file, err = h.client.describe(ctx, cmp.Or(h.Revision(), h.revision), name); errors.Is(err, ErrRefused) {
+			// Access is to a whole repository, which may not even have this file.
+			return file, fmt.Errorf("cannot get %s: %w", h, err)
+		} else if err != nil {
 			return file, fmt.Errorf("cannot get %s of %s: %w", name, h, err)
 		}
 		if file.commit == "" && h.Revision() != "" && (len(h.remote) > 0 || h.cache.hasSnapshot(h.Revision())) {

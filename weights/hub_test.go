@@ -159,6 +159,12 @@ func TestHubAnswersAreExplained(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesTheRepositoryAndNoFile(t *testing.T) {
+	newFakeHub(t).answer(http.MethodHead, -1, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	_, _, err := openHub(t, oldCommit, HubOptions{}).Stat(t.Context(), "config.json")
+	wantError(t, err, "cannot get owner/repo")
+}
+
 func TestTokenStaysWithTheEndpoint(t *testing.T) {
 	for _, variable := range []string{"", "from-variable"} {
 		f := newFakeHub(t)
