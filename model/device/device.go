@@ -103,13 +103,18 @@ func (d *Device) Backend() compute.Backend { return d.backend }
 
 // Description names the engine, and its kernels or hardware.
 func (d *Device) Description() string {
+	engine := d.backend.Description()
+	// XLA gives its plugin's path before this, and again after it.
+	if _, plugin, found := strings.Cut(engine, " - PJRT"); found {
+		engine = "XLA, PJRT" + plugin
+	}
 	if d.name == CUDA || d.name == Metal {
-		return d.backend.Description() + ", " + d.backend.DeviceDescription(0)
+		return engine + ", " + d.backend.DeviceDescription(0)
 	}
 	if d.kernelThreads > 0 {
-		return d.backend.Description() + ", with gavel's " + kernel.Set() + " kernels"
+		return engine + ", with gavel's " + kernel.Set() + " kernels"
 	}
-	return d.backend.Description()
+	return engine
 }
 
 // Do runs pass once the device is free. If the device runs out of memory, Do
