@@ -2,9 +2,12 @@ package kernel
 
 // multiplyInt8 adds one block's scaled product to a tile.
 func multiplyInt8(t *int8Tile) {
-	if set == AVX512 {
+	switch {
+	case dotsInt8:
+		dotInt8AVX512(t)
+	case set == AVX512:
 		multiplyInt8AVX512(t)
-	} else {
+	default:
 		multiplyInt8AVX2(t)
 	}
 }
@@ -20,16 +23,19 @@ func multiplyFloat(t *floatTile) {
 
 // multiplyBF16 is multiplyFloat for words of two bf16 values.
 func multiplyBF16(t *floatTile) {
-	if set == AVX512 {
+	switch {
+	case dotsBF16:
+		dotBF16AVX512(t)
+	case set == AVX512:
 		multiplyBF16AVX512(t)
-	} else {
+	default:
 		multiplyBF16AVX2(t)
 	}
 }
 
 // narrow rounds n values, a multiple of Lanes, to bf16. out may be in.
 func narrow(out, in *float32, n int) {
-	if set == AVX512 {
+	if dotsBF16 {
 		narrowAVX512(out, in, n)
 	} else {
 		narrowAVX2(out, in, n)
@@ -82,16 +88,19 @@ func stepDelta(s *deltaStep) {
 	}
 }
 
-// spreadAVX2 widens n rounded values, a multiple of Lanes, for multiplyInt8AVX2:
+// spreadAVX2 widens n rounded values, a multiple of Lanes, unless dotsInt8:
 // each four become a, c, 256·b and 256·d, signed, in 16 bits.
 //
 //go:noescape
 func spreadAVX2(out, in *uint8, n int)
 
-// coarsenAVX2 is narrow for multiplyBF16AVX2: the values stay as wide as fp32.
+// coarsenAVX2 is narrow for rows, unless dotsBF16: the values stay as wide as fp32.
 //
 //go:noescape
 func coarsenAVX2(out, in *float32, n int)
+
+//go:noescape
+func dotInt8AVX512(t *int8Tile)
 
 //go:noescape
 func multiplyInt8AVX512(t *int8Tile)
@@ -104,6 +113,9 @@ func multiplyFloatAVX512(t *floatTile)
 
 //go:noescape
 func multiplyFloatAVX2(t *floatTile)
+
+//go:noescape
+func dotBF16AVX512(t *floatTile)
 
 //go:noescape
 func multiplyBF16AVX512(t *floatTile)

@@ -17,11 +17,15 @@
 	VMOVUPS a, (DI); VMOVUPS b, 64(DI); VMOVUPS c, 128(DI); VMOVUPS d, 192(DI); ADDQ R11, DI
 
 #define ROW(OP, at, x, a, b, c, d) \
-	VPBROADCASTD at, x; OP Z24, x, a; OP Z25, x, b; OP Z26, x, c; OP Z27, x, d
+	VPBROADCASTD at, x; OP(Z24, x, a); OP(Z25, x, b); OP(Z26, x, c); OP(Z27, x, d)
 
-// STEP multiplies four bytes of each row by the columns at SI.
+// Each of these adds a product to sums.
+#define ADD_FP32(columns, x, sums) VFMADD231PS columns, x, sums
+#define ADD_INT8(columns, x, sums) VPDPBUSD columns, x, sums
+#define ADD_INT16(columns, x, sums) VPMADDWD columns, x, Z31; VPADDD Z31, sums, sums
+
+// STEP multiplies four bytes of each row by Z24 to Z27.
 #define STEP(OP) \
-	LOAD(SI, Z24, Z25, Z26, Z27); \
 	ROW(OP, (AX), Z28, Z0, Z1, Z2, Z3); \
 	ROW(OP, (AX)(BX*1), Z29, Z4, Z5, Z6, Z7); \
 	ROW(OP, (AX)(BX*2), Z30, Z8, Z9, Z10, Z11); \
@@ -29,6 +33,13 @@
 	ROW(OP, (R8)(BX*1), Z29, Z16, Z17, Z18, Z19); \
 	ROW(OP, (R8)(BX*2), Z30, Z20, Z21, Z22, Z23); \
 	ADDQ $4, AX; ADDQ $4, R8
+
+// SHIFTED reads the columns at SI, shifted by k bits.
+#define SHIFTED(OP, k) \
+	OP k, (SI), Z24; OP k, 64(SI), Z25; OP k, 128(SI), Z26; OP k, 192(SI), Z27
+
+#define ZERO(a, b, c, d) \
+	VPXORD a, a, a; VPXORD b, b, b; VPXORD c, c, c; VPXORD d, d, d
 
 #define START_AT_OFFSETS(a, b, c, d) \
 	VMOVAPS Z24, a; VMOVAPS Z25, b; VMOVAPS Z26, c; VMOVAPS Z27, d
@@ -42,40 +53,61 @@
 	SCALE(a, Z24, 0); SCALE(b, Z25, 64); SCALE(c, Z26, 128); SCALE(d, Z27, 192); \
 	ADDQ R10, R9
 
-TEXT ·multiplyInt8AVX512(SB), NOSPLIT, $0-8
+// START_INT8_TILE and END_INT8_TILE go around a loop over the block at R12, which NEXT_QUAD steps.
+#define START_INT8_TILE \
+	MOVQ int8Tile_rows(DX), AX; MOVQ int8Tile_rowStride(DX), BX; \
+	LEAQ (AX)(BX*2), R8; ADDQ BX, R8; \
+	MOVQ int8Tile_block(DX), R12; LEAQ const_blockHeader(R12), SI; \
+	MOVQ int8Tile_ahead(DX), R13; MOVQ int8Tile_aheadStride(DX), R10; \
+	MOVQ int8Tile_quads(DX), CX
+
+#define NEXT_QUAD \
+	PREFETCHT1 (R13); ADDQ R10, R13; ADDQ $256, SI; DECQ CX
+
+#define END_INT8_TILE \
+	ADDQ $256, R12; LOAD(R12, Z24, Z25, Z26, Z27); \
+	MOVQ int8Tile_scales(DX), AX; MOVQ int8Tile_scaleStride(DX), BX; \
+	MOVQ int8Tile_base(DX), R9; MOVQ int8Tile_baseStride(DX), R10; \
+	EACH_ROW(SCALE_ROW); \
+	MOVQ int8Tile_out(DX), DI; MOVQ int8Tile_outStride(DX), R11; \
+	EACH_ROW(STORE_ROW); VZEROUPPER
+
+TEXT ·dotInt8AVX512(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), DX
-	MOVQ int8Tile_rows(DX), AX
-	MOVQ int8Tile_rowStride(DX), BX
-	LEAQ (AX)(BX*2), R8
-	ADDQ BX, R8
-	MOVQ int8Tile_block(DX), R12
+	START_INT8_TILE
 	LOAD(R12, Z24, Z25, Z26, Z27)
 	EACH_ROW(START_AT_OFFSETS)
-	LEAQ const_blockHeader(R12), SI
-	MOVQ int8Tile_quads(DX), CX
-	MOVQ int8Tile_ahead(DX), R13
-	MOVQ int8Tile_aheadStride(DX), R10
 
 	PCALIGN $64
 quad:
-	PREFETCHT1 (R13)
-	STEP(VPDPBUSD)
-	ADDQ $256, SI
-	ADDQ R10, R13
-	DECQ CX
-	JNZ  quad
+	LOAD(SI, Z24, Z25, Z26, Z27)
+	STEP(ADD_INT8)
+	NEXT_QUAD
+	JNZ quad
 
-	ADDQ $256, R12
-	LOAD(R12, Z24, Z25, Z26, Z27)
-	MOVQ int8Tile_scales(DX), AX
-	MOVQ int8Tile_scaleStride(DX), BX
-	MOVQ int8Tile_base(DX), R9
-	MOVQ int8Tile_baseStride(DX), R10
-	EACH_ROW(SCALE_ROW)
-	MOVQ int8Tile_out(DX), DI
-	MOVQ int8Tile_outStride(DX), R11
-	EACH_ROW(STORE_ROW)
-	VZEROUPPER
+	END_INT8_TILE
+	RET
+
+#define OVER_256(a, b, c, d) \
+	VPSRAD $8, a, a; VPSRAD $8, b, b; VPSRAD $8, c, c; VPSRAD $8, d, d
+
+// This widens as multiplyInt8AVX2 does.
+TEXT ·multiplyInt8AVX512(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), DX
+	START_INT8_TILE
+	EACH_ROW(ZERO)
+
+	PCALIGN $64
+quad:
+	SHIFTED(VPSLLW, $8)
+	STEP(ADD_INT16)
+	SHIFTED(VPSRAW, $8)
+	STEP(ADD_INT16)
+	NEXT_QUAD
+	JNZ quad
+
+	EACH_ROW(OVER_256)
+	END_INT8_TILE
 	RET
 
 #define START_AT_BASE(a, b, c, d) \
@@ -104,7 +136,30 @@ TEXT ·multiplyFloatAVX512(SB), NOSPLIT, $0-8
 
 	PCALIGN $64
 step:
-	STEP(VFMADD231PS)
+	LOAD(SI, Z24, Z25, Z26, Z27)
+	STEP(ADD_FP32)
+	NEXT_WORD
+	JNZ step
+
+	END_FLOAT_TILE
+	RET
+
+// The rows are fp32. A word of the columns becomes two fp32 values by a shift and a mask.
+TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-8
+	MOVQ         t+0(FP), DX
+	MOVL         $0xffff0000, AX
+	VPBROADCASTD AX, Z31
+	START_FLOAT_TILE
+
+	PCALIGN $64
+step:
+	SHIFTED(VPSLLD, $16)
+	STEP(ADD_FP32)
+	VPANDD (SI), Z31, Z24
+	VPANDD 64(SI), Z31, Z25
+	VPANDD 128(SI), Z31, Z26
+	VPANDD 192(SI), Z31, Z27
+	STEP(ADD_FP32)
 	NEXT_WORD
 	JNZ step
 
@@ -121,7 +176,7 @@ step:
 	VPBROADCASTD at, x; \
 	DOT_BF16(24, n, sums); DOT_BF16(25, n, (sums+1)); DOT_BF16(26, n, (sums+2)); DOT_BF16(27, n, (sums+3))
 
-TEXT ·multiplyBF16AVX512(SB), NOSPLIT, $0-8
+TEXT ·dotBF16AVX512(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), DX
 	START_FLOAT_TILE
 
@@ -146,9 +201,6 @@ step:
 #define COLUMNS(at, update, s, out, recalled) \
 	VMULPS at(SI), Z23, s; VFMADD231PS update, Z29, s; VMOVUPS s, at(SI); \
 	VFMADD231PS s, Z28, out; VFMADD231PS s, Z30, recalled
-
-#define ZERO(a, b, c, d) \
-	VPXORD a, a, a; VPXORD b, b, b; VPXORD c, c, c; VPXORD d, d, d
 
 TEXT ·stepDeltaAVX512(SB), NOSPLIT, $0-8
 	MOVQ         s+0(FP), DX

@@ -44,9 +44,9 @@ func (d Delta) Run(threads int, out, next, q, k, v, logDecay, beta, state []floa
 			unit := inverseLength(key)
 			step.outScale = inverseLength(query) / float32(math.Sqrt(float64(d.KeySize)))
 			// S gains k·(β(v − decay·Sᵀk))ᵀ, for k at unit length.
-			forget, learn := archsimd.BroadcastFloat32x8(-step.decay*unit), archsimd.BroadcastFloat32x8(beta[at]*unit)
-			for j := 0; j < Width; j += Lanes / 2 {
-				loadHalf(recalled[:], j).MulAdd(forget, loadHalf(v, at*d.ValueSize+column+j)).Mul(learn).Store(update[j:])
+			forget, learn := splat(-step.decay*unit), splat(beta[at]*unit)
+			for j := 0; j < Width; j += vectorLanes {
+				load(recalled[:], j).MulAdd(forget, load(v, at*d.ValueSize+column+j)).Mul(learn).Store(update[j:])
 			}
 			stepDelta(&step)
 		}
@@ -57,16 +57,6 @@ func (d Delta) Run(threads int, out, next, q, k, v, logDecay, beta, state []floa
 	})
 }
 
-// loadHalf is half a vector, which both sets have.
-func loadHalf(values []float32, at int) archsimd.Float32x8 {
-	return archsimd.LoadFloat32x8(values[at:])
-}
-
 func inverseLength(values []float32) float32 {
-	var low, high archsimd.Float32x8
-	for i := 0; i < len(values); i += Lanes {
-		a, b := loadHalf(values, i), loadHalf(values, i+Lanes/2)
-		low, high = a.MulAdd(a, low), b.MulAdd(b, high)
-	}
-	return 1 / float32(math.Sqrt(float64(sumOfHalves(low, high)+1e-6)))
+	return 1 / float32(math.Sqrt(float64(sumOfSquares(values, splat(0))+1e-6)))
 }

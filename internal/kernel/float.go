@@ -7,7 +7,7 @@ import (
 // Format is the type of a FloatMatrix's values, by their size in bytes.
 type Format int
 
-// The formats. Both sum in fp32. BF16 needs HasBF16.
+// The formats. Both sum in fp32.
 const (
 	BF16 Format = 2
 	FP32 Format = 4
@@ -15,10 +15,10 @@ const (
 
 // ofActivations is how the rows that multiply a matrix of the format are held.
 func (f Format) ofActivations() Format {
-	if set == AVX2 {
-		return FP32
+	if dotsBF16 {
+		return f
 	}
-	return f
+	return FP32
 }
 
 // depthAtOnce words of a panel, and the next as many, stay in the second-level cache.
@@ -88,10 +88,10 @@ func (a *Activations) Copy(threads int, x []float32, width int, format Format) {
 			switch row, words := x[r*width:][:width], a.words[r*a.wordStride:]; {
 			case format == FP32:
 				copy(words, row)
-			case set == AVX2:
-				coarsenAVX2(&words[0], &row[0], width)
-			default:
+			case dotsBF16:
 				narrow(&words[0], &row[0], width)
+			default:
+				coarsenAVX2(&words[0], &row[0], width)
 			}
 		}
 	})

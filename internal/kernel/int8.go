@@ -19,7 +19,7 @@ type Matrix struct {
 
 const (
 	blockHeader = 2 * Width * 4
-	// mostBlock keeps AVX2's sums, of up to 256·127² for each input, within 32 bits.
+	// mostBlock keeps the sums of 16-bit products, up to 256·127² for each input, within 32 bits.
 	mostBlock = 512
 )
 
@@ -76,7 +76,7 @@ func (a *Activations) Round(threads int, x []float32, width, block int, signs *[
 	a.values = resized(a.values, roundUp(a.rows, TileRows)*width)
 	a.scales = resized(a.scales, roundUp(a.rows, TileRows)*a.blocks)
 	a.rotated = resized(a.rotated, threads*width)
-	if set == AVX2 {
+	if !dotsInt8 {
 		a.spread = resized(a.spread, 2*len(a.values))
 	}
 	each(threads, (a.rows+rowsAtOnce-1)/rowsAtOnce, func(worker, task int) {
@@ -90,7 +90,7 @@ func (a *Activations) Round(threads int, x []float32, width, block int, signs *[
 			for b := range a.blocks {
 				a.scales[r*a.blocks+b] = roundBlock(&a.values[r*width+b*block], &row[b*block], min(block, width-b*block))
 			}
-			if set == AVX2 {
+			if !dotsInt8 {
 				spreadAVX2(&a.spread[2*r*width], &a.values[r*width], width)
 			}
 		}
@@ -110,7 +110,7 @@ func (m *Matrix) multiplyPanel(out []float32, a *Activations, bias []float32, pa
 	var spill [TileRows * Width]float32
 	packed, column := m.packed[panel*m.panelBytes:][:m.panelBytes], panel*Width
 	values, size := a.values, 1
-	if set == AVX2 {
+	if !dotsInt8 {
 		values, size = a.spread, 2
 	}
 	t := int8Tile{rowStride: size * a.width, scaleStride: 4 * a.blocks, aheadStride: prefetchStride(end - first)}

@@ -12,7 +12,6 @@ import "golang.org/x/sys/cpu"
 // The sets of kernels, by the engine's names for its own. Both read the same
 // packed matrices.
 const (
-	// AVX512 needs VNNI too.
 	AVX512 = "AVX512"
 	AVX2   = "AVX2"
 )
@@ -23,15 +22,19 @@ var set = widestSet()
 // may be called.
 func Set() string { return set }
 
-// HasBF16 reports whether the set multiplies in BF16.
-func HasBF16() bool { return set == AVX2 || set == AVX512 && cpu.X86.HasAVX512BF16 }
+// AVX-512's optional instructions. Without the first, int8 is multiplied in 16
+// bits, and without the second, bf16 in fp32.
+var (
+	dotsInt8 = set == AVX512 && cpu.X86.HasAVX512VNNI
+	dotsBF16 = set == AVX512 && cpu.X86.HasAVX512BF16
+)
 
 const (
 	// TileRows is a tile's rows. A product of fewer costs as much.
 	TileRows = 6
 	// Width is a tile's columns. Matrices and heads must be multiples of it.
 	Width = 64
-	// Lanes is a vector's values. All other widths must be multiples of it.
+	// Lanes is the widest vector's values. All other widths must be multiples of it.
 	Lanes = 16
 	// MostKeySize is the widest key that Delta takes.
 	MostKeySize = 128
@@ -59,7 +62,7 @@ type Activations struct {
 	values  []uint8
 	scales  []float32
 	rotated []float32 // a row for each worker
-	spread  []uint8   // the values as AVX2 multiplies them
+	spread  []uint8   // the values in 16 bits, unless dotsInt8
 
 	// Copy fills these.
 	words      []float32

@@ -16,11 +16,15 @@ func needKernels(t testing.TB) {
 	}
 }
 
-// inEachSet runs a test with the kernels in use, and with the narrower ones too.
+// inEachSet runs a test with the kernels in use, and with those of older CPUs.
 func inEachSet(t *testing.T, test func(*testing.T)) {
 	needKernels(t)
-	widest := set
-	defer func() { set = widest }()
+	widest, int8s, bf16s := set, dotsInt8, dotsBF16
+	defer func() { set, dotsInt8, dotsBF16 = widest, int8s, bf16s }()
+	if dotsInt8 || dotsBF16 {
+		t.Run("dot products", test)
+	}
+	dotsInt8, dotsBF16 = false, false
 	for _, set = range slices.Compact([]string{widest, AVX2}) {
 		t.Run(set, test)
 	}
@@ -118,9 +122,6 @@ func TestTheLargestSumsNeitherSaturateNorOverflow(t *testing.T) {
 
 func TestNarrowingRoundsTiesToEvenAndKeepsNaN(t *testing.T) {
 	inEachSet(t, func(t *testing.T) {
-		if !HasBF16() {
-			t.Skip("this CPU has no AVX-512 BF16")
-		}
 		x := []float32{1 + 0x1p-8, 1 + 0x3p-8, -1 - 0x1p-8 - 0x1p-20, math.Float32frombits(0x7fffffff), Lanes - 1: 0}
 		narrow(&x[0], &x[0], Lanes)
 		value := func(i int) float32 {
@@ -135,9 +136,9 @@ func TestNarrowingRoundsTiesToEvenAndKeepsNaN(t *testing.T) {
 func TestFloatMultiplyEqualsPlainLoops(t *testing.T) {
 	inEachSet(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(5, 5))
-		rounding := map[Format]func(float32) float32{FP32: func(x float32) float32 { return x }}
-		if HasBF16() {
-			rounding[BF16] = func(x float32) float32 { return bfloat16.FromFloat32(x).Float32() }
+		rounding := map[Format]func(float32) float32{
+			FP32: func(x float32) float32 { return x },
+			BF16: func(x float32) float32 { return bfloat16.FromFloat32(x).Float32() },
 		}
 		var a Activations
 		for _, c := range []struct{ rows, outputs, inputs int }{{1, 64, 16}, {6, 128, 128}, {13, 192, 2624}, {1031, 64, 48}, {8, 64, 1040}} {

@@ -4,16 +4,16 @@ package kernel
 
 func widestSet() string { return "" }
 
-// Map needs AVX512.
+// Map needs a Set.
 func Map(_ int, _ Op, _, _, _ []float32) { panic(unsupported) }
 
-// Normalize needs AVX512.
+// Normalize needs a Set.
 func Normalize(_ int, _, _, _, _ []float32, _ float32, _ bool) { panic(unsupported) }
 
-// Rotate needs AVX512.
+// Rotate needs a Set.
 func Rotate(_ int, _, _, _ []float32, _, _, _, _ int) { panic(unsupported) }
 
-// Convolve needs AVX512.
+// Convolve needs a Set.
 func Convolve(_ int, _, _, _, _ []float32, _, _ int) { panic(unsupported) }
 
 // Run needs a Set.

@@ -82,7 +82,7 @@ func Open(name string, options Options) (*Device, error) {
 		return nil, fmt.Errorf("device %s: %w", name, err)
 	}
 	d := Adopt(name, backend)
-	// With AVX-512 but no VNNI, the engine's kernels are wider than ours.
+	// Turning a set off for the engine turns ours off too.
 	if name == CPU && kernel.Set() != "" && d.hasKernels(kernel.Set()) {
 		d.kernelThreads = min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0))
 	}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/cpu"
-
-	"gavel/internal/kernel"
 )
 
 // Precision is the number format of a model's large matrix products. The
@@ -71,9 +69,9 @@ func (d *Device) FastPrecisions() []Precision {
 	return fast
 }
 
-// FastBF16 reports whether bf16 is at least as fast as fp32 here. gavel's AVX2
-// kernels widen it at no cost.
-func (d *Device) FastBF16() bool { return d.NativeBF16() || d.kernelThreads > 0 && kernel.HasBF16() }
+// FastBF16 reports whether bf16 is at least as fast as fp32 here. gavel's own
+// kernels widen it at little cost.
+func (d *Device) FastBF16() bool { return d.NativeBF16() || d.kernelThreads > 0 }
 
 // NativeBF16 reports whether bf16 is faster than fp32 here, and not only smaller.
 func (d *Device) NativeBF16() bool {

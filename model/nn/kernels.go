@@ -21,7 +21,7 @@ var (
 // kernelFormat is how the kernels hold a matrix of floats in a precision, if they can.
 func (g *graph) kernelFormat(precision device.Precision) (format kernel.Format, known bool) {
 	if precision == device.BF16 {
-		return kernel.BF16, g.traits.Kernels > 0 && kernel.HasBF16()
+		return kernel.BF16, g.traits.Kernels > 0
 	}
 	return kernel.FP32, g.traits.Kernels > 0 && precision == device.FP32
 }
@@ -35,7 +35,7 @@ func (g *graph) multipliesOnKernels() bool {
 // staysWithKernels reports whether a small op should use a kernel, given the
 // width that it works in: only beside products that use them too.
 func (g *graph) staysWithKernels(width int) bool {
-	return g.multipliesOnKernels() && kernel.Set() == kernel.AVX512 && width%kernel.Lanes == 0
+	return g.multipliesOnKernels() && width%kernel.Lanes == 0
 }
 
 // callOnFloats is graph.call for a kernel that writes fp32 values shaped like
