@@ -11,6 +11,7 @@ import (
 const (
 	leastShareOfPeak = 0.9
 	slowestRefusal   = 50 * time.Millisecond
+	rounds           = 3
 )
 
 // overload finds the peak throughput with clients that wait for their answers,
@@ -26,26 +27,41 @@ func overload(ctx context.Context, s *server, o options) error {
 	fmt.Printf("each request is about %d tokens\n", probes[0].alone.Usage.Tokens)
 	check := func(i int) error { return probes[i%len(probes)].check(ctx, s, o.tolerance) }
 
-	peak := 0.0
+	best, fastest := 0, 0.0
 	for _, clients := range []int{1, 4, 16} {
 		rate, err := closedLoop(ctx, clients, o.duration/4, check)
 		if err != nil {
 			return err
 		}
 		fmt.Printf("%2d clients: %.2f answers a second\n", clients, rate)
-		peak = max(peak, rate)
+		if rate > fastest {
+			best, fastest = clients, rate
+		}
 	}
 
-	// The time includes the drain, during which the device is as busy as before.
-	// Stopping the clock earlier would lose the answers of a pass in progress.
+	// The best of noisy samples is too high, and a machine's speed wanders. So the
+	// peak is measured anew, in turns with the overload.
 	var results tally
-	start := time.Now()
-	unsent := openLoop(ctx, 2*peak, o, func(i int) {
-		sent := time.Now()
-		results.record(sent, check(i), false)
-	})
-	rate := float64(results.answers()) / time.Since(start).Seconds()
-	fmt.Printf("offered %.2f a second: %.2f answers a second, %.0f%% of the peak\n", 2*peak, rate, 100*rate/peak)
+	var peak float64
+	var overloaded time.Duration
+	unsent := 0
+	for range rounds {
+		rate, err := closedLoop(ctx, best, o.duration/rounds, check)
+		if err != nil {
+			return err
+		}
+		peak += rate / rounds
+		// The time includes the drain, during which the device is as busy as before.
+		// Stopping the clock earlier would lose the answers of a pass in progress.
+		start := time.Now()
+		unsent += openLoop(ctx, 2*rate, o.duration/rounds, o.clients, func(i int) {
+			sent := time.Now()
+			results.record(sent, check(i), false)
+		})
+		overloaded += time.Since(start)
+	}
+	rate := float64(results.answers()) / overloaded.Seconds()
+	fmt.Printf("offered %.2f a second: %.2f answers a second, %.0f%% of the peak with %d clients\n", 2*peak, rate, 100*rate/peak, best)
 
 	failures := []error{results.report()}
 	if rate < leastShareOfPeak*peak {
@@ -86,11 +102,11 @@ func closedLoop(ctx context.Context, clients int, duration time.Duration, check 
 }
 
 // openLoop sends at a steady rate, and returns how many requests it had to leave out.
-func openLoop(ctx context.Context, rate float64, o options, send func(int)) (unsent int) {
+func openLoop(ctx context.Context, rate float64, duration time.Duration, mostInFlight int, send func(int)) (unsent int) {
 	var group sync.WaitGroup
 	defer group.Wait()
-	inFlight, start := make(chan struct{}, o.clients), time.Now()
-	for i := 0; float64(i) < rate*o.duration.Seconds() && ctx.Err() == nil; i++ {
+	inFlight, start := make(chan struct{}, mostInFlight), time.Now()
+	for i := 0; float64(i) < rate*duration.Seconds() && ctx.Err() == nil; i++ {
 		sleep(ctx, time.Until(start.Add(time.Duration(float64(i)/rate*float64(time.Second)))))
 		select {
 		case inFlight <- struct{}{}:
