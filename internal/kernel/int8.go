@@ -99,8 +99,13 @@ func (a *Activations) Round(threads int, x []float32, width, block int, signs *[
 
 // Multiply writes a·mᵀ + bias to out. bias may be nil.
 func (m *Matrix) Multiply(threads int, out []float32, a *Activations, bias []float32) {
-	// So many rows stay in the second-level cache beside a panel.
-	mostRows := max((512<<10)/m.inputs, 10*TileRows)
+	// So many values stay in the second-level cache beside a panel. Without dot
+	// products they are twice as large, and the CPU's cache is smaller.
+	cached := 512 << 10
+	if !dotsInt8 {
+		cached /= 4
+	}
+	mostRows := max(cached/m.inputs, 10*TileRows)
 	eachPanel(threads, a.rows, mostRows, m.outputs/Width, func(panel, first, end int) {
 		m.multiplyPanel(out, a, bias, panel, first, end, threads)
 	})

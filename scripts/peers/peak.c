@@ -45,8 +45,10 @@ int main(void) {
 #endif
 #if defined(__AVX512VNNI__)
 	MEASURE("int8", __m512, 1, "vpdpbusd");
+#elif defined(__AVX512BW__)
+	// Without VNNI the widest exact product is of 16 bits. Its sums take a second instruction, which is not counted.
+	MEASURE("int8", __m512, 2, "vpmaddwd");
 #elif defined(__AVX2__)
-	// AVX2's widest exact product is of 16 bits. Its sums take a second instruction, which is not counted.
 	MEASURE("int8", __m256, 2, "vpmaddwd");
 #endif
 	return 0;
