@@ -17,7 +17,7 @@ KEV_SHAPE := $(GAVEL_WORK)/kev-0.8b-shape
 TAGS := parity,browser
 
 .PHONY: build test demo install dist standin python lint parity test-tokenizers test-clients \
-	test-race test-nocgo check-device peers fuzz soak
+	test-race test-leaks test-nocgo check-device peers fuzz soak
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/gavel ./cmd/gavel
@@ -39,7 +39,7 @@ standin:
 
 python:
 	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet -r scripts/requirements.txt
+	$(VENV)/bin/pip install --quiet --no-compile -r scripts/requirements.txt
 
 $(KEV_SHAPE)/head.pt: | python
 	$(VENV)/bin/python scripts/oracle/seed_kev.py 0.8b $(KEV_SHAPE)
@@ -69,8 +69,14 @@ test-tokenizers:
 test-clients: build
 	scripts/clients/run.sh bin/gavel
 
+# TAGS=noengine leaves out the tests on real models, and so minutes of compiling.
 test-race:
-	go test -race ./serve ./internal/kernel
+	go test -race -tags $(TAGS) ./serve ./internal/kernel
+
+# A thousand requests through XLA, compiled as they are in service.
+test-leaks:
+	GAVEL_TEST_XLA=1 XLA_FLAGS=--xla_backend_optimization_level=2 \
+		go test -tags parity -count=1 -timeout 30m -v -run AThousandRequests ./internal/parity
 
 # A build without cgo, and as much of macOS as compiles without its SDK.
 test-nocgo:

@@ -1,3 +1,5 @@
+//go:build !noengine
+
 package serve_test
 
 import (

@@ -26,7 +26,7 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
       # These would take .ci/run past 25 minutes on two cores.
-      - run: make test-nocgo test-tokenizers
+      - run: make test-race test-leaks test-nocgo test-tokenizers
       - run: make parity ARGS='-every 12 -settings xla/fp32'
 
   metal:

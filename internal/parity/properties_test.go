@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/machine"
 	"gavel/internal/parity"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
@@ -69,26 +68,22 @@ func holdAloneToTogether(t *testing.T, m model.Model, move float64) {
 	}
 }
 
-func TestRequestsOfAnyLengthCompileNothingNewAndLeakNothing(t *testing.T) {
+func askAtAnyLength(t *testing.T, m model.Model, random *rand.Rand, requests int) {
+	for range requests {
+		must(model.Decide(t.Context(), m, randomRequest(random, 1<<random.IntN(10), 1+random.IntN(2)*random.IntN(5))))
+	}
+}
+
+// The buckets are XLA's too, and this device compiles them in no time.
+func TestRequestsOfAnyLengthCompileNothingNew(t *testing.T) {
 	for _, name := range families {
 		t.Run(name, func(t *testing.T) {
-			dev := testdevice.Open(t, device.XLA)
+			t.Parallel()
+			dev := testdevice.Open(t, testdevice.LikeMetal)
 			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, kev.Options{StateCache: 1 << 20})
-			compiled, random := dev.Compiled(), rand.New(rand.NewPCG(3, 4))
-			allocated := func(requests int) int64 {
-				for range requests {
-					must(model.Decide(t.Context(), m, randomRequest(random, 1<<random.IntN(10), 1+random.IntN(2)*random.IntN(5))))
-				}
-				return machine.Allocated()
-			}
-			early, late := allocated(300), allocated(700)
-			t.Logf("%d graphs; %s allocated after 300 requests, and %s after 1,000", compiled, machine.Size(early), machine.Size(late))
-			if dev.Compiled() != compiled {
+			compiled := dev.Compiled()
+			if askAtAnyLength(t, m, rand.New(rand.NewPCG(3, 4)), 100); dev.Compiled() != compiled {
 				t.Errorf("requests compiled %d more graphs", dev.Compiled()-compiled)
-			}
-			// The state cache varies by a megabyte. One leaked array of a request would come to more.
-			if late-early > 4<<20 {
-				t.Errorf("memory grew by %s", machine.Size(late-early))
 			}
 		})
 	}

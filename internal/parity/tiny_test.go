@@ -77,6 +77,7 @@ func TestKevOptionsMatchTheOracle(t *testing.T) {
 	for _, name := range tiny.Kev {
 		for label, options := range map[string]kev.Options{"unmerged": {Unmerged: true}, "date facts": {DateFacts: true}, "cached": {StateCache: 1 << 30}} {
 			t.Run(name+"/"+label, func(t *testing.T) {
+				t.Parallel()
 				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, options)
 				cases := parity.Select(tinyCases(name), func(c parity.Case) bool { return c.DateFacts == options.DateFacts })
 				holdTo(t, m, cases)

@@ -22,6 +22,9 @@ const (
 	Faulty = "faulty"
 )
 
+const quickCompiler = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true " +
+	"--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+
 // All lists the kinds that work.
 var All = []string{device.CPU, Engine, Plain, LikeMetal, device.XLA}
 
@@ -34,7 +37,7 @@ func Open(t testing.TB, kind string) *device.Device {
 		name = kind
 		// Tiny models spend their time in LLVM's optimiser, which leaves the graphs as they are.
 		if os.Getenv("XLA_FLAGS") == "" {
-			_ = os.Setenv("XLA_FLAGS", "--xla_backend_optimization_level=0")
+			_ = os.Setenv("XLA_FLAGS", quickCompiler)
 		}
 	}
 	dev, err := device.Open(name, device.Options{})

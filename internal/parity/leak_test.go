@@ -1,0 +1,36 @@
+//go:build parity
+
+package parity_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"gavel/internal/machine"
+	"gavel/internal/testdevice"
+	"gavel/model/device"
+	"gavel/model/kev"
+	"gavel/model/nn"
+)
+
+func TestAThousandRequestsThroughXLACompileAndLeakNothing(t *testing.T) {
+	for _, name := range families {
+		t.Run(name, func(t *testing.T) {
+			dev := testdevice.Open(t, device.XLA)
+			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, kev.Options{StateCache: 1 << 20})
+			compiled, random := dev.Compiled(), rand.New(rand.NewPCG(3, 4))
+			askAtAnyLength(t, m, random, 300)
+			early := machine.Allocated()
+			askAtAnyLength(t, m, random, 700)
+			late := machine.Allocated()
+			t.Logf("%d graphs; %s allocated after 300 requests, and %s after 1,000", compiled, machine.Size(early), machine.Size(late))
+			if dev.Compiled() != compiled {
+				t.Errorf("requests compiled %d more graphs", dev.Compiled()-compiled)
+			}
+			// The state cache varies by a megabyte. One leaked array of a request would come to more.
+			if late-early > 4<<20 {
+				t.Errorf("memory grew by %s", machine.Size(late-early))
+			}
+		})
+	}
+}
