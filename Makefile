@@ -16,8 +16,8 @@ STANDIN := $(GAVEL_WORK)/standin
 KEV_SHAPE := $(GAVEL_WORK)/kev-0.8b-shape
 TAGS := parity,browser
 
-.PHONY: build test demo install dist standin python lint parity test-tokenizers test-clients \
-	test-race test-leaks test-nocgo check-device peers fuzz soak
+.PHONY: build test demo install dist standin python python-linters lint parity parity-sample test-tokenizers test-clients \
+	test-race test-race-queue test-leaks test-nocgo check-device peers fuzz soak
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/gavel ./cmd/gavel
@@ -37,8 +37,11 @@ dist:
 standin:
 	go run ./scripts/standin $(STANDIN)
 
-python:
+python-linters:
 	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --no-compile -r scripts/requirements-lint.txt
+
+python: python-linters
 	$(VENV)/bin/pip install --quiet --no-compile -r scripts/requirements.txt
 
 $(KEV_SHAPE)/head.pt: | python
@@ -47,7 +50,7 @@ $(KEV_SHAPE)/head.pt: | python
 $(LINTER):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-lint: $(LINTER) python
+lint: $(LINTER) python-linters
 	go vet -tags $(TAGS) ./...
 	$(LINTER) run --build-tags $(TAGS),hftokenizers ./...
 	$(VENV)/bin/ruff check scripts
@@ -60,6 +63,10 @@ parity: standin $(KEV_SHAPE)/head.pt
 	go test -tags parity -count=1 -timeout 4h -v -run 'FullSize|Real' ./internal/parity \
 		-standin $(STANDIN) -kev-shape $(KEV_SHAPE) -python $(VENV)/bin/python $(ARGS)
 
+parity-sample: standin
+	go test -tags parity -count=1 -v -run FullSizeStandIn ./internal/parity \
+		-standin $(STANDIN) -every 12 -settings cpu/fp32,cpu/bf16
+
 # The built-in tokenizer against daulet/tokenizers, which needs cargo.
 test-tokenizers:
 	scripts/tokenizers/build.sh $(GAVEL_WORK)/libtokenizers
@@ -69,9 +76,12 @@ test-tokenizers:
 test-clients: build
 	scripts/clients/run.sh bin/gavel
 
-# TAGS=noengine leaves out the tests on real models, and so minutes of compiling.
 test-race:
-	go test -race -tags $(TAGS) ./serve ./internal/kernel
+	go test -race ./serve ./internal/kernel
+
+# Simulated models only, which saves minutes of compiling.
+test-race-queue:
+	go test -race -tags noengine ./serve
 
 # A thousand requests through XLA, compiled as they are in service.
 test-leaks:

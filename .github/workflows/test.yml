@@ -27,7 +27,7 @@ jobs:
       - run: .ci/run
       # These would take .ci/run past 25 minutes on two cores.
       - run: make test-race test-leaks test-nocgo test-tokenizers
-      - run: make parity ARGS='-every 12 -settings xla/fp32'
+      - run: make parity ARGS='-every 12'
 
   metal:
     # Hosted Macs have a virtual GPU. The variable MACOS_RUNNER can name a real one.
