@@ -45,7 +45,7 @@ python: python-linters
 	$(VENV)/bin/pip install --quiet --no-compile -r scripts/requirements.txt
 
 $(KEV_SHAPE)/head.pt: | python
-	$(VENV)/bin/python scripts/oracle/seed_kev.py 0.8b $(KEV_SHAPE)
+	$(VENV)/bin/python scripts/oracles/seed_kev.py 0.8b $(KEV_SHAPE)
 
 $(LINTER):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
@@ -69,12 +69,12 @@ parity-sample: standin
 
 # The built-in tokenizer against daulet/tokenizers, which needs cargo.
 test-tokenizers:
-	scripts/tokenizers/build.sh $(GAVEL_WORK)/libtokenizers
+	scripts/release/libtokenizers.sh $(GAVEL_WORK)/libtokenizers
 	CGO_LDFLAGS=-L$(GAVEL_WORK)/libtokenizers go test -tags hftokenizers ./tokenize/...
 
 # jevcompat, the official SDKs and the playground. Needs Node and Chromium.
 test-clients: build
-	scripts/clients/run.sh bin/gavel
+	scripts/checks/clients/run.sh bin/gavel
 
 test-race:
 	go test -race ./serve ./internal/kernel
@@ -91,10 +91,10 @@ test-leaks:
 # A build without cgo, and as much of macOS as compiles without its SDK.
 test-nocgo:
 	CGO_ENABLED=0 go test ./model/device
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./scripts/checkdevice
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./scripts/checks/device
 
 check-device:
-	go build -ldflags=-s -o bin/checkdevice ./scripts/checkdevice
+	go build -ldflags=-s -o bin/checkdevice ./scripts/checks/device
 	bin/checkdevice --device $(DEVICE) $(ARGS)
 
 # The table of docs/performance.md. ARGS may hold --only SECTIONS and --limit N.
@@ -112,5 +112,5 @@ fuzz:
 	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzTorch -fuzzminimizetime 1s ./weights
 
 soak: build standin
-	go run ./scripts/soak -duration 10m -clients 256 -- --precision fp32
-	go run ./scripts/soak -overload -duration 2m -model $(STANDIN) -tolerance 0.05 -- --precision int8
+	go run ./scripts/checks/soak -duration 10m -clients 256 -- --precision fp32
+	go run ./scripts/checks/soak -overload -duration 2m -model $(STANDIN) -tolerance 0.05 -- --precision int8

@@ -12,7 +12,7 @@ import (
 	"gavel/model"
 )
 
-// scripts/calibrate/record_optimum.py wrote the expected values.
+// scripts/oracles/record_optimum.py wrote the expected values.
 func TestFitScoresAndThresholdMatchSciPy(t *testing.T) {
 	var recorded struct {
 		Accuracy float64

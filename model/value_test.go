@@ -12,7 +12,7 @@ import (
 )
 
 // pythonPairs returns JSON texts with what Python prints for each, as
-// scripts/pyfmt/record.py recorded them.
+// scripts/oracles/record_pyfmt.py recorded them.
 func pythonPairs(t testing.TB) [][2]string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/python_json.json")

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// fixtures are the tokenizers that scripts/tokenizers/fixtures.py writes.
+// fixtures are the tokenizers that scripts/oracles/record_tokenizers.py writes.
 var fixtures = []string{"english", "multilingual", "kev", "qwen-marks", "byte-options", "char-options"}
 
 func fixturePath(name string) string { return filepath.Join("testdata", name+".json") }

@@ -31,7 +31,7 @@ func TestReadTorchReadsWhatTorchSaved(t *testing.T) {
 	for number := range 300 {
 		many = append(many, strconv.Itoa(number))
 	}
-	// The values that scripts/weights/record.py saves.
+	// The values that scripts/oracles/record_weights.py saves.
 	want := map[string]any{
 		"head": map[string]any{
 			"q.weight": tensor("q.weight", []int{2, 3}, 0, 1, 2, 3, 4, 5),

@@ -36,7 +36,7 @@ jobs:
         with:
           go-version-file: go.mod
       - run: brew install mlx
-      - run: scripts/release/check.sh
+      - run: scripts/checks/release.sh
       - run: make dist TARGETS=darwin/arm64
       - run: ls dist/*-darwin-arm64-cpu-metal.tar.gz
       - uses: actions/upload-artifact@v4

@@ -53,8 +53,8 @@ jobs:
           go-version-file: go.mod
       - run: sudo apt-get update && sudo apt-get install -y nginx qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
       - run: make build dist
-      - run: scripts/release/check-emulated.sh dist/*-linux-arm64-*.tar.gz
-      - run: scripts/release/check-emulated.sh dist/*-linux-amd64-*.tar.gz
-      - run: scripts/deploy/check-nginx.sh bin/gavel
+      - run: scripts/checks/emulated.sh dist/*-linux-arm64-*.tar.gz
+      - run: scripts/checks/emulated.sh dist/*-linux-amd64-*.tar.gz
+      - run: scripts/checks/nginx.sh bin/gavel
       - run: docker build -f scripts/deploy/Dockerfile -t gavel:cpu .
       - run: docker run --rm --read-only --tmpfs /tmp gavel:cpu doctor --device cpu

@@ -80,7 +80,7 @@ func recordReal(t *testing.T, name, script string) (recording string) {
 		t.Fatal(err)
 	}
 	recording = filepath.Join(t.TempDir(), "real.jsonl")
-	if output, err := exec.CommandContext(t.Context(), *python, "../../scripts/oracle/"+script, dir, recording).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), *python, "../../scripts/oracles/"+script, dir, recording).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, output)
 	}
 	return recording

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// scripts/pyfmt/record.py writes the pairs. Package model's tests hold
+// scripts/oracles/record_pyfmt.py writes the pairs. Package model's tests hold
 // AppendString to Python in the same way.
 func TestNumberPrintsAsPython(t *testing.T) {
 	data, err := os.ReadFile("testdata/numbers.json")

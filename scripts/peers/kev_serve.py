@@ -16,7 +16,7 @@ import torch
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracle"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracles"))
 
 import kev_rows
 from kev_model import Kev

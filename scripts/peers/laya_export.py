@@ -12,7 +12,7 @@ from typing import Any
 import exports
 
 os.environ.update(exports.OFFLINE)
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracle"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracles"))
 
 import laya
 import nncf

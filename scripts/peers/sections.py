@@ -17,7 +17,7 @@ import peak
 import servers
 from servers import Recipe, Server
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracle"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracles"))
 
 import corpus
 

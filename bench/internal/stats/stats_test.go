@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
-// testdata/scipy.json is written by scripts/bench/record_statistics.py.
+// testdata/scipy.json is written by scripts/oracles/record_statistics.py.
 func TestAgreesWithSciPy(t *testing.T) {
 	var recorded struct {
 		Wilson []struct {

@@ -1,7 +1,7 @@
 // Soak starts a gavel server on loopback, puts it under load, and checks how it holds.
 //
-//	go run ./scripts/soak -duration 10m -clients 256
-//	go run ./scripts/soak -overload -model FOLDER -- --precision int8
+//	go run ./scripts/checks/soak -duration 10m -clients 256
+//	go run ./scripts/checks/soak -overload -model FOLDER -- --precision int8
 //
 // Arguments after -- go to gavel serve. The exit status is 1 if a check fails.
 package main

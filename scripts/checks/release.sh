@@ -2,10 +2,10 @@
 # Check that gavel works away from its source. The working tree is committed to
 # a scratch repository and cloned; the clone makes an archive and an installation
 # and is deleted; each binary then serves a model and runs a benchmark.
-# Usage: check.sh [MODEL_FOLDER [SERVE_FLAG...]]
+# Usage: release.sh [MODEL_FOLDER [SERVE_FLAG...]]
 #   QUESTIONS  the size of the benchmark; 10 by default
 set -euo pipefail
-# shellcheck source=scripts/release/harness.sh
+# shellcheck source=scripts/checks/harness.sh
 source "$(dirname "$0")/harness.sh"
 need "install it" git make go curl
 model=$(cd "${1:-$tiny_model}" && pwd)

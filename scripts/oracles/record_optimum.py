@@ -1,6 +1,6 @@
 """Record SciPy's best temperatures, and scores and thresholds at them.
 
-Usage: python scripts/calibrate/record_optimum.py > calibrate/testdata/scipy.json
+Usage: python scripts/oracles/record_optimum.py > calibrate/testdata/scipy.json
 """
 
 import json

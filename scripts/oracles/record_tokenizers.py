@@ -1,6 +1,6 @@
 """Trains small tokenizers with the real pipelines and records their ids.
 
-usage: fixtures.py tokenize/testdata
+usage: record_tokenizers.py tokenize/testdata
 
 It writes NAME.json for each tokenizer, pieces.json with the fragments that test
 texts are made of, and recorded.jsonl with the ids that Python's tokenizers gives.

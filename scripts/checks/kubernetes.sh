@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Apply the manifests to a control plane on loopback, which has no nodes, and
 # hold what they say of gavel to a real server.
-# Usage: check-kubernetes.sh BINARY
+# Usage: kubernetes.sh BINARY
 set -euo pipefail
-# shellcheck source=scripts/release/harness.sh
-source "$(dirname "$0")/../release/harness.sh"
-gavel=$(realpath "${1:?usage: check-kubernetes.sh BINARY}")
+# shellcheck source=scripts/checks/harness.sh
+source "$(dirname "$0")/harness.sh"
+gavel=$(realpath "${1:?usage: kubernetes.sh BINARY}")
 need "conda-forge has it, in etcd, kubernetes-server or kubernetes-client" etcd kube-apiserver kube-controller-manager kubectl
 need "install it" curl openssl python3
 cd "$scratch"

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Stop and start each of two replicas behind nginx, under load, and fail if a
 # request is lost. The load is `gavel bench`, which never retries.
-# Usage: check-nginx.sh BINARY [NGINX_CONFIG]
+# Usage: nginx.sh BINARY [NGINX_CONFIG]
 set -euo pipefail
-# shellcheck source=scripts/release/harness.sh
-source "$(dirname "$0")/../release/harness.sh"
-gavel=$(realpath "${1:?usage: check-nginx.sh BINARY [NGINX_CONFIG]}")
+# shellcheck source=scripts/checks/harness.sh
+source "$(dirname "$0")/harness.sh"
+gavel=$(realpath "${1:?usage: nginx.sh BINARY [NGINX_CONFIG]}")
 config=$(realpath "${2:-$repository/scripts/deploy/nginx.conf}")
 PATH=$PATH:/usr/sbin
 need "install it" nginx curl python3

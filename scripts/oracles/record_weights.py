@@ -1,6 +1,6 @@
 """Write the test data of the weights package with torch, safetensors and peft.
 
-Usage: record.py weights/testdata
+Usage: record_weights.py weights/testdata
 """
 
 import argparse

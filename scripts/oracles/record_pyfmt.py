@@ -1,6 +1,6 @@
 """Record how Python prints JSON, for the tests of internal/pyfmt and model.
 
-Run it with any Python 3: python3 scripts/pyfmt/record.py
+Run it with any Python 3: python3 scripts/oracles/record_pyfmt.py
 Each file is an array of pairs: the JSON read, and the text printed.
 """
 

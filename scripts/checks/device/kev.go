@@ -21,7 +21,7 @@ type kevShape struct {
 }
 
 // plan is a full-weight checkpoint, which runs as one with its adapter merged does.
-// The weights are scaled as in scripts/oracle/seed_kev.py.
+// The weights are scaled as in scripts/oracles/seed_kev.py.
 func (s kevShape) plan() *checkpoint {
 	c := &checkpoint{
 		family: "kev", dtype: "BF16", files: map[string][]byte{kev.HeadFile: pointerHead(s.hidden)},

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the checks here and in scripts/deploy: a scratch folder, and
+# Shared by the checks here: a scratch folder, and
 # background processes that end with the script.
 
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Run `gavel doctor` from a Linux archive on other processors, under qemu-user.
-# Usage: check-emulated.sh ARCHIVE [QEMU_CPU...]
+# Usage: emulated.sh ARCHIVE [QEMU_CPU...]
 # On Debian it needs qemu-user, and libc6-arm64-cross for an arm64 archive with cgo.
 set -euo pipefail
-# shellcheck source=scripts/release/harness.sh
+# shellcheck source=scripts/checks/harness.sh
 source "$(dirname "$0")/harness.sh"
-archive=${1:?usage: check-emulated.sh ARCHIVE [QEMU_CPU...]}
+archive=${1:?usage: emulated.sh ARCHIVE [QEMU_CPU...]}
 case ${archive##*/} in
 # NEON with and without dot products, and AVX2 without AVX-512.
 *-linux-arm64-*) architecture=aarch64 processors="neoverse-n1 cortex-a72" ;;
