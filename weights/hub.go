@@ -12,8 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"gavel/internal/download"
 	"gavel/internal/hubcache"
-	"gavel/internal/machine"
 )
 
 // HubOptions adjusts a Hub source. The zero value is silent and prefers the cache.
@@ -45,8 +45,7 @@ func Hub(id, revision string, options HubOptions) (Source, error) {
 	}
 	h := &hub{
 		id: id, revision: revision, options: options, offline: "HubOptions.Offline", verify: options.Refresh,
-		cache: newRepoCache(id), freeDisk: machine.FreeDisk,
-		remote: map[string]remoteFile{},
+		cache: newRepoCache(id), remote: map[string]remoteFile{},
 	}
 	if !options.Offline {
 		var err error
@@ -72,7 +71,6 @@ type hub struct {
 	verified     sync.Map // whether each fileState was sound
 	client       *hubClient
 	cache        repoCache
-	freeDisk     func(path string) (int64, error)
 
 	commit atomic.Value // a string, which never changes once it is not empty
 	moved  atomic.Bool  // the commit came from the Hub, and the cache's ref has yet to follow
@@ -130,7 +128,7 @@ func (h *hub) Fetch(ctx context.Context, name string) (string, error) {
 	// Only a fetch moves the ref, so that a look at sizes leaves an older, complete revision in use.
 	if h.moved.Load() {
 		if err := h.cache.setCommit(h.revision, file.commit); err != nil {
-			return "", cacheError(err)
+			return "", download.DiskError(err, cacheVariable)
 		}
 		h.moved.Store(false)
 	}

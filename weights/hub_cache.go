@@ -2,11 +2,9 @@ package weights
 
 import (
 	"crypto/rand"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"gavel/internal/hubcache"
 )
@@ -65,16 +63,4 @@ func writeText(path, text string) error {
 		_, err := io.WriteString(file, text)
 		return err
 	})
-}
-
-// cacheError adds the next step to a failed write. It does not wrap the cause, which a caller
-// could mistake for fs.ErrNotExist of the file that it asked for.
-func cacheError(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return errors.New("the disk is full (" + err.Error() + "): make room, or set HF_HUB_CACHE to a larger disk")
-	}
-	return errors.New("cannot write to the cache (" + err.Error() + "): set HF_HUB_CACHE to a folder that you can write to")
 }

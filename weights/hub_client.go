@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"gavel/internal/download"
 	"gavel/internal/hubcache"
 )
 
@@ -28,18 +29,18 @@ type hubClient struct {
 	endpoint *url.URL
 	token    string
 
-	headTimeout  time.Duration
-	stallTimeout time.Duration // the longest silence in a download
-	firstDelay   time.Duration // before the first retry; later ones double
+	heads, files download.Client
 }
 
 func newHubClient(id string) (*hubClient, error) {
-	c := &hubClient{id: id, firstDelay: 500 * time.Millisecond}
+	c := &hubClient{id: id}
+	c.heads.HTTP = http.Client{Transport: c, CheckRedirect: untilDescribed}
+	c.files = download.Client{HTTP: http.Client{Transport: c}, Explain: c.statusError}
 	var errs [4]error
 	c.endpoint, errs[0] = hubEndpoint()
 	c.token, errs[1] = hubToken()
-	c.headTimeout, errs[2] = envTimeout("HF_HUB_ETAG_TIMEOUT", 15*time.Second)
-	c.stallTimeout, errs[3] = envTimeout("HF_HUB_DOWNLOAD_TIMEOUT", 30*time.Second)
+	c.heads.Patience, errs[2] = envTimeout("HF_HUB_ETAG_TIMEOUT", 15*time.Second)
+	c.files.Patience, errs[3] = envTimeout("HF_HUB_DOWNLOAD_TIMEOUT", 30*time.Second)
 	return c, cmp.Or(errs[:]...)
 }
 
@@ -55,64 +56,53 @@ func (c *hubClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-func (c *hubClient) newRequest(ctx context.Context, method, revision, name string) (*http.Request, error) {
+func (c *hubClient) address(revision, name string) string {
 	escapedName := strings.ReplaceAll(url.PathEscape(name), "%2F", "/")
-	address := fmt.Sprintf("%s/%s/resolve/%s/%s", c.endpoint, c.id, url.PathEscape(revision), escapedName)
-	return http.NewRequestWithContext(ctx, method, address, nil)
+	return fmt.Sprintf("%s/%s/resolve/%s/%s", c.endpoint, c.id, url.PathEscape(revision), escapedName)
 }
 
 // describe returns a file's commit, hash and size, or that it is absent.
 func (c *hubClient) describe(ctx context.Context, revision, name string) (file remoteFile, err error) {
-	err = c.retry(ctx, func() (bool, error) {
-		file, err = c.head(ctx, revision, name)
-		return false, err
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, c.address(revision, name), nil)
+	if err != nil {
+		return file, err
+	}
+	err = c.heads.Do(request, func(response *http.Response) (err error) {
+		commit, etag, size := linked(response)
+		status, code := response.StatusCode, response.Header.Get("X-Error-Code")
+		switch {
+		case status == http.StatusNotFound && (code == "" || code == "EntryNotFound"):
+			file = remoteFile{commit: hubcache.FullCommit.FindString(commit), absent: true}
+		case status == http.StatusOK || status/100 == 3 && describes(response):
+			file, err = c.checkedFile(commit, cmp.Or(etag, response.Header.Get("ETag")), cmp.Or(size, response.Header.Get("Content-Length")))
+		default:
+			err = c.statusError(response)
+		}
+		return err
 	})
 	return file, err
 }
 
-func (c *hubClient) head(ctx context.Context, revision, name string) (remoteFile, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.headTimeout, fmt.Errorf("no answer in %s", c.headTimeout))
-	defer cancel()
-	request, err := c.newRequest(ctx, http.MethodHead, revision, name)
-	if err != nil {
-		return remoteFile{}, err
+// linked returns what the Hub said of a file, in a response or the redirects before it.
+// The earliest counts, since the storage behind the Hub has ETags of its own.
+func linked(response *http.Response) (commit, etag, size string) {
+	for ; response != nil; response = response.Request.Response {
+		get := response.Header.Get
+		commit, etag, size = cmp.Or(get("X-Repo-Commit"), commit), cmp.Or(get("X-Linked-Etag"), etag), cmp.Or(get("X-Linked-Size"), size)
 	}
-	// The Hub describes a file in its redirect. The storage behind that has ETags of its own.
-	var commit, etag, size string
-	note := func(header http.Header) {
-		commit = cmp.Or(commit, header.Get("X-Repo-Commit"))
-		etag = cmp.Or(etag, header.Get("X-Linked-Etag"))
-		size = cmp.Or(size, header.Get("X-Linked-Size"))
-	}
-	described := false
-	client := http.Client{Transport: c, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		note(next.Response.Header)
-		if described = commit != "" && etag != "" && size != ""; described {
-			return http.ErrUseLastResponse
-		}
-		if len(via) >= 10 {
-			return errors.New("too many redirects")
-		}
-		return nil
-	}}
-	response, err := client.Do(request)
-	if err != nil {
-		return remoteFile{}, c.unreachable(ctx, err)
-	}
-	defer response.Body.Close()
-	note(response.Header)
+	return commit, etag, size
+}
 
-	code := response.Header.Get("X-Error-Code")
-	if response.StatusCode == http.StatusNotFound && (code == "" || code == "EntryNotFound") {
-		if !hubcache.FullCommit.MatchString(commit) {
-			commit = ""
-		}
-		return remoteFile{commit: commit, absent: true}, nil
+func describes(response *http.Response) bool {
+	commit, etag, size := linked(response)
+	return commit != "" && etag != "" && size != ""
+}
+
+func untilDescribed(next *http.Request, via []*http.Request) error {
+	if describes(next.Response) || len(via) >= 10 {
+		return http.ErrUseLastResponse
 	}
-	if response.StatusCode != http.StatusOK && !described {
-		return remoteFile{}, c.statusError(response)
-	}
-	return c.checkedFile(commit, cmp.Or(etag, response.Header.Get("ETag")), cmp.Or(size, response.Header.Get("Content-Length")))
+	return nil
 }
 
 // checkedFile vets the headers, since the commit and the hash become names in the cache.
@@ -143,9 +133,9 @@ func (c *hubClient) statusError(response *http.Response) error {
 	case code == "RepoNotFound":
 		return errors.New("the Hub has no such repository: check the id, or set HF_TOKEN if it is private")
 	case status == http.StatusTooManyRequests:
-		return transient{errors.New("the Hub is limiting requests (HTTP 429): wait a few minutes, or set HF_TOKEN for a higher limit"), retryAfter(response)}
+		return errors.New("the Hub is limiting requests (HTTP 429): wait a few minutes, or set HF_TOKEN for a higher limit")
 	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
-		return transient{errorOf(ErrOffline, "%s is failing (HTTP %d): try again later", c.endpoint.Host, status), retryAfter(response)}
+		return errorOf(ErrOffline, "%s is failing (HTTP %d): try again later", c.endpoint.Host, status)
 	}
 	return fmt.Errorf("%s answered HTTP %d: check HF_ENDPOINT and any proxy", c.endpoint.Host, status)
 }
@@ -159,13 +149,4 @@ func (c *hubClient) refusal(status int, code string) error {
 		advice = "accept the model's terms on its Hub page, and set HF_TOKEN to a token of that account"
 	}
 	return fmt.Errorf("%w (HTTP %d): %s", ErrRefused, status, advice)
-}
-
-// unreachable describes a failed connection.
-func (c *hubClient) unreachable(ctx context.Context, err error) error {
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err // the address may be a signed one
-	}
-	err = cmp.Or(context.Cause(ctx), err)
-	return transient{error: errorOf(ErrOffline, "the connection to %s failed (%v): check the network and try again", c.endpoint.Host, err)}
 }

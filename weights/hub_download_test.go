@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"gavel/internal/download"
 )
 
 // sendStart promises the large file, ignoring any range, and sends only its first 1,000 bytes.
@@ -86,7 +88,7 @@ func TestSilentServerIsLeft(t *testing.T) {
 
 func TestBusyServerIsRetried(t *testing.T) {
 	for method, status := range map[string]int{http.MethodHead: 429, http.MethodGet: 502} {
-		newFakeHub(t).answer(method, maxAttempts-1, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		newFakeHub(t).answer(method, download.Attempts-1, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
 		wantFile(t, openMain(t), "large", largeContent)
 	}
 }
@@ -114,9 +116,12 @@ func TestLeftoversAreNotTrusted(t *testing.T) {
 
 func TestFreeDiskIsCheckedFirst(t *testing.T) {
 	f := newFakeHub(t)
-	source := openMain(t)
-	source.freeDisk = func(string) (int64, error) { return 5000, nil }
-	wantFailure(t, source, "large", nil, "needs 1.2 MB", "5.0 kB free", "HF_HUB_CACHE")
+	f.answer(http.MethodHead, 1, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Repo-Commit", oldCommit)
+		w.Header().Set("ETag", largeHash)
+		w.Header().Set("X-Linked-Size", "9000000000000000000")
+	})
+	wantFailure(t, openMain(t), "large", nil, "needs 9.0 EB", "B free", "HF_HUB_CACHE")
 	if len(f.taken(http.MethodGet)) > 0 {
 		t.Error("the download began")
 	}
@@ -137,7 +142,7 @@ func TestFailedWriteLeavesNothing(t *testing.T) {
 		t.Errorf("left %v", blobs)
 	}
 	f.wantNothingTrusted(t, "large")
-	wantError(t, cacheError(&fs.PathError{Op: "write", Path: "blob", Err: syscall.ENOSPC}), "the disk is full", "make room")
+	wantError(t, download.DiskError(&fs.PathError{Op: "write", Path: "blob", Err: syscall.ENOSPC}, cacheVariable), "the disk is full", "make room")
 }
 
 func TestConcurrentFetchesDownloadOnce(t *testing.T) {
@@ -172,13 +177,13 @@ func (c cancelOnWrite) Write(p []byte) (int, error) {
 func TestCancelEndsADownloadOrItsWaitForTheLock(t *testing.T) {
 	for _, held := range []bool{false, true} {
 		f := newFakeHub(t)
-		other, err := newRepoCache("owner/repo").Lock(largeHash)
-		check(t, err)
+		other := newRepoCache("owner/repo").Lock(largeHash)
+		check(t, os.MkdirAll(filepath.Dir(other.Path()), 0o777))
 		if held {
 			check(t, other.Lock())
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		_, err = openHub(t, "", HubOptions{Progress: cancelOnWrite(cancel)}).Fetch(ctx, "large")
+		_, err := openHub(t, "", HubOptions{Progress: cancelOnWrite(cancel)}).Fetch(ctx, "large")
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("with the lock held %t: %v", held, err)
 		}

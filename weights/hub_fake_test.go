@@ -175,7 +175,7 @@ func openHub(t *testing.T, revision string, options HubOptions) *hub {
 	source, err := Hub("owner/repo", revision, options)
 	check(t, err)
 	h := source.(*hub)
-	h.client.firstDelay = time.Millisecond
+	h.client.heads.Delay, h.client.files.Delay = time.Millisecond, time.Millisecond
 	return h
 }
 

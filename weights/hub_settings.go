@@ -16,10 +16,12 @@ import (
 
 // The variables here mean what they mean to Python's huggingface_hub.
 
+const cacheVariable = "HF_HUB_CACHE"
+
 // CacheDir returns the Hub cache: HF_HUB_CACHE, or else "hub" under HF_HOME, whose default is
 // "huggingface" under XDG_CACHE_HOME or ~/.cache.
 func CacheDir() string {
-	return cmp.Or(envPath("HF_HUB_CACHE"), envPath("HUGGINGFACE_HUB_CACHE"), filepath.Join(hubHome(), "hub"))
+	return cmp.Or(envPath(cacheVariable), envPath("HUGGINGFACE_HUB_CACHE"), filepath.Join(hubHome(), "hub"))
 }
 
 func hubHome() string {

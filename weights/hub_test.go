@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gavel/internal/download"
 )
 
 func TestHubWritesPythonsLayout(t *testing.T) {
@@ -132,9 +134,9 @@ func TestHubAnswersAreExplained(t *testing.T) {
 		{403, []string{"X-Error-Code", "GatedRepo"}, ErrRefused, "accept the model's terms", 1},
 		{404, []string{"X-Error-Code", "RepoNotFound"}, nil, "no such repository", 1},
 		{404, []string{"X-Error-Code", "RevisionNotFound"}, nil, "no such revision", 1},
-		{429, nil, nil, "limiting requests", maxAttempts},
+		{429, nil, nil, "limiting requests", download.Attempts},
 		{429, []string{"Retry-After", "3600"}, nil, "limiting requests", 1},
-		{503, nil, ErrOffline, "try again later", maxAttempts},
+		{503, nil, ErrOffline, "try again later", download.Attempts},
 		{418, nil, nil, "HTTP 418", 1},
 		{200, []string{"X-Repo-Commit", ""}, nil, "does not answer like the Hub", 1},
 		{200, []string{"X-Repo-Commit", "../../x"}, nil, "is not a commit", 1},

@@ -10,13 +10,15 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	"gavel/internal/download"
 )
 
 var (
 	// ErrRefused marks a request that the Hub answered with 401 or 403.
 	ErrRefused = errors.New("the Hub refused access")
 	// ErrOffline marks a file that is not cached while the Hub is switched off or out of reach.
-	ErrOffline = errors.New("the Hub is out of reach")
+	ErrOffline = download.ErrUnreachable
 )
 
 // Source is the files of a checkpoint: a folder or one revision of a Hub repository.

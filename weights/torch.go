@@ -16,7 +16,7 @@ const (
 	maxTorchDepth  = 64
 )
 
-// ReadTorch reads a dict that torch.save wrote, such as Kev's head.pt, and runs none of its code.
+// ReadTorch reads a dict that torch.save wrote, such as a head.pt, and runs none of its code.
 //
 // Values are map[string]any, []any (lists and tuples), string, bool, int64, float64, nil and
 // Tensor (F32, named by its key). A key that is a number, a bool or None is written as in JSON.

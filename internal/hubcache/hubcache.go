@@ -60,9 +60,8 @@ func (r Repo) Blob(hash string) string { return r.Path("blobs", hash) }
 func (r Repo) Snapshot(commit, name string) string { return r.Path("snapshots", commit, name) }
 
 // Lock returns the lock of a blob, not yet taken.
-func (r Repo) Lock(hash string) (*flock.Flock, error) {
-	dir := filepath.Join(r.Root, ".locks", r.folder())
-	return flock.New(filepath.Join(dir, hash+".lock"), flock.SetPermissions(0o664)), os.MkdirAll(dir, 0o777)
+func (r Repo) Lock(hash string) *flock.Flock {
+	return flock.New(filepath.Join(r.Root, ".locks", r.folder(), hash+".lock"), flock.SetPermissions(0o664))
 }
 
 // Commits lists the commits that have a snapshot.

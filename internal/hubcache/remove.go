@@ -21,8 +21,8 @@ func (r Repo) Remove(commit string, names []string, leftovers bool) (freed, shar
 	}
 	// A download links a blob while it holds the blob's lock, so none gains a link from here on.
 	for hash := range blobs {
-		lock, err := r.Lock(hash)
-		if err != nil {
+		lock := r.Lock(hash)
+		if err := os.MkdirAll(path.Dir(lock.Path()), 0o777); err != nil {
 			return 0, 0, err
 		}
 		defer lock.Close()

@@ -3,6 +3,7 @@ package pjrt
 import (
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -62,7 +63,7 @@ func emptyMachine(t *testing.T) string {
 func put(t *testing.T, root, name string, content []byte) string {
 	t.Helper()
 	path := filepath.Join(root, name)
-	if err := writeFile(path, 0o666, strings.NewReader(string(content))); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	return path

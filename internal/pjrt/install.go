@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gofrs/flock"
 
-	"gavel/internal/machine"
+	"gavel/internal/download"
 	"gavel/internal/progress"
 )
+
+const dataVariable = "XDG_DATA_HOME"
 
 // installFolder is where Install unpacks a kind's wheels, as pip would into
 // site-packages. It is named after the plugin's version.
@@ -26,7 +26,7 @@ func installFolder(kind Kind) (string, error) {
 	if !Installable(kind) {
 		return "", fmt.Errorf("there is no %s plugin to install for %s; %s", kind, platform, remedy(kind))
 	}
-	data := os.Getenv("XDG_DATA_HOME")
+	data := os.Getenv(dataVariable)
 	if !filepath.IsAbs(data) {
 		if data = filepath.Join(home(), ".local", "share"); !filepath.IsAbs(data) {
 			return "", errors.New("there is no home folder to install into; set HOME or XDG_DATA_HOME")
@@ -37,7 +37,7 @@ func installFolder(kind Kind) (string, error) {
 
 // Install downloads a plugin to where Locate finds it, unless a sound copy is
 // there, and returns its path. It appears whole or not at all, and a second try
-// keeps the wheels that the first one finished. log, if set, gets progress bars.
+// goes on where the first one stopped. log, if set, gets progress bars.
 //
 // go-xla's installer is not used: it pins nothing, deletes the old copy first,
 // and cannot be pointed at a mirror.
@@ -53,15 +53,9 @@ func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh 
 	if err != nil {
 		return "", false, err
 	}
-	if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
-		return "", false, fmt.Errorf("%w; set XDG_DATA_HOME to a folder that you can write", err)
-	}
 	lock := flock.New(folder + ".lock")
-	if locked, err := lock.TryLock(); err == nil && !locked && log != nil {
-		fmt.Fprintln(log, "waiting for another process that is installing this plugin")
-	}
-	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
-		return "", false, fmt.Errorf("cannot lock %s: %w; set XDG_DATA_HOME to a folder that you can write", lock.Path(), err)
+	if err := download.Lock(ctx, lock, "the "+string(kind)+" plugin", log, dataVariable); err != nil {
+		return "", false, err
 	}
 	defer lock.Close()
 	if path, err := pluginIn(folder, kind); err == nil {
@@ -133,7 +127,7 @@ func unpack(ctx context.Context, file, folder string, log io.Writer) error {
 	for _, entry := range archive.File {
 		size += int64(entry.UncompressedSize64)
 	}
-	if err := checkDisk(folder, size); err != nil {
+	if err := download.CheckDisk(folder, size, dataVariable); err != nil {
 		return err
 	}
 	bar := progress.Bytes(log, "unpacking", size)
@@ -158,24 +152,14 @@ func extract(entry *zip.File, folder string, bar io.Writer) error {
 		return err
 	}
 	defer content.Close()
-	return writeFile(filepath.Join(folder, entry.Name), 0o666|entry.Mode()&0o111, io.TeeReader(content, bar))
-}
-
-func writeFile(path string, mode fs.FileMode, content io.Reader) error {
+	path := filepath.Join(folder, entry.Name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666|entry.Mode()&0o111)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
+	_, err = io.Copy(file, io.TeeReader(content, bar))
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-func checkDisk(folder string, needed int64) error {
-	if free, err := machine.FreeDisk(folder); err == nil && free < needed {
-		return fmt.Errorf("%s more is needed in %s, and %s is free; make room, or set XDG_DATA_HOME to a larger disk", machine.Size(needed), folder, machine.Size(free))
-	}
-	return nil
 }

@@ -36,10 +36,11 @@ type fakeIndex struct {
 func newFakeIndex(t *testing.T) *fakeIndex {
 	x, original := &fakeIndex{wheels: map[string][]byte{}}, pinned
 	pinned = map[Kind]map[string][]wheel{CPU: {}, CUDA: {}}
-	server := httptest.NewServer(x)
+	server, usual := httptest.NewServer(x), client
+	client.Delay = time.Millisecond
 	t.Cleanup(func() {
 		server.Close()
-		pinned = original
+		pinned, client = original, usual
 	})
 	t.Setenv("PIP_INDEX_URL", strings.Replace(server.URL, "//", "//user:secret@", 1)+"/simple/")
 	return x
@@ -114,10 +115,10 @@ func TestAFailedInstallLeavesNoPluginAndResumes(t *testing.T) {
 	x.pin(CUDA, "nvidia_all", map[string][]byte{"nvidia/cudnn/lib/libcudnn.so.9": nil, "nvidia/cuda_nvcc/bin/ptxas": nil})
 	x.faulty = "nvidia"
 	for want, fault := range map[string]http.HandlerFunc{
-		"pinned SHA-256": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "other bytes") },
-		"404":            http.NotFound,
-		"unexpected EOF": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "99") },
-		"make room":      func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9000000000000000000") },
+		"does not have the hash": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "other bytes") },
+		"404":                    http.NotFound,
+		"unexpected EOF":         func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "99") },
+		"make room":              func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9000000000000000000") },
 	} {
 		x.fault = fault
 		_, _, err := Install(t.Context(), CUDA, nil)
@@ -149,10 +150,9 @@ func TestInstallGivesUpOnASilentServer(t *testing.T) {
 	x := newFakeIndex(t)
 	x.pin(CPU, "xla_cpu_pjrt", nil)
 	x.fault = func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
-	defer func(usual time.Duration) { patience = usual }(patience)
-	patience = 50 * time.Millisecond
+	client.Patience = 50 * time.Millisecond
 	_, _, err := Install(t.Context(), CPU, nil)
-	expectError(t, err, "no answer for 50ms")
+	expectError(t, err, "no data for 50ms")
 }
 
 func TestInstallRefusals(t *testing.T) {
