@@ -28,13 +28,15 @@ type Config struct {
 	// Out is the result file. If it holds a part of the same run, that is resumed.
 	Out string
 
-	// Workloads are "bird" (the default), "bird-243", "short", "route", "multi",
+	// Workloads are "routing" (the default), "bird", "bird-243", "short", "route", "multi",
 	// "cells" for the last three, "mixed", or paths of labelled CSV or JSONL files.
 	Workloads []string
+	// Data is a folder with a copy of BIRD. Without one, PullBIRD gets it into CacheDir.
+	Data, CacheDir string
 	// Limit, when above 0, is the size of a sample of each, drawn by Seed.
 	Limit int
 	Seed  uint64
-	// Labels is how BIRD's databases are shown: "aliases", "names" or "both".
+	// Labels is how the databases are shown: "aliases", "names" or "both".
 	Labels string
 	// Question is the file with the question for labelled files. Their columns
 	// are found by their usual names, unless TextColumn or LabelColumn is set.
@@ -77,10 +79,16 @@ const (
 // ErrStopped is wrapped by the error of a run that ended early and can be resumed.
 var ErrStopped = errors.New("the run stopped early")
 
+// PullBIRD returns the path of BIRD's archive under cacheDir, which defaults to gavel's
+// cache folder. If it is not there it is downloaded, with a progress bar on log.
+func PullBIRD(ctx context.Context, cacheDir string, log io.Writer) (string, error) {
+	return workload.PullBIRD(ctx, cacheDir, log)
+}
+
 // Run makes the attempts that c.Out does not hold yet. It checks everything that
 // it can before it starts a target.
 func Run(ctx context.Context, c Config) (err error) {
-	r, err := c.newRunner()
+	r, err := c.newRunner(ctx)
 	if err != nil {
 		return err
 	}
@@ -107,12 +115,12 @@ func Run(ctx context.Context, c Config) (err error) {
 	return nil
 }
 
-func (c Config) newRunner() (r *runner, err error) {
+func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
 	r = &runner{notes: cmp.Or(c.Log, io.Discard), done: map[record.Key]bool{}}
 	if r.header, err = c.newHeader(); err != nil {
 		return nil, err
 	}
-	if r.workloads, err = c.openWorkloads(); err != nil {
+	if r.workloads, err = c.openWorkloads(ctx); err != nil {
 		return nil, err
 	}
 	for _, w := range r.workloads {
@@ -168,7 +176,7 @@ func (c Config) newHeader() (record.Header, error) {
 
 func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
 
-func (c Config) openWorkloads() ([]*workload.Workload, error) {
+func (c Config) openWorkloads(ctx context.Context) ([]*workload.Workload, error) {
 	var names []string
 	for _, name := range c.Workloads {
 		if name == "cells" {
@@ -178,19 +186,22 @@ func (c Config) openWorkloads() ([]*workload.Workload, error) {
 		}
 	}
 	if len(names) == 0 {
-		names = []string{"bird"}
+		names = []string{workload.Routing}
 	}
 	isFile := func(name string) bool { return !workload.IsBuiltin(name) }
 	if c.Question+c.TextColumn+c.LabelColumn != "" && !slices.ContainsFunc(names, isFile) {
 		return nil, errors.New("--question and the column flags describe a labelled file; add --workload FILE")
 	}
-	if c.Labels != "" && !slices.ContainsFunc(names, workload.IsBIRD) {
-		return nil, errors.New("--labels applies to the workloads bird and bird-243 only; drop it")
+	if c.Labels != "" && !slices.ContainsFunc(names, workload.IsRouting) {
+		return nil, errors.New("--labels applies to the workloads routing, bird and bird-243 only; drop it")
+	}
+	if c.Data != "" && !slices.ContainsFunc(names, workload.IsBIRD) {
+		return nil, errors.New("--data applies to the workloads bird and bird-243 only; add --workload bird, or drop it")
 	}
 	var workloads []*workload.Workload
 	for _, name := range names {
-		w, err := workload.Open(name, workload.Options{
-			Limit: c.Limit, Seed: c.Seed, Labels: c.Labels,
+		w, err := workload.Open(ctx, name, workload.Options{
+			Limit: c.Limit, Seed: c.Seed, Labels: c.Labels, Data: c.Data, CacheDir: c.CacheDir, Log: c.Log,
 			Question: c.Question, TextColumn: c.TextColumn, LabelColumn: c.LabelColumn, LabelsOptional: c.drift,
 		})
 		if err != nil {

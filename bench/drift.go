@@ -29,7 +29,7 @@ func Drift(ctx context.Context, c Config) (err error) {
 	if c.drift = true; len(c.Workloads) == 0 {
 		c.Workloads = []string{workload.Mixed}
 	}
-	r, err := c.newRunner()
+	r, err := c.newRunner(ctx)
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,15 @@ type sameness struct {
 // and agrees in the other parts.
 func (r *runner) takeOver(path string, parts []sameness) error {
 	earlier := r.log.Earlier
+	for i, w := range earlier.Workloads[:min(len(earlier.Workloads), len(r.header.Workloads))] {
+		switch now := r.header.Workloads[i]; {
+		case earlier.Settings.Drift != r.header.Settings.Drift: // said below
+		case w.Name != now.Name:
+			return fmt.Errorf("%s holds a run of %s, not %s; name its --workload and any --labels to resume it, or choose another --out", path, w.Name, now.Name)
+		case w.Credit != now.Credit:
+			return fmt.Errorf("%s holds a run of %s on text that this gavel no longer has; gavel report still reads it, but a run needs another --out", path, w.Name)
+		}
+	}
 	for _, part := range slices.Concat([]sameness{
 		{"another command, bench or drift", earlier.Settings.Drift, r.header.Settings.Drift},
 		{"other questions", earlier.Workloads, r.header.Workloads},

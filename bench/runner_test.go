@@ -130,7 +130,7 @@ func TestFixedRateShowsTheBacklog(t *testing.T) {
 func TestALateRequestIsTimedFromWhenItWasDue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := queued(1).config(t, 1, "x")
-		workloads, _ := c.openWorkloads()
+		workloads, _ := c.openWorkloads(t.Context())
 		targets, _ := c.newTargets(workloads)
 		late := job{target: targets[0], workload: workloads[0], item: workloads[0].Items(0)[0]}
 		attempt, _ := new(runner).send(t.Context(), late, time.Now().Add(-250*ms))
@@ -239,6 +239,8 @@ func TestMistakesStopBeforeAFileIsWritten(t *testing.T) {
 		"add --question":                 func(c *Config) { c.Question = "" },
 		"add --workload":                 func(c *Config) { c.Workloads = nil },
 		"no workload or file":            func(c *Config) { c.Workloads = []string{"brid"} },
+		"--data applies":                 func(c *Config) { c.Data = t.TempDir() },
+		"--labels applies":               func(c *Config) { c.Labels = "names" },
 		"multi asks 5": func(c *Config) {
 			c.Workloads, c.Question, c.Targets = []string{"cells"}, "", []Target{{Source: "http://x/chat/completions", Model: "m"}}
 		},

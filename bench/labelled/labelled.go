@@ -3,7 +3,9 @@
 package labelled
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"gavel/bench/internal/stats"
@@ -14,6 +16,8 @@ import (
 // Options are the settings of `gavel bench` that have the same names.
 type Options struct {
 	Question, TextColumn, LabelColumn string
+	Data, CacheDir                    string
+	Log                               io.Writer
 	Limit                             int
 	Seed                              uint64
 }
@@ -29,12 +33,13 @@ type Example struct {
 
 // Read returns the examples of a file, or of a built-in workload, in a seeded
 // order. The notes tell the user how the file was read.
-func Read(name string, o Options) (examples []Example, notes []string, err error) {
+func Read(ctx context.Context, name string, o Options) (examples []Example, notes []string, err error) {
 	if workload.IsBuiltin(name) && o.Question+o.TextColumn+o.LabelColumn != "" {
 		return nil, nil, fmt.Errorf("%s is a built-in workload with its own question; for a file of that name, write ./%[1]s", name)
 	}
-	w, err := workload.Open(name, workload.Options{
+	w, err := workload.Open(ctx, name, workload.Options{
 		Question: o.Question, TextColumn: o.TextColumn, LabelColumn: o.LabelColumn, Limit: o.Limit, Seed: o.Seed,
+		Data: o.Data, CacheDir: o.CacheDir, Log: o.Log,
 	})
 	if err != nil {
 		return nil, nil, err
@@ -45,7 +50,7 @@ func Read(name string, o Options) (examples []Example, notes []string, err error
 	}
 	for _, item := range w.Items(0) {
 		if item.Label == nil {
-			return nil, nil, fmt.Errorf("%s has no labels; use bird or a labelled file", name)
+			return nil, nil, fmt.Errorf("%s has no labels; use routing, bird or a labelled file", name)
 		}
 		request := *shared
 		if request.State, err = model.ParseValue(item.State); err != nil {

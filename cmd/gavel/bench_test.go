@@ -45,7 +45,7 @@ func TestBenchOfAURLAndItsReport(t *testing.T) {
 		fmt.Fprint(w, `{"answers":{"database":{"choice":"db_01"}},"usage":{"input_tokens":355}}`)
 	}))
 	defer server.Close()
-	wantPrinted(t, []string{"bench", server.URL, "--limit", "5", "--hourly", "0.8"}, "bird: 5 questions", "355.0", "server time 100% $0.0040", "server time 10% $0.0400")
+	wantPrinted(t, []string{"bench", server.URL, "--limit", "5", "--hourly", "0.8"}, "routing: 5 questions", "355.0", "server time 100% $0.0040", "server time 10% $0.0400")
 
 	files, _ := filepath.Glob("bench-*.jsonl")
 	if len(files) != 1 {

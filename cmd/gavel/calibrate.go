@@ -50,7 +50,7 @@ func (f *calibrateFlags) calibrate(cmd *cobra.Command, args []string) (err error
 		return fmt.Errorf("--limit is %d; give a number of examples, or 0 for all", f.read.Limit)
 	}
 	stderr := cmd.ErrOrStderr()
-	examples, notes, err := labelled.Read(args[1], f.read)
+	examples, notes, err := labelled.Read(cmd.Context(), args[1], f.read)
 	if err != nil {
 		return err
 	}

@@ -1,90 +1,80 @@
 package workload
 
 import (
-	"bytes"
+	"cmp"
+	"context"
 	"embed"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gavel/bench/internal/jsonobject"
 )
 
-//go:embed data/bird data/cells data/clinc
+//go:embed data/cells data/*.json data/*.tsv
 var data embed.FS
 
 const (
-	birdCredit = "Questions from BIRD dev (Li et al., NeurIPS 2023, CC BY-SA 4.0), with model-written descriptions. " +
-		"They are not the questions or descriptions of AIMultiple's article, so accuracies cannot be compared with it."
-	clincCredit = "Utterances from CLINC150 (Larson et al., EMNLP-IJCNLP 2019, CC BY 3.0) in a model-written request."
-
-	articleSize = 243
-	cellSize    = 50
+	writtenCredit = "Model-written text. Any labels are model-labelled."
+	cellSize      = 50
 )
+
+// Routing is the labelled workload that needs no download.
+const Routing = "routing"
 
 // Cells are the requests on which speed is quoted.
 var Cells = []string{"short", "route", "multi"}
 
 // IsBuiltin reports whether name needs no file.
 func IsBuiltin(name string) bool {
-	return IsBIRD(name) || name == Mixed || slices.Contains(Cells, name)
+	return IsRouting(name) || name == Mixed || slices.Contains(Cells, name)
 }
 
-// IsBIRD reports whether Options.Labels applies to name.
-func IsBIRD(name string) bool { return name == "bird" || name == "bird-243" }
+// IsRouting reports whether Options.Labels applies to name.
+func IsRouting(name string) bool { return name == Routing || IsBIRD(name) }
 
-func openBuiltin(name string, options Options) (*Workload, error) {
-	if name == Mixed {
+func openBuiltin(ctx context.Context, name string, options Options) (*Workload, error) {
+	switch {
+	case name == Mixed:
 		return openMixed(options.Seed), nil
-	}
-	if !IsBIRD(name) {
+	case !IsRouting(name):
 		return openCell(name), nil
 	}
-	w := openCell("route")
-	w.Name, w.fresh = name, false
-	if options.Labels != "" && options.Labels != "aliases" {
-		w.Name += " (" + options.Labels + ")"
-	}
-	criteria, labels, err := birdOptions(options.Labels)
+	w, labels, err := newRouting(name, cmp.Or(options.Labels, "aliases"))
 	if err != nil {
 		return nil, err
 	}
-	questions := must(jsonobject.Parse(w.Request.Get("questions")))
-	question := must(jsonobject.Parse(questions[0].Value)).With("criteria", criteria.JSON())
-	w.Request = w.Request.With("questions", questions.With(questions[0].Key, question.JSON()).JSON())
-	w.pool = birdItems(labels)
-	if name == "bird-243" {
-		shuffle(w.pool, options.Seed)
-		w.pool = w.pool[:articleSize]
+	if IsBIRD(name) {
+		err = w.fillBIRD(ctx, name, labels, options)
+	} else {
+		w.pool = texts(Routing, labels)
 	}
 	w.Size = len(w.pool)
-	return w, nil
+	return w, err
+}
+
+func newCell(name string) *Workload {
+	request := must(jsonobject.Parse(must(data.ReadFile("data/cells/" + name + ".json"))))
+	return &Workload{Name: name, Credit: writtenCredit, Request: request, Warmup: request.Get("state")}
 }
 
 func openCell(name string) *Workload {
-	request := must(jsonobject.Parse(must(data.ReadFile("data/cells/" + name + ".json"))))
-	w := &Workload{Name: name, Credit: clincCredit, Request: request, Warmup: request.Get("state"), Size: cellSize, fresh: true}
-	switch name {
-	case "route":
-		_, labels, _ := birdOptions("aliases")
-		w.Credit, w.pool = birdCredit, birdItems(labels)
-	case "short":
-		w.pool, _ = clincItems()
-	case "multi":
-		// A new subject makes a new state of about the same length.
-		ticket := must(jsonobject.Parse(w.Warmup))
-		w.pool, _ = clincItems()
-		for i, item := range w.pool {
-			w.pool[i].State = ticket.With("subject", item.State).JSON()
-		}
+	w := newCell(name)
+	w.Size, w.fresh = cellSize, true
+	if name == "route" {
+		_, labels, _ := newRouting(name, "aliases")
+		w.pool = texts(Routing, labels)
+		return w
 	}
-	seen := map[string]bool{}
-	w.pool = slices.DeleteFunc(w.pool, func(item Item) bool {
-		repeated := seen[string(item.State)]
-		seen[string(item.State)] = true
-		return repeated
-	})
+	for _, item := range texts("messages", nil) {
+		if name == "multi" {
+			// A new subject makes a new state of about the same length.
+			item.State = must(jsonobject.Parse(w.Warmup)).With("subject", item.State).JSON()
+		}
+		w.pool = append(w.pool, Item{ID: item.ID, State: item.State})
+	}
 	return w
 }
 
@@ -93,19 +83,19 @@ type database struct {
 	Name               string `json:"db_id"`
 }
 
-func birdDatabases() (databases []database) {
-	mustDecode(must(data.ReadFile("data/bird/databases.json")), &databases)
+func readDatabases() (databases []database) {
+	must(0, json.Unmarshal(must(data.ReadFile("data/databases.json")), &databases))
 	return databases
 }
 
-// birdOptions returns the criteria, and the label of each database.
-func birdOptions(style string) (jsonobject.Object, map[string]string, error) {
+// newRouting returns the route request with its options in a style, and the label of each database.
+func newRouting(name, style string) (*Workload, map[string]string, error) {
 	var criteria jsonobject.Object
 	labels := map[string]string{}
-	for _, database := range birdDatabases() {
+	for _, database := range readDatabases() {
 		label, description := database.Name, jsonobject.Quote(database.Description)
 		switch style {
-		case "", "aliases":
+		case "aliases":
 			label = database.Alias
 		case "names":
 			description = json.RawMessage("null")
@@ -115,34 +105,23 @@ func birdOptions(style string) (jsonobject.Object, map[string]string, error) {
 		}
 		criteria, labels[database.Name] = criteria.With(label, description), label
 	}
-	return criteria, labels, nil
+	w := newCell("route")
+	if w.Name = name; style != "aliases" {
+		w.Name += " (" + style + ")"
+	}
+	questions := must(jsonobject.Parse(w.Request.Get("questions")))
+	question := must(jsonobject.Parse(questions[0].Value)).With("criteria", criteria.JSON())
+	w.Request = w.Request.With("questions", questions.With(questions[0].Key, question.JSON()).JSON())
+	return w, labels, nil
 }
 
-func birdItems(labels map[string]string) (items []Item) {
-	for line := range bytes.Lines(must(data.ReadFile("data/bird/questions.jsonl"))) {
-		var row struct {
-			ID       int
-			Question json.RawMessage
-			Database string `json:"db_id"`
-		}
-		mustDecode(line, &row)
-		items = append(items, Item{ID: strconv.Itoa(row.ID), State: row.Question, Label: new(labels[row.Database])})
+// texts reads an embedded file of labels and texts, and renames the labels that renamed has.
+func texts(name string, renamed map[string]string) (items []Item) {
+	for line := range strings.Lines(string(must(data.ReadFile("data/" + name + ".tsv")))) {
+		label, text, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		items = append(items, Item{ID: strconv.Itoa(len(items) + 1), State: jsonobject.Quote(text), Label: new(cmp.Or(renamed[label], label))})
 	}
 	return items
-}
-
-// clincItems returns the utterances, and the intent of each.
-func clincItems() (items []Item, intents []string) {
-	for line := range bytes.Lines(must(data.ReadFile("data/clinc/intents.jsonl"))) {
-		var row struct {
-			Text   json.RawMessage
-			Intent string
-		}
-		mustDecode(line, &row)
-		items = append(items, Item{ID: strconv.Itoa(len(items) + 1), State: row.Text})
-		intents = append(intents, row.Intent)
-	}
-	return items, intents
 }
 
 // must is for embedded data, all of which the tests open.
@@ -152,5 +131,3 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
-
-func mustDecode(text []byte, into any) { must(into, json.Unmarshal(text, into)) }

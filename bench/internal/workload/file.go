@@ -39,7 +39,7 @@ type sheet struct {
 func openFile(path string, options Options) (*Workload, error) {
 	text, err := readText(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("there is no workload or file %q; use bird, bird-243, short, route, multi, cells, mixed or the path of a CSV or JSONL file", path)
+		return nil, fmt.Errorf("there is no workload or file %q; use routing, bird, bird-243, short, route, multi, cells, mixed or the path of a CSV or JSONL file", path)
 	}
 	if err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	digests := map[string]bool{}
 	for name, content := range files {
-		w, err := Open(save(t, name, content), Options{Question: questionFile})
+		w, err := Open(t.Context(), save(t, name, content), Options{Question: questionFile})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -112,7 +112,7 @@ func TestAmbiguousFilesNameTheLineAndTheCause(t *testing.T) {
 		{"a.jsonl", `{"text":"a","label":"billing","label":"café"}`, `line 1: the key "label" occurs twice`},
 		{"a.jsonl", `{"text":"a","label":null}`, "line 1: the label is empty"},
 	} {
-		if _, err := Open(save(t, c[0], c[1]), Options{Question: questionFile}); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := Open(t.Context(), save(t, c[0], c[1]), Options{Question: questionFile}); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%q: want %q, got %v", c[1], c[2], err)
 		}
 	}
@@ -120,7 +120,7 @@ func TestAmbiguousFilesNameTheLineAndTheCause(t *testing.T) {
 
 func TestNamedColumnsAndObjectStates(t *testing.T) {
 	path := save(t, "a.jsonl", `{"text": "x", "Ticket Body": {"z": 1.50, "a": []}, "team": "billing"}`)
-	w := must(Open(path, Options{Question: questionFile, TextColumn: "ticket_body", LabelColumn: "team"}))
+	w := must(Open(t.Context(), path, Options{Question: questionFile, TextColumn: "ticket_body", LabelColumn: "team"}))
 	if got := string(w.Items(0)[0].State); got != `{"z":1.50,"a":[]}` {
 		t.Errorf("the state lost its order or spelling: %s", got)
 	}
@@ -141,7 +141,7 @@ func TestQuestionForms(t *testing.T) {
 		{"{\n\"type\": \"noul\",\n}", "a", "", "line 3"},
 		{`{"questions":{"a":{"type":"noul"},"b":{"type":"noul"}}}`, "a", "", "defines 2 questions"},
 	} {
-		w, err := Open(save(t, "a.csv", "text,label\nhi,"+c.label), Options{Question: save(t, "q.json", "\uFEFF"+c.question)})
+		w, err := Open(t.Context(), save(t, "a.csv", "text,label\nhi,"+c.label), Options{Question: save(t, "q.json", "\uFEFF"+c.question)})
 		switch {
 		case (err != nil) != (c.fault != ""), err != nil && !strings.Contains(err.Error(), c.fault):
 			t.Errorf("%s: want the fault %q, got %v", c.question, c.fault, err)

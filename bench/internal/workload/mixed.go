@@ -17,10 +17,7 @@ import (
 const Mixed = "mixed"
 
 const (
-	mixedSize   = 1000
-	mixedCredit = "Texts from BIRD dev (Li et al., NeurIPS 2023, CC BY-SA 4.0) and CLINC150 (Larson et al., EMNLP-IJCNLP 2019, CC BY 3.0), " +
-		"in model-written questions."
-
+	mixedSize      = 1000
 	intentPrompt   = "What does the user want?"
 	databasePrompt = "Which database answers this?"
 )
@@ -31,21 +28,24 @@ var kinds = []struct {
 	share int
 	make  func(*mixer) Item
 }{
-	{"intent", 5, func(m *mixer) Item { return m.intent(m.anyOther, true) }},
-	{"near-intent", 5, func(m *mixer) Item { return m.intent(m.similar, true) }},
-	{"missing-intent", 8, func(m *mixer) Item { return m.intent(m.anyOther, false) }},
+	{"intent", 4, func(m *mixer) Item { return m.intent(m.anyOther, 2, true) }},
+	{"near-intent", 5, func(m *mixer) Item { return m.intent(m.similar, 2, true) }},
+	{"missing-intent", 7, func(m *mixer) Item { return m.intent(m.anyOther, 2, false) }},
+	{"many-intents", 2, func(m *mixer) Item { return m.intent(m.similar, 11, true) }},
+	{"many-missing", 2, func(m *mixer) Item { return m.intent(m.anyOther, 11, false) }},
 	{"topic", 6, (*mixer).topic},
 	{"opinion", 4, (*mixer).opinion},
 	{"rating", 8, (*mixer).rating},
-	{"database-name", 5, (*mixer).databaseName},
-	{"database", 4, func(m *mixer) Item { return m.database(true) }},
-	{"missing-database", 4, func(m *mixer) Item { return m.database(false) }},
+	{"database-name", 4, func(m *mixer) Item { return m.databaseName(3 + m.below(8)) }},
+	{"every-database", 1, func(m *mixer) Item { return m.databaseName(len(m.names)) }},
+	{"database", 3, func(m *mixer) Item { return m.database(true) }},
+	{"missing-database", 3, func(m *mixer) Item { return m.database(false) }},
 	{"route", 1, (*mixer).route},
 }
 
 var opinions = []string{
 	"Is the user in a hurry?", "Is this about money?", "Is this a question?", "Does this need a person to reply?",
-	"Is this about travel?", "Does the user want something changed?", "Is the user polite?", "Is this about work?",
+	"Is the user annoyed?", "Does the user want something changed?", "Is the user polite?", "Is this about work?",
 }
 
 var ratings = []struct {
@@ -59,23 +59,21 @@ var ratings = []struct {
 	{"How private is this information?", []string{"public", "internal", "personal", "secret"}},
 }
 
-// mixer deals out every text once. Labels in its two piles are real names.
+// mixer deals from two piles, in which labels are real names.
 type mixer struct {
-	random            *rand.PCG
-	utterances, asked []Item
-	intents           []string
-	databases         map[string]database
-	names             []string
-	routing           *Workload
+	random          *rand.PCG
+	messages, asked []Item
+	intents         []string
+	databases       map[string]database
+	names           []string
 }
 
 // openMixed spaces each kind evenly, so that the start of the list is a fair sample.
 func openMixed(seed uint64) *Workload {
 	m := newMixer(seed)
-	w := openCell("short")
-	w.Name, w.Credit, w.Size, w.Varied = Mixed, mixedCredit, mixedSize, true
-	w.fresh, w.pool = false, nil
-	owed := make([]int, len(kinds))
+	w := newCell("short")
+	w.Name, w.Size, w.Varied = Mixed, mixedSize, true
+	owed, asked := make([]int, len(kinds)), map[string]bool{}
 	for n := range mixedSize {
 		total := 0
 		for i, kind := range kinds {
@@ -85,36 +83,38 @@ func openMixed(seed uint64) *Workload {
 		next := slices.Index(owed, slices.Max(owed))
 		owed[next] -= total
 		item := kinds[next].make(m)
+		for asked[item.key()] {
+			item = kinds[next].make(m)
+		}
+		asked[item.key()] = true
 		item.ID = strconv.Itoa(n+1) + "-" + kinds[next].name
 		w.pool = append(w.pool, item)
 	}
 	return w
 }
 
+func (item Item) key() string { return string(item.State) + string(item.asks.Request.JSON()) }
+
 func newMixer(seed uint64) *mixer {
-	m := &mixer{random: rand.NewPCG(seed, 0), databases: map[string]database{}, routing: openCell("route")}
-	names := map[string]string{}
-	for _, d := range birdDatabases() {
-		m.databases[d.Name], names[d.Name] = d, d.Name
-		m.names = append(m.names, d.Name)
+	m := &mixer{random: rand.NewPCG(seed, 0), databases: map[string]database{}, asked: texts(Routing, nil), messages: texts("messages", nil)}
+	for _, d := range readDatabases() {
+		m.databases[d.Name], m.names = d, append(m.names, d.Name)
 	}
-	m.asked = birdItems(names)
-	m.utterances, m.intents = clincItems()
-	for i, intent := range m.intents {
-		m.intents[i] = strings.ReplaceAll(intent, "_", " ")
-		m.utterances[i].Label = new(m.intents[i])
+	for _, item := range m.messages {
+		m.intents = append(m.intents, *item.Label)
 	}
 	m.intents = slices.Compact(slices.Sorted(slices.Values(m.intents)))
 	shuffle(m.asked, seed)
-	shuffle(m.utterances, seed)
+	shuffle(m.messages, seed)
 	return m
 }
 
 // below uses the generator's raw output, which is the same in every version of Go.
 func (m *mixer) below(n int) int { return int(m.random.Uint64() % uint64(n)) }
 
+// deal puts the top text back at the bottom, as there are fewer texts than questions.
 func deal(pile *[]Item) (item Item) {
-	item, *pile = (*pile)[0], (*pile)[1:]
+	item, *pile = (*pile)[0], append((*pile)[1:], (*pile)[0])
 	return item
 }
 
@@ -143,26 +143,24 @@ func (m *mixer) similar(intent string) []string {
 	return append(near, far...)
 }
 
-// options returns the first count of wrong. The item's label replaces one of
-// them if it is offered, and is dropped from the item if not.
+// options returns count options from the start of wrong. The item's label is one
+// of them if it is offered, and is dropped from the item if not.
 func (m *mixer) options(item *Item, wrong []string, count int, offered bool) []string {
-	options := wrong[:count]
 	if offered {
-		options[m.below(count)] = *item.Label
-	} else {
-		item.Label = nil
+		return slices.Insert(wrong[:count-1], m.below(count), *item.Label)
 	}
-	return options
+	item.Label = nil
+	return wrong[:count]
 }
 
-func (m *mixer) intent(wrong func(string) []string, offered bool) Item {
-	item := deal(&m.utterances)
-	options := m.options(&item, wrong(*item.Label), 2+m.below(7), offered)
+func (m *mixer) intent(wrong func(string) []string, fewest int, offered bool) Item {
+	item := deal(&m.messages)
+	options := m.options(&item, wrong(*item.Label), fewest+m.below(7), offered)
 	return choice(item, intentPrompt, options, nil)
 }
 
 func (m *mixer) topic() Item {
-	item := deal(&m.utterances)
+	item := deal(&m.messages)
 	about, holds := *item.Label, m.below(2) == 0
 	if !holds {
 		about = m.similar(about)[0]
@@ -172,17 +170,17 @@ func (m *mixer) topic() Item {
 }
 
 func (m *mixer) opinion() Item {
-	return ask(Item{State: deal(&m.utterances).State}, "noul", opinions[m.below(len(opinions))], nil)
+	return ask(Item{State: deal(&m.messages).State}, "noul", opinions[m.below(len(opinions))], nil)
 }
 
 func (m *mixer) rating() Item {
-	pile, rating := []*[]Item{&m.utterances, &m.asked}[m.below(2)], ratings[m.below(len(ratings))]
+	pile, rating := []*[]Item{&m.messages, &m.asked}[m.below(2)], ratings[m.below(len(ratings))]
 	return ask(Item{State: deal(pile).State}, "score", rating.instructions, must(json.Marshal(rating.levels)))
 }
 
-func (m *mixer) databaseName() Item {
+func (m *mixer) databaseName(count int) Item {
 	item := deal(&m.asked)
-	options := m.options(&item, m.others(m.names, *item.Label), 3+m.below(8), true)
+	options := m.options(&item, m.others(m.names, *item.Label), count, true)
 	return choice(item, databasePrompt, options, nil)
 }
 
@@ -201,7 +199,7 @@ func (m *mixer) database(offered bool) Item {
 func (m *mixer) route() Item {
 	item := deal(&m.asked)
 	item.Label = new(m.databases[*item.Label].Alias)
-	return withRequest(item, m.routing.Request.Without("state"))
+	return withRequest(item, newCell("route").Request.Without("state"))
 }
 
 func choice(item Item, instructions string, labels, descriptions []string) Item {

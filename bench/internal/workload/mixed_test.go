@@ -12,8 +12,8 @@ import (
 )
 
 func TestMixedQuestionsAreSound(t *testing.T) {
-	w := must(Open(Mixed, Options{}))
-	bodies, types, labelled := map[string]bool{}, map[model.Type]int{}, 0
+	w := must(Open(t.Context(), Mixed, Options{}))
+	bodies, types, labelled, wide := map[string]bool{}, map[model.Type]int{}, 0, 0
 	for _, item := range w.Items(0) {
 		body, question := w.For(item).Request.With("state", item.State).JSON(), w.For(item).Questions[0]
 		if _, err := model.ParseRequest(body); err != nil || len(question.Labels) < 2 {
@@ -21,6 +21,9 @@ func TestMixedQuestionsAreSound(t *testing.T) {
 		}
 		bodies[string(body)] = true
 		types[question.Type]++
+		if len(question.Labels) >= 11 {
+			wide++
+		}
 		if item.Label != nil {
 			labelled++
 			if !slices.Contains(question.Labels, *item.Label) || strings.Contains(item.ID, "missing") {
@@ -28,17 +31,17 @@ func TestMixedQuestionsAreSound(t *testing.T) {
 			}
 		}
 	}
-	if diff := cmp.Diff(map[model.Type]int{model.Choice: 640, model.Noul: 200, model.Score: 160}, types); diff != "" || len(bodies) != 1000 || labelled != 520 {
-		t.Errorf("%d distinct questions, %d labelled; types (-want +got):\n%s", len(bodies), labelled, diff)
+	if diff := cmp.Diff(map[model.Type]int{model.Choice: 640, model.Noul: 200, model.Score: 160}, types); diff != "" || len(bodies) != 1000 || labelled != 520 || wide != 120 {
+		t.Errorf("%d distinct questions, %d labelled, %d of 11 options or more; types (-want +got):\n%s", len(bodies), labelled, wide, diff)
 	}
 }
 
-func TestMixedLabelsAreTheDatasets(t *testing.T) {
+func TestMixedLabelsAreTheTexts(t *testing.T) {
 	m, truth := newMixer(0), map[string]string{}
-	for _, item := range append(m.asked, m.utterances...) {
+	for _, item := range append(m.asked, m.messages...) {
 		truth[string(item.State)] = *item.Label
 	}
-	w := must(Open(Mixed, Options{}))
+	w := must(Open(t.Context(), Mixed, Options{}))
 	for _, item := range w.Items(0) {
 		q, right := w.For(item).Questions[0], truth[string(item.State)]
 		want := ""
@@ -64,7 +67,7 @@ func labelOf(item Item) string {
 }
 
 func TestASampleOfMixedHasEveryKindInProportion(t *testing.T) {
-	sample, whole := must(Open(Mixed, Options{Limit: 50})), must(Open(Mixed, Options{}))
+	sample, whole := must(Open(t.Context(), Mixed, Options{Limit: 50})), must(Open(t.Context(), Mixed, Options{}))
 	counts := map[string]int{}
 	for i, item := range sample.Items(0) {
 		_, kind, _ := strings.Cut(item.ID, "-")
@@ -78,7 +81,7 @@ func TestASampleOfMixedHasEveryKindInProportion(t *testing.T) {
 			t.Errorf("%d of %s, want %d", counts[kind.name], kind.name, kind.share)
 		}
 	}
-	if whole.Describe().Digest == must(Open(Mixed, Options{Seed: 1})).Describe().Digest {
+	if whole.Describe().Digest == must(Open(t.Context(), Mixed, Options{Seed: 1})).Describe().Digest {
 		t.Error("the seed changes nothing")
 	}
 }
@@ -91,7 +94,7 @@ func TestLabelsMayBeOptional(t *testing.T) {
 		"some.jsonl":     {`{"text":"one","label":"billing"}` + "\n" + `{"text":"two"}`, "one=billing two="},
 	} {
 		path := save(t, name, c.content)
-		w, err := Open(path, Options{Question: questionFile, LabelsOptional: true})
+		w, err := Open(t.Context(), path, Options{Question: questionFile, LabelsOptional: true})
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -102,10 +105,10 @@ func TestLabelsMayBeOptional(t *testing.T) {
 		if slices.Sort(got); strings.Join(got, " ") != c.want {
 			t.Errorf("%s gave %q", name, got)
 		}
-		if _, err := Open(path, Options{Question: questionFile}); err == nil {
+		if _, err := Open(t.Context(), path, Options{Question: questionFile}); err == nil {
 			t.Errorf("%s passed where labels are needed", name)
 		}
-		if _, err := Open(path, Options{Question: questionFile, LabelsOptional: true, LabelColumn: "team"}); err == nil {
+		if _, err := Open(t.Context(), path, Options{Question: questionFile, LabelsOptional: true, LabelColumn: "team"}); err == nil {
 			t.Errorf("%s passed without the column that was named", name)
 		}
 	}

@@ -1,13 +1,15 @@
-// Package workload supplies the requests of a benchmark: BIRD routing, the
+// Package workload supplies the requests of a benchmark: database routing, the
 // three speed cells, a mix of hard questions, or a user's file.
 package workload
 
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 
 	"gavel/bench/internal/jsonobject"
@@ -19,8 +21,11 @@ type Options struct {
 	// Limit, when above 0, is the size of a seeded sample.
 	Limit int
 	Seed  uint64
-	// Labels is how BIRD's databases are shown: aliases (the default), names or both.
+	// Labels is how the databases are shown: aliases (the default), names or both.
 	Labels string
+	// Data is a copy of BIRD. Without one it is downloaded into CacheDir, with a progress bar on Log.
+	Data, CacheDir string
+	Log            io.Writer
 	// Question is the file that defines the question for a user's own workload.
 	Question string
 	// TextColumn and LabelColumn, when empty, are found by their usual names.
@@ -63,12 +68,12 @@ type Item struct {
 func (w *Workload) For(item Item) *Workload { return cmp.Or(item.asks, w) }
 
 // Open returns a built-in workload by its name, or else reads a file.
-func Open(name string, options Options) (*Workload, error) {
-	open := openFile
+func Open(ctx context.Context, name string, options Options) (w *Workload, err error) {
 	if IsBuiltin(name) {
-		open = openBuiltin
+		w, err = openBuiltin(ctx, name, options)
+	} else {
+		w, err = openFile(name, options)
 	}
-	w, err := open(name, options)
 	if err != nil {
 		return nil, err
 	}
