@@ -74,7 +74,10 @@ func (c Client) attempt(request *http.Request, from int64, read func(*http.Respo
 	response, err := c.HTTP.Do(request)
 	if err == nil {
 		defer response.Body.Close()
-		body := &watchedBody{ReadCloser: response.Body, alive: func() { silence.Reset(patience) }}
+		body := &watchedBody{ReadCloser: response.Body, alive: func() error {
+			silence.Reset(patience)
+			return ctx.Err()
+		}}
 		response.Body = body
 		if err = read(response); err == nil || !errors.Is(err, body.err) {
 			return err
@@ -88,13 +91,14 @@ func (c Client) attempt(request *http.Request, from int64, read func(*http.Respo
 
 type watchedBody struct {
 	io.ReadCloser
-	alive func()
+	alive func() error
 	err   error // of the last read
 }
 
 func (b *watchedBody) Read(p []byte) (n int, err error) {
-	b.alive()
-	n, b.err = b.ReadCloser.Read(p)
+	if b.err = b.alive(); b.err == nil {
+		n, b.err = b.ReadCloser.Read(p)
+	}
 	return n, b.err
 }
 
