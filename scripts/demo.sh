@@ -1,5 +1,5 @@
 #!/bin/sh
-# Serve Laya on loopback and route 50 BIRD questions through it over HTTP.
+# Serve Laya on loopback and route 50 questions through it over HTTP.
 # Usage: demo.sh BINARY STANDIN_FOLDER
 set -eu
 gavel=$1 standin=$2 model=laya
@@ -18,4 +18,4 @@ fi
 
 results=$(mktemp -d)
 trap 'rm -r "$results"' EXIT
-"$gavel" bench "$model" --limit 50 --hourly 0.10 --out "$results/demo.jsonl"
+"$gavel" bench "$model" --workload routing --limit 50 --hourly 0.10 --out "$results/demo.jsonl"

@@ -4,7 +4,7 @@ import json
 import random
 from dataclasses import dataclass
 
-from corpus import BIRD, CELLS, CLINC, INTENTS, SCRIPTS
+from corpus import CELLS, INTENTS, MESSAGES, SCRIPTS
 
 Fields = dict[str, object]
 
@@ -55,7 +55,7 @@ def ask(name: str, state: object, *questions: object, **extra: object) -> Case:
 
 
 def intents(count: int) -> Fields:
-    """Return a choice among count CLINC intents."""
+    """Return a choice among count intents."""
     return choice("What does the user want?", dict.fromkeys(random.Random(count).sample(INTENTS, count)))
 
 
@@ -93,7 +93,7 @@ def common() -> list[Case]:
         ask("state-empty-object", {}, REFUND),
         ask("state-empty-array", [], URGENCY),
         ask("state-nested", NESTED, TEAM),
-        ask("state-array", [{"role": "user", "text": CLINC[40][1]}, "ok", 7, None], TEAM),
+        ask("state-array", [{"role": "user", "text": MESSAGES[40][1]}, "ok", 7, None], TEAM),
         ask("numbers-floats", FLOATS, REFUND),
         ask("numbers-extreme", EXTREMES, REFUND),
         ask(
@@ -125,11 +125,6 @@ def common() -> list[Case]:
         ask("score-1", TICKET, score("How much?", ["some"])),
         ask("score-10", TICKET, score("How much?", list("abcdefghij"))),
         ask("unicode-question", TICKET, choice("何ですか e\u0301?", {"é": "да", "e\u0301": "👍", " 中 ": None})),
-        ask("all-types", CLINC[200][1], TEAM, REFUND, URGENCY, intents(6)),
+        ask("all-types", MESSAGES[20][1], TEAM, REFUND, URGENCY, intents(6)),
         *(ask(f"unicode-{name}", text, REFUND) for name, text in SCRIPTS.items()),
     ]
-
-
-def prose(count: int, start: int = 0) -> str:
-    """Return count BIRD questions as one paragraph."""
-    return " ".join(BIRD[start : start + count])

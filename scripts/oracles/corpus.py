@@ -1,4 +1,4 @@
-"""The text that requests quote and tokenizers are trained on. data/README.md credits it."""
+"""The model-written text that requests quote, and that the full-size Kev shapes' tokenizer is trained on."""
 
 import json
 from pathlib import Path
@@ -7,14 +7,17 @@ from typing import Any
 DATA = Path(__file__).parent / "data"
 
 
-def _lines(name: str) -> list[str]:
-    return (DATA / name).read_text(encoding="utf-8").splitlines()
+def _read(name: str) -> Any:
+    return json.loads((DATA / name).read_text(encoding="utf-8"))
 
 
-BIRD = _lines("bird.txt")
-CLINC = [(line.split("\t")[0].replace("_", " "), line.split("\t")[1]) for line in _lines("clinc.tsv")]
-INTENTS = sorted({intent for intent, _ in CLINC})
-CELLS: dict[str, dict[str, Any]] = json.loads((DATA / "cells.json").read_text(encoding="utf-8"))
+_DATABASES = _read("databases.json")
+DESCRIPTIONS: dict[str, str] = {name: database["about"] for name, database in _DATABASES.items()}
+QUESTIONS: list[str] = [text for database in _DATABASES.values() for text in database["questions"]]
+# Each is an intent and a message that has it.
+MESSAGES: list[tuple[str, str]] = list(_read("messages.json").items())
+INTENTS = sorted(intent for intent, _ in MESSAGES)
+CELLS: dict[str, dict[str, Any]] = _read("cells.json")
 
 SCRIPTS = {
     "latin": "Größe, déjà vu, mañana, Łódź, İstanbul, Việt Nam",
@@ -38,6 +41,11 @@ def _strings(value: object) -> list[str]:
     return [str(value)]
 
 
+def prose(count: int, start: int = 0) -> str:
+    """Return count questions as one paragraph, going round when they run out."""
+    return " ".join(QUESTIONS[i % len(QUESTIONS)] for i in range(start, start + count))
+
+
 def english() -> list[str]:
     """Return all the English text."""
-    return BIRD + [text for _, text in CLINC] + INTENTS + _strings(CELLS)
+    return QUESTIONS + [text for _, text in MESSAGES] + INTENTS + _strings([DESCRIPTIONS, CELLS])

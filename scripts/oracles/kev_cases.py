@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from tokenizers import Tokenizer
 
-from bodies import NESTED, REFUND, TEAM, TICKET, URGENCY, Case, ask, choice, common, intents, noul, prose
-from corpus import BIRD, CELLS, SCRIPTS
+from bodies import NESTED, REFUND, TEAM, TICKET, URGENCY, Case, ask, choice, common, intents, noul
+from corpus import CELLS, SCRIPTS, prose
 from kev_rows import MAX_PREFIX, MAX_ROW
 
 PUBLISHED = ask("published", "Hello there", choice("Pick one.", {"only": None}))
@@ -21,7 +21,7 @@ NOT_DATES = (
 def _sized(tokenizer: Tokenizer, length: int, *questions: object) -> Case:
     """Return a request whose prefix, with its delimiter, has exactly length tokens."""
     # The first characters of a token can take more tokens than all of it, so try the text around the cut.
-    text = prose(len(BIRD))
+    text = prose(400)
     cut = tokenizer.encode(text).offsets[length - 2][1]
     for end in range(cut, cut + 20):
         if len(tokenizer.encode(text[:end]).ids) == length - 1:

@@ -8,8 +8,8 @@ from typing import Any
 class Shape:
     # The backbone's config, with the keys that its generation of Qwen ships.
     config: dict[str, Any]
-    # The id of the first added token.
-    learned_tokens: int = 700
+    # The id of the first added token of a tokenizer to train. Without it, the tiny checkpoint's own is kept.
+    learned_tokens: int | None = None
     shards: int = 1
     # Rank 0 means a full-weight checkpoint.
     rank: int = 4

@@ -16,10 +16,9 @@ from bodies import (
     common,
     intents,
     noul,
-    prose,
     score,
 )
-from corpus import BIRD, CELLS, CLINC, INTENTS
+from corpus import CELLS, DESCRIPTIONS, INTENTS, MESSAGES, QUESTIONS, prose
 
 MASKS = "a [MASK] b[MASK][MASK] <mask>c [MA[MASK]SK] <ma<mask>sk>"
 SPECIALS = "[CLS] x [SEP][PAD] [UNK] <bos>y<eos> <pad> <unk> <|endoftext|> [sep]"
@@ -31,7 +30,7 @@ def edges() -> list[Case]:
     long_options = {f"db {i}": prose(2, 10 * i) for i in range(6)}
     return [
         *common(),
-        *(ask(f"choice-{k}", CLINC[7 * k][1], intents(k)) for k in (2, 3, 5, 6, 10, 11, 30)),
+        *(ask(f"choice-{k}", MESSAGES[3 * k][1], intents(k)) for k in (2, 3, 5, 6, 10, 11, 30)),
         ask("choice-100", TICKET, intents(100), max_len=512),
         ask("choice-100-uncut", TICKET, intents(100), max_len=1024, head_max_len=900),
         ask("score-2", TICKET, score("How much?", ["little", "much"])),
@@ -50,28 +49,28 @@ def edges() -> list[Case]:
             {**URGENCY, "option_order": [1, 2, 0]},
             {**REFUND, "option_order": [1, 0]},
         ),
-        ask("long-string", prose(35), TEAM),
-        ask("long-array", BIRD[100:130], TEAM),
-        ask("long-object", {"log": BIRD[200:210]}, REFUND, intents(5), max_len=128),
+        ask("long-string", prose(55), TEAM),
+        ask("long-array", QUESTIONS[20:50], TEAM),
+        ask("long-object", {"log": QUESTIONS[50:62]}, REFUND, intents(5), max_len=128),
         ask("long-option", TICKET, choice("Which?", {"a": prose(5), "b": None})),
         ask("long-options", TICKET, choice("Which?", long_options)),
-        ask("long-instructions", TICKET, noul(prose(14, 50))),
-        ask("long-everything", BIRD[300:310], choice(prose(3), long_options), max_len=160, head_max_len=64),
+        ask("long-instructions", TICKET, noul(prose(18, 40))),
+        ask("long-everything", QUESTIONS[30:42], choice(prose(3), long_options), max_len=160, head_max_len=64),
         ask("head-max-len-1", TICKET, TEAM, head_max_len=1),
         # With these budgets the head is 23 tokens long, and its last marker is at 18.
         *(
-            ask(f"max-len-{n}", [TICKET], choice(prose(1), dict.fromkeys(BIRD[:3])), max_len=n, head_max_len=8)
+            ask(f"max-len-{n}", [TICKET], choice(prose(1), dict.fromkeys(QUESTIONS[:3])), max_len=n, head_max_len=8)
             for n in (18, 19, 23, 24, 25)
         ),
         ask("markers-do-not-fit", TICKET, REFUND, intents(40), max_len=96),
         Case("cell-short", CELLS["short"]),
-        ask("route-cut", BIRD[500], ROUTE),
-        ask("route-uncut", BIRD[600], ROUTE, max_len=1024, head_max_len=800),
+        ask("route-cut", QUESTIONS[15], ROUTE),
+        ask("route-uncut", QUESTIONS[57], ROUTE, max_len=1024, head_max_len=800),
     ]
 
 
-def _utterance(index: int, rng: random.Random) -> Case:
-    intent, text = rng.choice(CLINC)
+def _message(index: int, rng: random.Random) -> Case:
+    intent, text = rng.choice(MESSAGES)
     labels = rng.sample([other for other in INTENTS if other != intent], rng.choice([2, 3, 4, 6, 8, 12, 20]))
     # A question that lacks the right label makes a close call.
     if rng.random() < 0.6:
@@ -83,15 +82,16 @@ def _utterance(index: int, rng: random.Random) -> Case:
         score(f"How close is this to {labels[0]}?", ["not at all", "a little", "quite", "very"][: rng.randint(2, 4)]),
     ]
     states = [text, {"text": text, "turn": rng.randrange(9), "weight": round(rng.random(), 3)}, ["hello", text]]
-    return ask(f"clinc-{index}", states[index % 3], questions[index % 4])
+    return ask(f"message-{index}", states[index % 3], questions[index % 4])
 
 
 def traffic() -> list[Case]:
-    """Return ordinary requests on real text."""
+    """Return ordinary requests on ordinary text."""
     rng = random.Random(0)
+    database = choice("Which database holds the data that answers this question?", DESCRIPTIONS)
     return [
         Case("cell-route", CELLS["route"]),
         Case("cell-multi", CELLS["multi"]),
-        *(ask(f"bird-{i}", text, ROUTE, head_max_len=404) for i, text in enumerate(BIRD[::24])),
-        *(_utterance(i, rng) for i in range(140)),
+        *(ask(f"routing-{i}", text, database, head_max_len=404) for i, text in enumerate(QUESTIONS[::2])),
+        *(_message(i, rng) for i in range(140)),
     ]

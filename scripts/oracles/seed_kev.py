@@ -10,11 +10,12 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
+from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel
 
 import vocabularies
 from kev_shapes import SHAPES, Shape
-from seeding import noise, write_json
+from seeding import TINY, noise, write_json
 
 BASE = "base"
 
@@ -194,7 +195,11 @@ def write(name: str, out: Path) -> None:
         backbone.config.save_pretrained(out)
         tensors = [Tensor(key, tuple(value.shape), torch.bfloat16) for key, value in backbone.state_dict().items()]
         write_shard(out / "model.safetensors", name, tensors, shape)
-    vocabularies.qwen(shape.learned_tokens).save(str(out / "tokenizer.json"), pretty=False)
+    if shape.learned_tokens:
+        tokenizer = vocabularies.qwen(shape.learned_tokens)
+    else:
+        tokenizer = Tokenizer.from_file(str(TINY / name / "tokenizer.json"))
+    tokenizer.save(str(out / "tokenizer.json"), pretty=False)
     end = "<|endoftext|>"
     write_json(out / "tokenizer_config.json", {"tokenizer_class": "Qwen2Tokenizer", "eos_token": end, "pad_token": end})
     write_head(out, name, shape)

@@ -1,7 +1,6 @@
 """Write a tiny Laya checkpoint with seeded weights, in the real folder layout."""
 
 import argparse
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +10,11 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel
 
-import vocabularies
-from seeding import noise, write_json
+from seeding import TINY, noise, write_json
 
 
 @dataclass(frozen=True)
 class Variant:
-    tokenizer: Callable[[int], Tokenizer]
     special_tokens: dict[str, str]
     # The token whose id the encoder's config gives as CLS. Multilingual Laya's is wrong.
     config_cls: str
@@ -28,7 +25,6 @@ class Variant:
 
 VARIANTS = {
     "laya-english": Variant(
-        tokenizer=vocabularies.modernbert,
         special_tokens={"cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]", "unk": "[UNK]"},
         config_cls="[CLS]",
         sliding_theta=10000.0,
@@ -49,7 +45,6 @@ VARIANTS = {
         },
     ),
     "laya-multilingual": Variant(
-        tokenizer=vocabularies.mmbert,
         special_tokens={
             "cls": "<bos>",
             "sep": "<eos>",
@@ -89,7 +84,7 @@ def weight(seed: str, name: str, shape: torch.Size) -> torch.Tensor:
 
 def write(name: str, out: Path) -> None:
     variant = VARIANTS[name]
-    tokenizer = variant.tokenizer(1000)
+    tokenizer = Tokenizer.from_file(str(TINY / name / "tokenizer/tokenizer.json"))
     write_json(
         out / "tokenizer/tokenizer_config.json",
         {

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 CHUNK = 1 << 20
+# The tiny checkpoints' tokenizers are inputs, read from here. The README beside them says why.
+TINY = Path(__file__).resolve().parents[2] / "internal/tiny/checkpoints"
 
 
 def noise(

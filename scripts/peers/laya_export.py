@@ -69,18 +69,18 @@ class Exporter:
         """Return the batch to trace, and one of another shape that has padding and is longer than the window."""
         questions = list(corpus.CELLS["multi"]["questions"].items())
         return [
-            self.batch(corpus.CLINC[0][1], dict(questions[1:4])),
-            self.batch(" ".join(corpus.BIRD[:3]), dict(questions[:2])),
+            self.batch(corpus.MESSAGES[0][1], dict(questions[1:4])),
+            self.batch(corpus.prose(6), dict(questions[:2])),
         ]
 
     def calibration(self) -> list[Batch]:
         """Return rows like those that will be timed, of all three types."""
         rng, questions = random.Random(0), list(corpus.CELLS["multi"]["questions"].items())
-        rows = [self.cell("route", state) for state in rng.sample(corpus.BIRD, CALIBRATION_ROWS // 16)]
+        rows = [self.cell("route", state) for state in rng.sample(corpus.QUESTIONS, CALIBRATION_ROWS // 16)]
         while len(rows) < CALIBRATION_ROWS:
             intents = dict.fromkeys(rng.sample(corpus.INTENTS, rng.randint(2, 8)))
             intent = "intent", {"type": "choice", "instructions": "What does the user want?", "criteria": intents}
-            state = rng.choice([rng.choice(corpus.CLINC)[1], rng.choice(corpus.BIRD)])
+            state = rng.choice([rng.choice(corpus.MESSAGES)[1], rng.choice(corpus.QUESTIONS)])
             rows.append(self.batch(state, dict([rng.choice([intent, rng.choice(questions)])])))
         return rows
 

@@ -119,7 +119,7 @@ def kev(run: Run, limit: int) -> Facts:
 
 def kev_multi(run: Run, limit: int) -> Facts:
     cell = json.loads((servers.CELLS / "multi.json").read_text(encoding="utf-8"))
-    states = [cell["state"] | {"subject": text} for _, text in corpus.CLINC[:: max(1, len(corpus.CLINC) // limit)]]
+    states = [cell["state"] | {"subject": corpus.prose(1, start)} for start in range(limit)]
     first = {"questions": dict(list(cell["questions"].items())[:1])}
     with tempfile.TemporaryDirectory() as folder, servers.running([run.gavel(model="kev")], run.out / "logs") as up:
         workloads = ["--workload", "multi", "--workload", *examples(folder, states, first)]
@@ -129,7 +129,7 @@ def kev_multi(run: Run, limit: int) -> Facts:
 
 def long(run: Run, limit: int) -> Facts:
     """Cut the same states at two lengths. The guard is off, or one close call would decide so few requests."""
-    states = [" ".join(corpus.BIRD[start:] + corpus.BIRD[:start]) for start in range(limit)]
+    states = [corpus.prose(800, start) for start in range(limit)]
     request = {"overflow": "truncate", "questions": corpus.CELLS["short"]["questions"]}
     recipe = run.gavel("gavel", "--guard=off")
     with tempfile.TemporaryDirectory() as folder, servers.running([recipe], run.out / "logs") as up:
