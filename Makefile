@@ -12,12 +12,13 @@ FUZZTIME ?= 10m
 
 VENV := $(GAVEL_WORK)/venv
 LINTER := $(GAVEL_WORK)/bin/golangci-lint
+APIDIFF := $(GAVEL_WORK)/bin/apidiff
 STANDIN := $(GAVEL_WORK)/standin
 KEV_SHAPE := $(GAVEL_WORK)/kev-0.8b-shape
 TAGS := parity,browser
 
-.PHONY: build test demo install dist standin python python-linters lint parity parity-sample test-tokenizers test-clients \
-	test-race test-race-queue test-leaks test-nocgo check-device peers fuzz soak
+.PHONY: build test demo install dist standin python python-linters lint compat parity parity-shapes parity-sample \
+	test-tokenizers test-clients test-race test-race-queue test-leaks test-nocgo check-device peers fuzz soak
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/gavel ./cmd/gavel
@@ -44,11 +45,20 @@ python-linters:
 python: python-linters
 	$(VENV)/bin/pip install --quiet --no-compile -r scripts/requirements.txt
 
-$(KEV_SHAPE)/head.pt: | python
+# Its tokenizer is trained on the oracles' text, and must be the one that was recorded.
+$(KEV_SHAPE)/head.pt: $(wildcard scripts/oracles/data/*) scripts/oracles/corpus.py | python
 	$(VENV)/bin/python scripts/oracles/seed_kev.py 0.8b $(KEV_SHAPE)
 
 $(LINTER):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(APIDIFF):
+	GOBIN=$(dir $@) go install golang.org/x/exp/cmd/apidiff@v0.0.0-20260908205506-85c1c2202aba
+
+# What release 62b71ab promised: its Go names, commands, flags and stored files.
+compat: build $(APIDIFF)
+	go test -run TestCompat ./cmd/gavel ./scripts/checks/device
+	python3 -B scripts/checks/compat/check.py bin/gavel $(APIDIFF)
 
 lint: $(LINTER) python-linters
 	go vet -tags $(TAGS) ./...
@@ -59,8 +69,11 @@ lint: $(LINTER) python-linters
 		$(VENV)/bin/mypy $$folder || exit 1; done
 
 # Full-size checkpoints against their oracles. ARGS may hold -every N and -settings.
-parity: standin $(KEV_SHAPE)/head.pt
-	go test -tags parity -count=1 -timeout 4h -v -run 'FullSize|Real' ./internal/parity \
+# parity-shapes leaves out the real weights, which take hours.
+parity: TESTS := FullSize|Real
+parity-shapes: TESTS := FullSize
+parity parity-shapes: standin $(KEV_SHAPE)/head.pt
+	go test -tags parity -count=1 -timeout 4h -v -run '$(TESTS)' ./internal/parity \
 		-standin $(STANDIN) -kev-shape $(KEV_SHAPE) -python $(VENV)/bin/python $(ARGS)
 
 parity-sample: standin
