@@ -24,10 +24,22 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      # Ubuntu 24.04 denies user namespaces, which the sandbox needs, to a program with no AppArmor profile. See
+      # https://chromium.googlesource.com/chromium/src/+/main/docs/security/apparmor-userns-restrictions.md
+      - name: Let Chromium start its sandbox
+        run: |
+          chromium=$(command -v chromium)
+          sudo apparmor_parser --replace <<PROFILE
+          abi <abi/4.0>,
+          profile gavel-chromium "$(realpath "$chromium")" flags=(unconfined) {
+            userns,
+          }
+          PROFILE
       - run: .ci/run
       # These would take .ci/run past 25 minutes on two cores.
       - run: make test-race test-leaks test-nocgo test-tokenizers
-      - run: make parity ARGS='-every 12'
+      # The real weights have a workflow of their own.
+      - run: make parity-shapes ARGS='-every 12'
 
   metal:
     # Hosted Macs have a virtual GPU. The variable MACOS_RUNNER can name a real one.
