@@ -90,11 +90,11 @@ test-clients: build
 	scripts/checks/clients/run.sh bin/gavel
 
 test-race:
-	go test -race ./serve ./internal/kernel
+	go test -race ./serve/... ./model/internal/kernel
 
 # Simulated models only, which saves minutes of compiling.
 test-race-queue:
-	go test -race -tags noengine ./serve
+	go test -race -tags noengine ./serve ./serve/internal/queue
 
 # A thousand requests through XLA, compiled as they are in service.
 test-leaks:

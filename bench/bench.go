@@ -17,30 +17,23 @@ import (
 	"time"
 
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/bench/workload"
 	"gavel/internal/machine"
 	"gavel/internal/plain"
+	"gavel/internal/target"
 )
 
 // Config describes a run. Only Targets and Out are required.
 type Config struct {
-	Targets []Target
+	Targets []target.Target
 	// Out is the result file. If it holds a part of the same run, that is resumed.
 	Out string
 
 	// Workloads are "routing" (the default), "bird", "bird-243", "short", "route", "multi",
 	// "cells" for the last three, "mixed", or paths of labelled CSV or JSONL files.
 	Workloads []string
-	// Data is a folder with a copy of BIRD. Without one, PullBIRD gets it into CacheDir.
-	Data, CacheDir string
-	// Limit, when above 0, is the size of a sample of each, drawn by Seed.
-	Limit int
-	Seed  uint64
-	// Labels is how the databases are shown: "aliases", "names" or "both".
-	Labels string
-	// Question is the file with the question for labelled files. Their columns
-	// are found by their usual names, unless TextColumn or LabelColumn is set.
-	Question, TextColumn, LabelColumn string
+	// Options apply to each of them. Their Log also gets notes and the progress bar.
+	workload.Options
 
 	// Repeat is the number of passes at each load.
 	Repeat int
@@ -53,8 +46,6 @@ type Config struct {
 
 	// Version is recorded as the version of gavel.
 	Version string
-	// Log gets notes and the progress bar.
-	Log io.Writer
 
 	drift bool
 	// transport lets tests use a network with a fake clock.
@@ -78,12 +69,6 @@ const (
 
 // ErrStopped is wrapped by the error of a run that ended early and can be resumed.
 var ErrStopped = errors.New("the run stopped early")
-
-// PullBIRD returns the path of BIRD's archive under cacheDir, which defaults to gavel's
-// cache folder. If it is not there it is downloaded, with a progress bar on log.
-func PullBIRD(ctx context.Context, cacheDir string, log io.Writer) (string, error) {
-	return workload.PullBIRD(ctx, cacheDir, log)
-}
 
 // Run makes the attempts that c.Out does not hold yet. It checks everything that
 // it can before it starts a target.
@@ -188,22 +173,12 @@ func (c Config) openWorkloads(ctx context.Context) ([]*workload.Workload, error)
 	if len(names) == 0 {
 		names = []string{workload.Routing}
 	}
-	isFile := func(name string) bool { return !workload.IsBuiltin(name) }
-	if c.Question+c.TextColumn+c.LabelColumn != "" && !slices.ContainsFunc(names, isFile) {
-		return nil, errors.New("--question and the column flags describe a labelled file; add --workload FILE")
-	}
-	if c.Labels != "" && !slices.ContainsFunc(names, workload.IsRouting) {
-		return nil, errors.New("--labels applies to the workloads routing, bird and bird-243 only; drop it")
-	}
-	if c.Data != "" && !slices.ContainsFunc(names, workload.IsBIRD) {
-		return nil, errors.New("--data applies to the workloads bird and bird-243 only; add --workload bird, or drop it")
+	if err := c.Check(names...); err != nil {
+		return nil, err
 	}
 	var workloads []*workload.Workload
 	for _, name := range names {
-		w, err := workload.Open(ctx, name, workload.Options{
-			Limit: c.Limit, Seed: c.Seed, Labels: c.Labels, Data: c.Data, CacheDir: c.CacheDir, Log: c.Log,
-			Question: c.Question, TextColumn: c.TextColumn, LabelColumn: c.LabelColumn, LabelsOptional: c.drift,
-		})
+		w, err := workload.Open(ctx, name, c.Options)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,7 @@ import (
 
 	"gavel/bench/internal/endpoint"
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/bench/workload"
 	"gavel/internal/progress"
 )
 
@@ -26,7 +26,7 @@ func Drift(ctx context.Context, c Config) (err error) {
 	if c.Repeat > 1 || len(c.Concurrency)+len(c.Rates) > 0 {
 		return errors.New("drift asks each question once, one at a time; drop the repeats and loads")
 	}
-	if c.drift = true; len(c.Workloads) == 0 {
+	if c.drift, c.LabelsOptional = true, true; len(c.Workloads) == 0 {
 		c.Workloads = []string{workload.Mixed}
 	}
 	r, err := c.newRunner(ctx)
@@ -42,7 +42,7 @@ func Drift(ctx context.Context, c Config) (err error) {
 	if err := r.extend(c.Out); err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(slices.Clone(r.targets), func(t *target) bool { return len(r.missing(t)) == 0 })
+	pending := slices.DeleteFunc(slices.Clone(r.targets), func(t *subject) bool { return len(r.missing(t)) == 0 })
 	if len(pending) == 0 {
 		r.say(nothingToSend, c.Out)
 		return r.recordPrices()
@@ -94,14 +94,14 @@ func (r *runner) extend(path string) error {
 }
 
 // recorded returns the target's entry in the header, or nil.
-func (r *runner) recorded(t *target) *record.Target {
+func (r *runner) recorded(t *subject) *record.Target {
 	if i := slices.IndexFunc(r.header.Targets, func(entry record.Target) bool { return entry.Name == t.entry.Name }); i >= 0 {
 		return &r.header.Targets[i]
 	}
 	return nil
 }
 
-func (r *runner) missing(t *target) (jobs []job) {
+func (r *runner) missing(t *subject) (jobs []job) {
 	for _, w := range r.workloads {
 		for _, item := range w.Items(0) {
 			if key := (record.Key{Workload: w.Name, Target: t.entry.Name, Load: record.Serial, Item: item.ID}); !r.done[key] {
@@ -113,7 +113,7 @@ func (r *runner) missing(t *target) (jobs []job) {
 }
 
 // checkServers finds a wrong URL now, and not after the reference's long run.
-func (r *runner) checkServers(ctx context.Context, targets []*target) error {
+func (r *runner) checkServers(ctx context.Context, targets []*subject) error {
 	for _, t := range targets {
 		if t.start != nil {
 			continue
@@ -128,7 +128,7 @@ func (r *runner) checkServers(ctx context.Context, targets []*target) error {
 	return nil
 }
 
-func (r *runner) measureAlone(ctx context.Context, t *target, path string) error {
+func (r *runner) measureAlone(ctx context.Context, t *subject, path string) error {
 	defer t.halt()
 	if err := t.launch(ctx); err != nil {
 		return fmt.Errorf("%s: %w", t.entry.Name, err)
@@ -166,7 +166,7 @@ func (r *runner) measureAlone(ctx context.Context, t *target, path string) error
 }
 
 // enter puts a target that has started into the header.
-func (r *runner) enter(t *target, server map[string]string, path string) error {
+func (r *runner) enter(t *subject, server map[string]string, path string) error {
 	if before := r.recorded(t); before != nil {
 		if !maps.Equal(before.Server, server) {
 			return otherServer(path, t)

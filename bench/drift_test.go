@@ -7,13 +7,15 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"gavel/internal/target"
 )
 
 // served turns hosts into models that the run starts, and notes when it does.
 func served(c Config, events *[]string, hosts ...string) Config {
 	c.Targets = nil
 	for _, host := range hosts {
-		c.Targets = append(c.Targets, Target{Name: host, Source: "model", Resident: func() int64 { return 1 }, Start: func(context.Context) (string, func(), error) {
+		c.Targets = append(c.Targets, target.Target{Name: host, Source: "model", Resident: func() int64 { return 1 }, Start: func(context.Context) (string, func(), error) {
 			if host == "broken" {
 				return "", nil, errors.New("it does not fit")
 			}
@@ -93,9 +95,9 @@ func TestDriftChecksServersBeforeTheReferenceStarts(t *testing.T) {
 	f := &fake{handle: func(w http.ResponseWriter, _ call, _ int) { w.WriteHeader(http.StatusUnauthorized) }}
 	var events []string
 	c := served(f.config(t, 3), &events, "fp32")
-	c.Targets = append(c.Targets, Target{Source: "http://peer"})
+	c.Targets = append(c.Targets, target.Target{Source: "http://peer"})
 	wantError(t, Drift(t.Context(), c), "peer refused the warm-up")
-	c.Targets[1] = Target{Source: "http://peer/v1/chat/completions", Model: "llm"}
+	c.Targets[1] = target.Target{Source: "http://peer/v1/chat/completions", Model: "llm"}
 	wantError(t, Drift(t.Context(), c), "gives no probabilities")
 	if len(events) > 0 {
 		t.Errorf("ran %v", events)

@@ -14,8 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"gavel/bench/internal/stats"
 	"gavel/bench/report"
+	"gavel/internal/stats"
+	"gavel/internal/target"
 )
 
 // call is a request that the fake servers received.
@@ -79,7 +80,7 @@ func (f *fake) config(t *testing.T, questions int, hosts ...string) Config {
 	write(t, c.Workloads[0], rows)
 	write(t, c.Question, `{"type":"choice","criteria":{"b":null,"a":null}}`)
 	for _, host := range hosts {
-		c.Targets = append(c.Targets, Target{Source: "http://" + host})
+		c.Targets = append(c.Targets, target.Target{Source: "http://" + host})
 	}
 	return c
 }

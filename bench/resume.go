@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gavel/bench/cost"
 	"gavel/bench/internal/record"
@@ -28,9 +29,15 @@ func (r *runner) resume(path string) error {
 	if err := r.takeOver(path, []sameness{
 		{"other targets", targets(earlier.Header), targets(r.header)},
 		{"another seed, repeat, load or time-out", earlier.Settings, r.header.Settings},
-		{"another version of gavel", earlier.Gavel, r.header.Gavel},
 	}); err != nil {
 		return err
+	}
+	// The header, and so the report, names every version that has had a part in the run.
+	if now := r.header.Gavel; !slices.Contains(strings.Split(earlier.Gavel, " and "), now) && len(r.done) < r.planned() {
+		r.header.Gavel = earlier.Gavel + " and " + now
+		r.say("%s was begun by gavel %s, so it will mix the figures of two versions", path, earlier.Gavel)
+	} else {
+		r.header.Gavel = earlier.Gavel
 	}
 	for i, t := range earlier.Targets {
 		r.header.Targets[i].Price = cmp.Or(r.header.Targets[i].Price, t.Price)
@@ -96,7 +103,7 @@ func otherRun(path, difference string) error {
 	return fmt.Errorf("%s holds a run with %s; repeat that run's command to resume it, or choose another --out", path, difference)
 }
 
-func otherServer(path string, t *target) error {
+func otherServer(path string, t *subject) error {
 	return otherRun(path, "another model, device or precision behind "+t.entry.Name)
 }
 

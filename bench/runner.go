@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/bench/workload"
 	"gavel/internal/progress"
 )
 
@@ -23,7 +23,7 @@ const maxUnreachable = 10
 type runner struct {
 	header    record.Header
 	workloads []*workload.Workload
-	targets   []*target
+	targets   []*subject
 	log       *record.Log
 	// done holds the attempts of earlier sittings.
 	done  map[record.Key]bool
@@ -35,7 +35,7 @@ type runner struct {
 // job is an attempt that has yet to be made.
 type job struct {
 	key      record.Key
-	target   *target
+	target   *subject
 	workload *workload.Workload
 	item     workload.Item
 }
@@ -77,7 +77,7 @@ func (r *runner) begin() {
 }
 
 // greet warms a target up on every workload, and asks what it runs.
-func (r *runner) greet(ctx context.Context, t *target) (warmups []any, server map[string]string, err error) {
+func (r *runner) greet(ctx context.Context, t *subject) (warmups []any, server map[string]string, err error) {
 	for _, w := range r.workloads {
 		attempt, err := r.warmUp(ctx, t, w)
 		if err != nil {
@@ -100,7 +100,7 @@ func (r *runner) writeHeader(warmups []any) error {
 
 // warmUp fails only where every attempt would: a passing fault is the server's
 // to be measured on.
-func (r *runner) warmUp(ctx context.Context, t *target, w *workload.Workload) (record.Attempt, error) {
+func (r *runner) warmUp(ctx context.Context, t *subject, w *workload.Workload) (record.Attempt, error) {
 	attempt, unreachable := r.send(ctx, job{record.Key{Workload: w.Name, Target: t.entry.Name}, t, w, workload.Item{State: w.Warmup}}, time.Time{})
 	attempt.Warmup = true
 	refused := attempt.Status >= 300 && attempt.Status < 500 &&

@@ -16,7 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"gavel/bench/internal/stats"
+	"gavel/internal/stats"
+	"gavel/internal/target"
 )
 
 const ms = time.Millisecond
@@ -157,10 +158,12 @@ func TestAKilledRunResumes(t *testing.T) {
 		time.Sleep(time.Hour)
 
 		before := len(f.calls)
+		c.Version = "next"
 		for _, result := range run(t, c) {
 			checkEqual(t, []float64{6, 6, 10}, []float64{float64(result.Attempts), float64(result.Accuracy.Right), result.Throughput})
 		}
 		checkEqual(t, 2+5, len(f.calls)-before)
+		checkEqual(t, 1, strings.Count(read(t, c.Out), ` and next"`))
 
 		before, whole := len(f.calls), read(t, c.Out)
 		run(t, c)
@@ -184,9 +187,8 @@ func TestAnotherRunIsNotMixedIn(t *testing.T) {
 	f.revision = "new"
 	for want, change := range map[string]func(*Config){
 		"other questions":   func(c *Config) { c.Limit = 2 },
-		"other targets":     func(c *Config) { c.Targets = []Target{{Source: "http://x", Model: "other"}} },
+		"other targets":     func(c *Config) { c.Targets = []target.Target{{Source: "http://x", Model: "other"}} },
 		"repeat, load":      func(c *Config) { c.Repeat = 2 },
-		"another version":   func(c *Config) { c.Version = "next" },
 		"another model":     func(*Config) {},
 		"not a result file": func(c *Config) { c.Out = c.Workloads[0] },
 		"not a plain file":  func(c *Config) { c.Out = t.TempDir() },
@@ -202,7 +204,7 @@ func TestTwoRunsCannotShareAFile(t *testing.T) {
 	f := &fake{handle: quick}
 	c := f.config(t, 1, "x")
 	second := c
-	c.Targets = []Target{{Source: "served", Start: func(ctx context.Context) (string, func(), error) {
+	c.Targets = []target.Target{{Source: "served", Start: func(ctx context.Context) (string, func(), error) {
 		wantError(t, Run(ctx, second), "another run is writing")
 		return "http://x", nil, nil
 	}}}
@@ -242,7 +244,7 @@ func TestMistakesStopBeforeAFileIsWritten(t *testing.T) {
 		"--data applies":                 func(c *Config) { c.Data = t.TempDir() },
 		"--labels applies":               func(c *Config) { c.Labels = "names" },
 		"multi asks 5": func(c *Config) {
-			c.Workloads, c.Question, c.Targets = []string{"cells"}, "", []Target{{Source: "http://x/chat/completions", Model: "m"}}
+			c.Workloads, c.Question, c.Targets = []string{"cells"}, "", []target.Target{{Source: "http://x/chat/completions", Model: "m"}}
 		},
 	} {
 		c := f.config(t, 1, "x")

@@ -12,41 +12,16 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/endpoint"
-	"gavel/bench/internal/jsonobject"
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/bench/workload"
+	"gavel/internal/target"
+	"gavel/internal/tree"
+	"gavel/model"
 )
 
-// Target is a server to measure.
-type Target struct {
-	// Name defaults to the chat model, the URL's host, or Source.
-	Name string
-	// Source is a URL: a base URL or full route of Jev's protocol, or one that
-	// ends in /chat/completions. With Start, it is the name of what Start serves.
-	Source string
-	// Start, when set, starts a server for the length of the run. Flags are its
-	// settings, for the record.
-	Start func(context.Context) (url string, stop func(), err error)
-	Flags map[string]string
-	// Resident, when set, returns the server's bytes in memory, or 0 if they are
-	// unknown. [Drift] asks after each reply.
-	Resident func() int64
-
-	// Model is the request's "model". Jev's protocol defaults to "jev-latest".
-	Model string
-	// Extra is a JSON object that is merged into every request. A null removes
-	// its field.
-	Extra string
-	// KeyVariable names the environment variable that holds the bearer key.
-	KeyVariable string
-	// Hardware describes the server's machine, for the record.
-	Hardware string
-	Price    cost.Price
-}
-
-type target struct {
+// subject is a target under test.
+type subject struct {
 	entry    record.Target
 	endpoint endpoint.Endpoint
 	start    func(context.Context) (string, func(), error)
@@ -56,17 +31,17 @@ type target struct {
 	unreachable atomic.Int32
 }
 
-func (c Config) newTargets(workloads []*workload.Workload) ([]*target, error) {
+func (c Config) newTargets(workloads []*workload.Workload) ([]*subject, error) {
 	if len(c.Targets) == 0 {
 		return nil, errors.New("there is no target; give a model or a URL")
 	}
-	var targets []*target
+	var targets []*subject
 	for i, given := range c.Targets {
 		t, err := newTarget(given, workloads)
 		if err != nil {
 			return nil, fmt.Errorf("target %d: %w", i+1, err)
 		}
-		if slices.ContainsFunc(targets, func(other *target) bool { return other.entry.Name == t.entry.Name }) {
+		if slices.ContainsFunc(targets, func(other *subject) bool { return other.entry.Name == t.entry.Name }) {
 			if given.Name != "" {
 				return nil, fmt.Errorf("two targets are called %q; rename one", given.Name)
 			}
@@ -83,11 +58,11 @@ func newTransport() http.RoundTripper {
 	return &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxConcurrency, ForceAttemptHTTP2: true}
 }
 
-func newTarget(given Target, workloads []*workload.Workload) (_ *target, err error) {
+func newTarget(given target.Target, workloads []*workload.Workload) (_ *subject, err error) {
 	if err := given.Price.Check(); err != nil {
 		return nil, err
 	}
-	t := &target{start: given.Start, resident: given.Resident, entry: record.Target{
+	t := &subject{start: given.Start, resident: given.Resident, entry: record.Target{
 		Name: given.Source, Source: given.Source, Flags: given.Flags,
 		Model: cmp.Or(given.Model, "jev-latest"), Hardware: given.Hardware, Price: given.Price,
 	}}
@@ -99,7 +74,7 @@ func newTarget(given Target, workloads []*workload.Workload) (_ *target, err err
 		if t.endpoint.Extra, err = parseExtra(given.Extra); err != nil {
 			return nil, err
 		}
-		t.entry.Extra = redactValues(t.endpoint.Extra, t.endpoint.Key).JSON()
+		t.entry.Extra = tree.JSON(redactValues(t.endpoint.Extra, t.endpoint.Key))
 	}
 	if given.Start == nil {
 		if t.endpoint.URL, err = endpoint.Resolve(given.Source); err != nil {
@@ -132,29 +107,29 @@ func readKey(variable string) (string, error) {
 	}
 }
 
-func parseExtra(text string) (jsonobject.Object, error) {
-	extra, err := jsonobject.Parse([]byte(text))
+func parseExtra(text string) (model.Value, error) {
+	extra, err := tree.ParseObject([]byte(text))
 	if err != nil {
-		return nil, fmt.Errorf(`extra: %w; write it as {"field": value}`, err)
+		return extra, fmt.Errorf(`extra: %w; write it as {"field": value}`, err)
 	}
-	for _, field := range []string{"state", "questions", "messages"} {
-		if extra.Get(field) != nil {
-			return nil, fmt.Errorf("extra sets %q, which must be the same for every target; drop it", field)
+	for _, field := range extra.Fields {
+		if slices.Contains([]string{"state", "questions", "messages"}, field.Key) {
+			return extra, fmt.Errorf("extra sets %q, which must be the same for every target; drop it", field.Key)
 		}
 	}
 	return extra, nil
 }
 
-func redactValues(extra jsonobject.Object, key string) jsonobject.Object {
-	for _, field := range extra {
-		if key != "" && strings.Contains(string(field.Value), key) {
-			extra = extra.With(field.Key, jsonobject.Quote("[key]"))
+func redactValues(extra model.Value, key string) model.Value {
+	for _, field := range extra.Fields {
+		if key != "" && strings.Contains(tree.Text(field.Value), key) {
+			extra = tree.With(extra, field.Key, model.Text("[key]"))
 		}
 	}
 	return extra
 }
 
-func checkChat(given Target, workloads []*workload.Workload) error {
+func checkChat(given target.Target, workloads []*workload.Workload) error {
 	if given.Model == "" {
 		return errors.New("a chat endpoint needs a model; add ,model=NAME")
 	}
@@ -166,7 +141,7 @@ func checkChat(given Target, workloads []*workload.Workload) error {
 	return nil
 }
 
-func (t *target) launch(ctx context.Context) (err error) {
+func (t *subject) launch(ctx context.Context) (err error) {
 	if t.start == nil {
 		return nil
 	}
@@ -184,7 +159,7 @@ func (r *runner) stopTargets() {
 	}
 }
 
-func (t *target) halt() {
+func (t *subject) halt() {
 	if transport, ok := t.endpoint.Transport.(*http.Transport); ok {
 		transport.CloseIdleConnections()
 	}

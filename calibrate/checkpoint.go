@@ -7,11 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"gavel/internal/family"
 	"gavel/model"
-	"gavel/model/kev"
-	"gavel/model/laya"
+	_ "gavel/model/catalog" // A digest must not depend on which families a program imports.
 )
 
 // ErrOtherCheckpoint marks a file that was fitted for other weights than a model's.
@@ -49,7 +50,7 @@ func digestFolder(dir string) (string, error) {
 	for _, entry := range entries {
 		name := entry.Name()
 		isWeights := filepath.Ext(name) == ".safetensors" && !strings.HasPrefix(name, ".")
-		if !isWeights && name != laya.ConfigFile && name != kev.HeadFile {
+		if !isWeights && !slices.ContainsFunc(family.All(), func(f family.Family) bool { return f.Marker == name }) {
 			continue
 		}
 		digest, err := digestFile(filepath.Join(dir, name))

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/bench/labelled"
 	"gavel/model"
 )
 
@@ -47,8 +46,8 @@ func (r *reciter) Answer(ctx context.Context, request *model.Request, run model.
 	return &model.Result{Answers: []model.Answer{answer}}, err
 }
 
-func example(kind model.Type, truth int, logits ...float64) labelled.Example {
-	return labelled.Example{ID: "7", Truth: truth, Request: &model.Request{
+func example(kind model.Type, truth int, logits ...float64) Example {
+	return Example{ID: "7", Truth: truth, Request: &model.Request{
 		State:     model.Text(strings.Trim(fmt.Sprint(logits), "[]")),
 		Questions: []model.Question{{Type: kind, Options: make([]model.Option, len(logits))}},
 	}}
@@ -56,7 +55,7 @@ func example(kind model.Type, truth int, logits ...float64) labelled.Example {
 
 // sureOfFirst has 40 examples that favour option 0 by a logit, of which the
 // first few are wrong.
-func sureOfFirst(kind model.Type, logit float64, wrong int) (examples []labelled.Example) {
+func sureOfFirst(kind model.Type, logit float64, wrong int) (examples []Example) {
 	for i := range 40 {
 		examples = append(examples, example(kind, 0, logit, 0))
 		if i < wrong {
@@ -66,7 +65,7 @@ func sureOfFirst(kind model.Type, logit float64, wrong int) (examples []labelled
 	return examples
 }
 
-func configFor(t *testing.T, examples []labelled.Example) Config {
+func configFor(t *testing.T, examples []Example) Config {
 	return Config{Examples: examples, Holdout: 0.5, Accuracy: 0.75, Out: filepath.Join(t.TempDir(), "calibration.json")}
 }
 

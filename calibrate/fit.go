@@ -3,16 +3,27 @@ package calibrate
 import (
 	"fmt"
 	"math"
+	"slices"
 
-	"gavel/bench/labelled"
+	"gavel/internal/stats"
+	"gavel/model"
 )
 
 // leastWrong: only the wrong answers keep a temperature from falling to 0.
 const leastWrong = 3
 
+// outcome is the answer to an Example.
+type outcome struct {
+	model.Answer
+	Truth int
+}
+
+func (o outcome) chosen() int { return slices.Index(o.Probabilities, slices.Max(o.Probabilities)) }
+func (o outcome) right() bool { return o.chosen() == o.Truth }
+
 // fitTemperature maximises the likelihood of the labels. The log loss is convex
 // in 1/temperature, so its slope changes sign once.
-func fitTemperature(outcomes []labelled.Outcome) (float64, error) {
+func fitTemperature(outcomes []outcome) (float64, error) {
 	n, wrong := len(outcomes), len(outcomes)-countRight(outcomes)
 	low, high := leastTemperature, mostTemperature
 	switch {
@@ -36,7 +47,7 @@ func fitTemperature(outcomes []labelled.Outcome) (float64, error) {
 }
 
 // overconfidence is the slope of the summed log loss in 1/temperature.
-func overconfidence(outcomes []labelled.Outcome, temperature float64) (slope float64) {
+func overconfidence(outcomes []outcome, temperature float64) (slope float64) {
 	for _, o := range outcomes {
 		for i, p := range temper(o.Probabilities, temperature) {
 			slope += p * (logOf(o.Probabilities[i]) - logOf(o.Probabilities[o.Truth]))
@@ -48,8 +59,8 @@ func overconfidence(outcomes []labelled.Outcome, temperature float64) (slope flo
 // logOf stays finite for a probability that has underflowed.
 func logOf(p float64) float64 { return math.Log(max(p, 1e-300)) }
 
-func tempered(outcomes []labelled.Outcome, temperature float64) []labelled.Outcome {
-	after := make([]labelled.Outcome, len(outcomes))
+func tempered(outcomes []outcome, temperature float64) []outcome {
+	after := make([]outcome, len(outcomes))
 	for i, o := range outcomes {
 		o.Probabilities = temper(o.Probabilities, temperature)
 		after[i] = o
@@ -57,9 +68,9 @@ func tempered(outcomes []labelled.Outcome, temperature float64) []labelled.Outco
 	return after
 }
 
-func countRight(outcomes []labelled.Outcome) (right int) {
+func countRight(outcomes []outcome) (right int) {
 	for _, o := range outcomes {
-		if o.Right() {
+		if o.right() {
 			right++
 		}
 	}
@@ -69,10 +80,12 @@ func countRight(outcomes []labelled.Outcome) (right int) {
 // scores are lower for better probabilities.
 type scores struct{ ece, brier, logLoss float64 }
 
-func score(outcomes []labelled.Outcome) (s scores) {
-	s.ece, s.brier = labelled.Calibration(outcomes)
+func score(outcomes []outcome) (s scores) {
+	var forecasts []stats.Forecast
 	for _, o := range outcomes {
+		forecasts = append(forecasts, stats.Forecast{Probabilities: o.Probabilities, Chosen: o.chosen(), Truth: o.Truth})
 		s.logLoss -= logOf(o.Probabilities[o.Truth]) / float64(len(outcomes))
 	}
-	return s
+	calibration := stats.Calibrate(forecasts)
+	return scores{calibration.ECE, calibration.Brier, s.logLoss}
 }

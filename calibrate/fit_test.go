@@ -8,7 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"gavel/bench/labelled"
 	"gavel/model"
 )
 
@@ -28,7 +27,7 @@ func TestFitScoresAndThresholdMatchSciPy(t *testing.T) {
 		t.Fatal("no cases: ", err)
 	}
 	for i, want := range recorded.Cases {
-		var examples []labelled.Example
+		var examples []Example
 		for row, logits := range want.Logits {
 			examples = append(examples, example(model.Choice, want.Truth[row], logits...))
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"gavel/bench/labelled"
+	"gavel/internal/stats"
 	"gavel/model"
 )
 
@@ -13,7 +13,7 @@ import (
 type report struct {
 	bucket                string
 	temperature, accuracy float64
-	fit, heldOut          []labelled.Outcome
+	fit, heldOut          []outcome
 }
 
 func (r report) String() string {
@@ -49,11 +49,11 @@ func (r report) String() string {
 	return out.String()
 }
 
-func describeAccuracy(outcomes []labelled.Outcome) string {
+func describeAccuracy(outcomes []outcome) string {
 	if len(outcomes) == 0 {
 		return "-"
 	}
 	right := countRight(outcomes)
-	low, high := labelled.Interval(right, len(outcomes))
+	low, high := stats.Wilson(float64(right)/float64(len(outcomes)), len(outcomes))
 	return fmt.Sprintf("%.1f%% (95%% interval %.1f to %.1f)", 100*float64(right)/float64(len(outcomes)), 100*low, 100*high)
 }

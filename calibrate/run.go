@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math"
 
-	"gavel/bench/labelled"
 	"gavel/internal/bucket"
 	"gavel/internal/progress"
 	"gavel/model"
@@ -17,10 +16,17 @@ import (
 // leastInPart is the fewest examples to fit on, and the fewest to hold out.
 const leastInPart = 20
 
+// Example is a request with one question, and the index of its right option.
+type Example struct {
+	ID      string
+	Request *model.Request
+	Truth   int
+}
+
 // Config describes a fit.
 type Config struct {
 	// Examples are split as they come: the last ones are held out.
-	Examples []labelled.Example
+	Examples []Example
 	// Holdout is the share of the examples that tests the fit.
 	Holdout float64
 	// Accuracy is the share of right answers for which thresholds are found.
@@ -119,7 +125,7 @@ func (c Config) fileFor(loaded checkpoint) (*stored, error) {
 
 // ask first shows every example to m without computing it, so that one that is
 // too long is refused now and not an hour in.
-func (c Config) ask(ctx context.Context, m model.Model) ([]labelled.Outcome, error) {
+func (c Config) ask(ctx context.Context, m model.Model) ([]outcome, error) {
 	accepted := errors.New("accepted")
 	decline := func(context.Context, []model.Row) ([]model.Output, error) { return nil, accepted }
 	for _, example := range c.Examples {
@@ -129,13 +135,13 @@ func (c Config) ask(ctx context.Context, m model.Model) ([]labelled.Outcome, err
 	}
 	bar := progress.Steps(c.Progress, "asking", len(c.Examples))
 	defer bar.Done()
-	outcomes := make([]labelled.Outcome, len(c.Examples))
+	outcomes := make([]outcome, len(c.Examples))
 	for i, example := range c.Examples {
 		result, err := model.Decide(ctx, m, example.Request)
 		if err != nil {
 			return nil, fmt.Errorf("example %s: %w", example.ID, err)
 		}
-		outcomes[i] = labelled.Outcome{Answer: result.Answers[0], Truth: example.Truth}
+		outcomes[i] = outcome{result.Answers[0], example.Truth}
 		bar.Add(1)
 	}
 	return outcomes, nil

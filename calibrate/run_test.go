@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"gavel/bench/labelled"
 	"gavel/model"
 )
 
@@ -60,7 +59,7 @@ func TestExamplesThatCannotBeFittedGetAReasonAndNoFile(t *testing.T) {
 		"(0 of 20 right)":             func(c *Config) { c.Examples = sureOfFirst(model.Choice, 2, 40) },
 		"(15 of 20 right)":            func(c *Config) { c.Examples = sureOfFirst(model.Choice, 900, 5) },
 		"below 0.05":                  func(c *Config) { c.Examples = sureOfFirst(model.Choice, 0.01, 5) },
-		"one option":                  func(c *Config) { c.Examples = slices.Repeat([]labelled.Example{example(model.Choice, 0, 1)}, 40) },
+		"one option":                  func(c *Config) { c.Examples = slices.Repeat([]Example{example(model.Choice, 0, 1)}, 40) },
 		"--holdout is NaN":            func(c *Config) { c.Holdout = math.NaN() },
 		"--accuracy is 95":            func(c *Config) { c.Accuracy = 95 },
 		"no such file or directory":   func(c *Config) { c.Out = filepath.Join(c.Out, "missing", "out.json") },

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // save leaves path as it was, or complete.
@@ -16,34 +17,27 @@ func (s *stored) save(path string) error {
 	if err != nil {
 		return err
 	}
-	return withDraft(path, func(draft *os.File, target string) error {
-		mode := fs.FileMode(0o644)
-		if old, err := os.Stat(target); err == nil {
-			mode = old.Mode().Perm()
-		}
-		_, err := draft.Write(append(text, '\n'))
-		if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+	return withDraft(path, func(draft *renameio.PendingFile) error {
+		if _, err := draft.Write(append(text, '\n')); err != nil {
 			return err
 		}
-		return os.Rename(draft.Name(), target)
+		return draft.CloseAtomicallyReplace()
 	})
 }
 
 func checkWritable(path string) error {
-	return withDraft(path, func(*os.File, string) error { return nil })
+	return withDraft(path, func(*renameio.PendingFile) error { return nil })
 }
 
 // withDraft lends use a temporary file beside the file that path leads to.
-func withDraft(path string, use func(draft *os.File, target string) error) error {
+func withDraft(path string, use func(*renameio.PendingFile) error) error {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		target = path
 	}
-	draft, err := os.CreateTemp(filepath.Dir(target), ".calibration-*")
+	draft, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
 	if err == nil {
-		defer os.Remove(draft.Name())
-		defer draft.Close()
-		err = use(draft, target)
+		err = errors.Join(use(draft), draft.Cleanup())
 	}
 	if ofDraft, ok := errors.AsType[*fs.PathError](err); ok {
 		err = ofDraft.Err

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gavel/bench/labelled"
 	"gavel/model"
 )
 
@@ -19,12 +18,12 @@ func topProbability(a model.Answer) float64 { return slices.Max(a.Probabilities)
 
 // lowestThreshold keeps as many answers as it can at the wanted accuracy. It has
 // four decimals, so that what is printed is what was tried.
-func lowestThreshold(outcomes []labelled.Outcome, sureness measure, accuracy float64) (threshold float64, found bool) {
-	level := func(o labelled.Outcome) float64 { return math.Floor(sureness(o.Answer)*1e4) / 1e4 }
-	sorted := slices.SortedFunc(slices.Values(outcomes), func(a, b labelled.Outcome) int { return cmp.Compare(level(b), level(a)) })
+func lowestThreshold(outcomes []outcome, sureness measure, accuracy float64) (threshold float64, found bool) {
+	level := func(o outcome) float64 { return math.Floor(sureness(o.Answer)*1e4) / 1e4 }
+	sorted := slices.SortedFunc(slices.Values(outcomes), func(a, b outcome) int { return cmp.Compare(level(b), level(a)) })
 	right := 0
 	for i, o := range sorted {
-		if o.Right() {
+		if o.right() {
 			right++
 		}
 		kept := i + 1
@@ -36,6 +35,6 @@ func lowestThreshold(outcomes []labelled.Outcome, sureness measure, accuracy flo
 	return threshold, found
 }
 
-func atLeast(outcomes []labelled.Outcome, sureness measure, threshold float64) []labelled.Outcome {
-	return slices.DeleteFunc(slices.Clone(outcomes), func(o labelled.Outcome) bool { return sureness(o.Answer) < threshold })
+func atLeast(outcomes []outcome, sureness measure, threshold float64) []outcome {
+	return slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return sureness(o.Answer) < threshold })
 }

@@ -6,7 +6,7 @@
 //
 // [gavel/model/catalog.Open] opens a model by name, and [Decide] asks it:
 //
-//	m, err := catalog.Open(ctx, "laya", catalog.Options{})
+//	m, err := catalog.Open(ctx, catalog.Default, catalog.Options{})
 //	...
 //	defer m.Close()
 //	result, err := model.Decide(ctx, m, request)

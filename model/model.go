@@ -57,7 +57,7 @@ type Output struct {
 type Info struct {
 	// Name is what requests call the model.
 	Name string
-	// Family is "laya" or "kev".
+	// Family is the kind of model, by its folder's name under this package.
 	Family string
 	// Source is the Hub id or the folder, and Revision the Hub commit, if any.
 	Source, Revision string

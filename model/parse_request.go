@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/pyfmt"
+	"gavel/model/internal/pyfmt"
 )
 
 const (
@@ -25,7 +25,7 @@ var refusedFields = map[string]string{
 }
 
 // ParseRequest reads the body of Jev's POST /v1/systemone, or one of the looser
-// forms that Laya's and Kev's own servers take, and validates it. Unknown fields
+// forms that the models' own servers take, and validates it. Unknown fields
 // are ignored. The error is a [*RequestError].
 func ParseRequest(body []byte) (*Request, error) {
 	root, err := ParseValue(body)
@@ -171,7 +171,7 @@ func readChoiceCriteria(v Value) ([]Option, *RequestError) {
 		options = append(options, Option{Label: field.Key, Description: field.Value})
 	}
 	for i, item := range v.Items {
-		// Laya reads a label that is not a string as Python prints it.
+		// Upstream reads a label that is not a string as Python prints it.
 		label := item.Text
 		switch item.Kind {
 		case String:

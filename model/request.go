@@ -12,7 +12,7 @@ type Request struct {
 	// Overflow says what happens to input beyond the model's budgets. Empty
 	// means OverflowFit.
 	Overflow Overflow
-	// MaxLen and HeadMaxLen, when above 0, replace a Laya checkpoint's token
+	// MaxLen and HeadMaxLen, when above 0, replace a checkpoint's token
 	// budgets for a whole row and for its instructions and options.
 	MaxLen, HeadMaxLen int
 	// Orders, from 2 to 16, averages each choice over that many orders of its
@@ -55,7 +55,7 @@ type Question struct {
 	// first (labelled "0", "1", ...), or a noul's "false" and then "true".
 	Options []Option
 
-	// NoulLabels, when set, are the two words that Laya reads in place of
+	// NoulLabels, when set, are the two words that the model reads in place of
 	// "false" and "true".
 	NoulLabels []string
 	// OptionOrder, when set, is a permutation: the model sees option

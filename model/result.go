@@ -22,8 +22,8 @@ type Answer struct {
 
 // Usage says how much was read, and what was done to input beyond a budget.
 type Usage struct {
-	// InputTokens counts as the model's upstream does: Laya reads the state
-	// once for each row, Kev once for each request.
+	// InputTokens counts as the model's upstream does: the state once for each
+	// row, or once for the request if its rows share it as a prefix.
 	InputTokens int
 	// Rows counts the rows computed: one for each question, unless windows,
 	// rounds or orders took more.

@@ -5,14 +5,14 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/pyfmt"
+	"gavel/model/internal/pyfmt"
 )
 
 const (
 	// maxOptions and maxLevels are Jev's limits.
 	maxOptions = 255
 	maxLevels  = 10
-	// maxBudget is the limit of Laya's own server, and its encoders' last position.
+	// maxBudget is the limit of upstream's server, and its encoders' last position.
 	maxBudget = 8192
 	maxOrders = 16
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"gavel/internal/pyfmt"
+	"gavel/model/internal/pyfmt"
 )
 
 // Value is a JSON value that keeps the order of its keys and the spelling of

@@ -23,7 +23,7 @@ func parseSingle(body []byte, _ Limits) (batch, error) {
 	return batch{requests: []*model.Request{request}}, err
 }
 
-// parseBatch reads laya-serve's batch: a request with states in place of state.
+// parseBatch reads upstream's batch: a request with states in place of state.
 func parseBatch(body []byte, limits Limits) (batch, error) {
 	root, err := model.ParseValue(body)
 	if err != nil {

@@ -28,15 +28,6 @@ func TestABatchsStatesSharePasses(t *testing.T) {
 	}
 }
 
-func TestABatchRoutesEachState(t *testing.T) {
-	s := newServer(t, Config{}, &fake{name: "laya"}, &fake{name: "laya-multilingual"})
-	response := postBatch(s, batchOf(`"Где мой заказ?", "Where is my order?", "Wo ist mein Paket?"`, `"model": "laya-auto"`))
-	got := decode[struct{ Results []struct{ Model string } }](t, response).Results
-	if len(got) != 3 || got[0].Model != "laya-multilingual" || got[1].Model != "laya" || got[2] != got[0] {
-		t.Errorf("got %s", response.Body)
-	}
-}
-
 func TestABadBatchNamesTheFault(t *testing.T) {
 	s := newServer(t, Config{Limits: Limits{Questions: 3}}, &fake{name: "m", onAnswer: func(r *model.Request) error {
 		switch {

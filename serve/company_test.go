@@ -46,7 +46,7 @@ func variedRequest(t *testing.T, i int) *model.Request {
 }
 
 func TestARequestGetsTheSameAnswerAloneAndAmong63Others(t *testing.T) {
-	for _, name := range []string{tiny.Laya[0], tiny.Kev[0]} {
+	for _, name := range []string{"laya-english", "kev-qwen35"} {
 		t.Run(name, func(t *testing.T) {
 			opened, err := catalog.Open(t.Context(), tiny.Dir(name), catalog.Options{Device: "cpu", Precision: "fp32", StateCache: 1 << 24})
 			if err != nil {

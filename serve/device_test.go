@@ -64,7 +64,9 @@ func (m *simulated) Answer(ctx context.Context, request *model.Request, run mode
 func (m *simulated) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
 	var marks []int32
 	var outputs []model.Output
+	tokens := len(rows[0].Prefix)
 	for _, row := range rows {
+		tokens += len(row.Tokens)
 		marks = append(marks, row.Tokens[0])
 		outputs = append(outputs, model.Output{Logits: []float32{float32(row.Tokens[0])}, PrefixCached: len(row.Prefix) == 7})
 	}
@@ -72,7 +74,7 @@ func (m *simulated) Run(ctx context.Context, rows []model.Row) ([]model.Output, 
 	m.passes = append(m.passes, marks)
 	m.mutex.Unlock()
 	select {
-	case <-time.After(time.Duration(newJob(nil, rows).tokens) * time.Millisecond):
+	case <-time.After(time.Duration(tokens) * time.Millisecond):
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -85,12 +87,6 @@ func (m *simulated) Run(ctx context.Context, rows []model.Row) ([]model.Output, 
 	return outputs, nil
 }
 
-func (m *simulated) history() string {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	return fmt.Sprint(m.passes)
-}
-
 func rowsOf(mark int32, count, length int) []model.Row {
 	return slices.Repeat([]model.Row{{Tokens: slices.Repeat([]int32{mark}, length)}}, count)
 }
@@ -98,4 +94,10 @@ func rowsOf(mark int32, count, length int) []model.Row {
 // work returns a body that asks a simulated model for rounds of rows.
 func work(rounds string, fields ...string) string {
 	return body(append(fields, `"state": "`+rounds+`"`)...)
+}
+
+func (m *simulated) history() string {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return fmt.Sprint(m.passes)
 }

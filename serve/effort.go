@@ -116,7 +116,7 @@ func (e *effort) compute(ctx context.Context, tasks []*task) error {
 		rows = append(rows, t.rows...)
 	}
 	m, start := tasks[0].model, time.Now()
-	outputs, inference, err := m.queue.run(ctx, m, rows, e.admitted)
+	outputs, inference, err := m.queue.Run(ctx, m, rows, e.admitted)
 	e.timing.Inference += inference
 	e.timing.Queue += time.Since(start) - inference
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"gavel/model"
+	"gavel/serve/internal/queue"
 )
 
 const (
@@ -115,6 +116,8 @@ func refusalFor(err error, request *http.Request) *refusal {
 			"this request hit a bug in gavel; the server's log has the details under the request id")
 	}
 	switch {
+	case errors.Is(err, queue.ErrFull):
+		return overloaded(err.Error())
 	case errors.Is(err, echo.ErrNotFound):
 		return plainRefusal(http.StatusNotFound, "no_route", "there is no route %.80q; questions go to POST /v1/systemone", request.URL.Path)
 	case errors.Is(err, echo.ErrMethodNotAllowed):

@@ -20,7 +20,7 @@ import (
 func Example() {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	m, err := catalog.Open(ctx, "router=../internal/tiny/checkpoints/laya-english", catalog.Options{})
+	m, err := catalog.Open(ctx, "router=../model/laya/tiny/laya-english", catalog.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

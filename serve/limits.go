@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gavel/model"
+	"gavel/serve/internal/queue"
 )
 
 // Limits bound what one request may cost. A field that is 0 takes its value
@@ -132,7 +133,7 @@ func requestBytes(request *model.Request) int {
 	return size
 }
 
-// valueBytes counts two bytes a level for each entry, because Kev indents them.
+// valueBytes counts two bytes a level for each entry, because a family may indent them.
 func valueBytes(v model.Value, depth int) int {
 	size := len(v.Text) + 2*depth
 	for _, item := range v.Items {
@@ -155,7 +156,7 @@ func (l Limits) checkWork(rows []model.Row, spent int) (int, error) {
 			}
 		}
 		spent += len(row.Tokens)
-		if i == 0 || !sharePrefix(rows[i-1], row) {
+		if !queue.Continues(rows, i) {
 			spent += len(row.Prefix)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gavel/model"
+	"gavel/serve/internal/queue"
 )
 
 // metrics are one server's. No label takes its value from a client.
@@ -58,7 +59,7 @@ func newMetrics() *metrics {
 		queueTokens:   gauge("gavel_queue_tokens", "Tokens that those requests have left."),
 		queueLimits:   gauge("gavel_queue_limit_tokens", "The queue's present limit."),
 	}
-	m.refusals.WithLabelValues(errQueueFull.reason)
+	m.refusals.WithLabelValues(overloaded("").reason)
 	return m
 }
 
@@ -98,28 +99,33 @@ func (m *metrics) observeOverflow(name string, u model.Usage) {
 	}
 }
 
-// queueMetrics are one device's.
+// queueMetrics watch one device's queue.
 type queueMetrics struct {
-	all                     *metrics
-	device                  string
-	requests, tokens, limit prometheus.Gauge
+	*metrics
+	device string
 }
 
-func (m *metrics) forQueue(device string) queueMetrics {
-	return queueMetrics{m, device, m.queueRequests.WithLabelValues(device), m.queueTokens.WithLabelValues(device), m.queueLimits.WithLabelValues(device)}
+func (m queueMetrics) Waiting(requests, tokens, limit int) {
+	m.queueRequests.WithLabelValues(m.device).Set(float64(requests))
+	m.queueTokens.WithLabelValues(m.device).Set(float64(tokens))
+	m.queueLimits.WithLabelValues(m.device).Set(float64(limit))
 }
 
-func (m queueMetrics) observe(p *pass, outputs []model.Output) {
-	m.all.batchRequests.WithLabelValues(m.device).Observe(float64(len(p.shares)))
-	m.all.batchRows.WithLabelValues(m.device).Observe(float64(len(p.rows)))
-	m.all.batchTokens.WithLabelValues(m.device).Observe(float64(p.tokens))
-	for i, row := range p.rows {
-		switch {
-		case len(row.Prefix) == 0 || row.NoCache || i > 0 && sharePrefix(p.rows[i-1], row):
+func (m queueMetrics) Computed(by queue.Model, requests int, rows []model.Row, outputs []model.Output) {
+	name, tokens := by.(*loaded).info.Name, 0
+	for i, row := range rows {
+		if tokens += len(row.Tokens); queue.Continues(rows, i) {
+			continue
+		}
+		switch tokens += len(row.Prefix); {
+		case len(row.Prefix) == 0 || row.NoCache:
 		case outputs[i].PrefixCached:
-			m.all.cacheHits.WithLabelValues(p.model.info.Name).Inc()
+			m.cacheHits.WithLabelValues(name).Inc()
 		default:
-			m.all.cacheMisses.WithLabelValues(p.model.info.Name).Inc()
+			m.cacheMisses.WithLabelValues(name).Inc()
 		}
 	}
+	m.batchRequests.WithLabelValues(m.device).Observe(float64(requests))
+	m.batchRows.WithLabelValues(m.device).Observe(float64(len(rows)))
+	m.batchTokens.WithLabelValues(m.device).Observe(float64(tokens))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"gavel/internal/alias"
 	"gavel/model"
 )
 
@@ -103,7 +104,10 @@ func (c *contract) send(t *testing.T, s *Server, request *http.Request) *httptes
 func TestOpenAPIHasEveryRouteAndEveryFieldOfAReply(t *testing.T) {
 	c, ids := loadContract(t), []string{"q"}
 	usage := model.Usage{Rows: 1, StateTokensDropped: 1, Truncated: ids, Widened: ids, Windowed: ids, Narrowed: ids, StateCached: true, Rechecked: 1}
-	s := newServer(t, Config{LatencyField: true}, &fake{name: "laya", usage: usage, guard: "bf16"}, &fake{name: "laya-multilingual"})
+	alias.Register("routed", alias.Names{Router: &alias.Router{
+		Name: "any", Members: []string{"one"}, Pick: func(*model.Request) (int, string) { return 0, "english" },
+	}})
+	s := newServer(t, Config{LatencyField: true}, &fake{name: "one", family: "routed", usage: usage, guard: "bf16"})
 	var served, documented []string
 	for _, route := range s.routes.Routes() {
 		if route.Method != http.MethodHead && route.Path != "/playground/*" {
@@ -127,7 +131,7 @@ func TestOpenAPIHasEveryRouteAndEveryFieldOfAReply(t *testing.T) {
 	}
 	expect(t, get(s, "/openapi.json"), 200, string(openAPI))
 
-	replies.Write(c.send(t, s, newPost(body(threeTypes, `"model": "laya-auto"`, `"orders": 2`, `"min_confidence": 1`))).Body.Bytes())
+	replies.Write(c.send(t, s, newPost(body(threeTypes, `"model": "any"`, `"orders": 2`, `"min_confidence": 1`))).Body.Bytes())
 	for name, schema := range c.Components.Schemas {
 		isSent := !strings.HasSuffix(name, "Request") && !strings.HasSuffix(name, "Question") && name != "Error"
 		for field := range schema.Properties {
@@ -147,7 +151,7 @@ func TestOpenAPIHasEveryRefusal(t *testing.T) {
 	} {
 		c.send(t, s, request)
 	}
-	for _, err := range []error{context.DeadlineExceeded, errQueueFull, &model.TooLongError{}} {
+	for _, err := range []error{context.DeadlineExceeded, overloaded("the queue is full"), &model.TooLongError{}} {
 		c.send(t, newServer(t, Config{}, &fake{name: "m", onAnswer: func(*model.Request) error { return err }}), newPost(body()))
 	}
 	for _, header := range []string{"", "Authorization: Bearer guess", "Authorization: Bearer secret"} {

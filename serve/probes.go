@@ -17,7 +17,7 @@ func (s *Server) ready(c echo.Context) error {
 	return c.JSON(http.StatusOK, map[string]string{"status": "ready"})
 }
 
-// health is laya-serve's probe. That server opens its port once it has loaded,
+// health is upstream's probe. Its server opens its port once it has loaded,
 // so its callers take a 200 to mean ready. It too keeps the details for the key.
 func (s *Server) health(c echo.Context) error {
 	roster := s.roster.Load()

@@ -15,7 +15,7 @@ type Reply struct {
 	MinConfidence model.Thresholds
 	Timing        Timing
 
-	// routing says why laya-auto picked Model, and is empty if it was not asked to.
+	// routing says why a router picked Model, and is empty if none did.
 	routing     string
 	withLatency bool
 }

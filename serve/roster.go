@@ -2,6 +2,7 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,8 +11,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gavel/internal/language"
+	"gavel/internal/alias"
 	"gavel/model"
+	"gavel/serve/internal/queue"
 )
 
 // Jev's names mean the default model. Like Jev, the server lists the aliases and
@@ -21,31 +23,20 @@ var (
 	jevVersions = []string{"jev-1.14.0", "jev-1.13.0"}
 )
 
-// familyAliases are upstream's names that leave the checkpoint to the server.
-// They mean the first model of the family, or laya-auto where that works.
-var familyAliases = map[string][]string{
-	"laya": {"laya-rl-agent", "convaiinnovations/laya"},
-	"kev":  {"kev-latest"},
-}
-
-// checkpointAliases are upstream's names for one checkpoint, by its name here.
-var checkpointAliases = map[string][]string{
-	"laya":              {"laya", "english", "en", "default"},
-	"laya-multilingual": {"laya-multilingual", "multilingual", "multi", "ml", "convaiinnovations/laya-multilingual"},
-	"laya-typed": {
-		"typed-decisions", "typed_decisions", "typed", "decisions",
-		"laya-typed-decisions", "convaiinnovations/laya-typed-decisions",
-	},
-}
-
-// autoName picks English or multilingual Laya by the language of the state.
-const autoName = "laya-auto"
-
 // loaded is a model and its device's queue.
 type loaded struct {
 	model.Model
 	info  model.Info
-	queue *queue
+	queue *queue.Queue
+	// router and members stand in for the model and the queue under a router's name.
+	router  *alias.Router
+	members []*loaded
+}
+
+// Run is called on the queue's goroutine, where a panic would end the server.
+func (m *loaded) Run(ctx context.Context, rows []model.Row) (_ []model.Output, err error) {
+	defer catchPanic(&err)
+	return m.Model.Run(ctx, rows)
 }
 
 // roster is the loaded models and the names that they answer to.
@@ -54,9 +45,6 @@ type roster struct {
 	byName  map[string]*loaded
 	byAlias map[string]*loaded
 	cards   []card
-	// auto stands for laya-auto. It has only an info, and is nil unless english
-	// and multilingual are both loaded.
-	auto, english, multilingual *loaded
 }
 
 // card is an entry of GET /v1/models.
@@ -85,16 +73,17 @@ func (s *Server) newRoster(models []model.Model) (*roster, error) {
 		if r.byName[info.Name] != nil {
 			return nil, fmt.Errorf("two models are named %q; give one another name, as in other=MODEL", info.Name)
 		}
-		entry := &loaded{m, info, s.queueFor(info.Device)}
+		entry := &loaded{Model: m, info: info, queue: s.queueFor(info.Device)}
 		r.names = append(r.names, info.Name)
 		r.byName[info.Name] = entry
-		r.alias(entry, checkpointAliases[info.Name])
+		r.alias(entry, alias.ByFamily[info.Family].Of[info.Name])
 		r.cards = append(r.cards, newCard(info.Name, fmt.Sprintf("A %s model from %s", info.Family, info.Source), info))
 		s.metrics.declare(info.Name)
 	}
-	r.addAuto()
 	for _, name := range r.names {
-		r.alias(r.byName[name], familyAliases[r.byName[name].info.Family])
+		m := r.byName[name]
+		names := alias.ByFamily[m.info.Family]
+		r.alias(cmp.Or(r.addRouter(names.Router), m), names.Any)
 	}
 
 	fallback, err := r.find(cmp.Or(s.config.DefaultModel, r.names[0]))
@@ -102,32 +91,38 @@ func (s *Server) newRoster(models []model.Model) (*roster, error) {
 		return nil, fmt.Errorf("--default-model: %w", err)
 	}
 	r.alias(fallback, slices.Concat(jevAliases, jevVersions, []string{""}))
-	for _, alias := range jevAliases {
-		if r.byName[alias] == nil {
-			r.cards = append(r.cards, newCard(alias, "Another name for "+fallback.info.Name, fallback.info))
+	for _, name := range jevAliases {
+		if r.byName[name] == nil {
+			r.cards = append(r.cards, newCard(name, "Another name for "+fallback.info.Name, fallback.info))
 		}
 	}
 	return r, nil
 }
 
-func (r *roster) addAuto() {
-	r.english, r.multilingual = r.lookUp("english"), r.lookUp("multilingual")
-	if r.english == nil || r.multilingual == nil || r.byName[autoName] != nil {
-		return
+// addRouter returns nil unless the router is new, and has all its members.
+func (r *roster) addRouter(router *alias.Router) *loaded {
+	if router == nil || r.lookUp(router.Name) != nil {
+		return nil
 	}
-	r.auto = &loaded{info: r.multilingual.info}
-	r.auto.info.Name = autoName
-	r.alias(r.auto, append([]string{autoName}, familyAliases["laya"]...))
-	description := fmt.Sprintf("%s for states in English, and otherwise %s", r.english.info.Name, r.multilingual.info.Name)
-	r.cards = append(r.cards, newCard(autoName, description, r.auto.info))
+	m := &loaded{router: router}
+	var names []any
+	for _, name := range router.Members {
+		member := r.lookUp(name)
+		if member == nil {
+			return nil
+		}
+		m.members, m.info, names = append(m.members, member), member.info, append(names, member.info.Name)
+	}
+	m.info.Name = router.Name
+	r.byAlias[router.Name] = m
+	r.cards = append(r.cards, newCard(router.Name, fmt.Sprintf(router.Description, names...), m.info))
+	return m
 }
 
 // alias gives m those of the aliases that no earlier model has.
 func (r *roster) alias(m *loaded, aliases []string) {
-	for _, alias := range aliases {
-		if r.byAlias[alias] == nil {
-			r.byAlias[alias] = m
-		}
+	for _, name := range aliases {
+		r.byAlias[name] = cmp.Or(r.byAlias[name], m)
 	}
 }
 
@@ -146,35 +141,20 @@ func (r *roster) find(name string) (*loaded, error) {
 		return m, nil
 	}
 	remedy := "set model to one that this server has loaded"
-	if name == autoName {
-		remedy = "it needs both laya and laya-multilingual, and this server has loaded"
+	for _, names := range alias.ByFamily {
+		if names.Router != nil && name == names.Router.Name {
+			remedy = "it needs " + names.Router.Needs + ", and this server has loaded"
+		}
 	}
 	return nil, typedRefusal(http.StatusBadRequest, "api_usage_error",
 		fmt.Sprintf("Unknown model: %.200s; %s: %s", name, remedy, strings.Join(r.names, ", ")))
 }
 
-// pick returns the model that answers a request and, if laya-auto chose it, why.
+// pick returns the model that answers a request and, if a router chose it, why.
 func (r *roster) pick(request *model.Request) (m *loaded, routing string, err error) {
-	if m, err = r.find(request.Model); err != nil || m != r.auto {
+	if m, err = r.find(request.Model); err != nil || m.router == nil {
 		return m, "", err
 	}
-	verdict := language.Detect(appendStrings(nil, request.State))
-	if verdict == language.English {
-		return r.english, string(verdict), nil
-	}
-	return r.multilingual, string(verdict), nil
-}
-
-// appendStrings leaves out keys, which are English whatever language the data is in.
-func appendStrings(texts []string, v model.Value) []string {
-	if v.Kind == model.String {
-		return append(texts, v.Text)
-	}
-	for _, item := range v.Items {
-		texts = appendStrings(texts, item)
-	}
-	for _, field := range v.Fields {
-		texts = appendStrings(texts, field.Value)
-	}
-	return texts
+	member, reason := m.router.Pick(request)
+	return m.members[member], reason, nil
 }

@@ -1,3 +1,5 @@
+//go:build !noengine
+
 package serve
 
 import (
@@ -79,4 +81,13 @@ func TestLayaAutoPicksByTheStatesLanguage(t *testing.T) {
 	expect(t, post(s, french), 200, `{"model":"laya","answers"`)
 	expect(t, post(newServer(t, Config{DefaultModel: "laya-auto"}, both...), french), 200, `{"model":"laya-multilingual","answers"`)
 	expect(t, post(newServer(t, Config{}, both[0]), body(`"model": "laya-auto"`)), 400, "needs both")
+}
+
+func TestABatchRoutesEachState(t *testing.T) {
+	s := newServer(t, Config{}, &fake{name: "laya", family: "laya"}, &fake{name: "laya-multilingual", family: "laya"})
+	response := postBatch(s, batchOf(`"Где мой заказ?", "Where is my order?", "Wo ist mein Paket?"`, `"model": "laya-auto"`))
+	got := decode[struct{ Results []struct{ Model string } }](t, response).Results
+	if len(got) != 3 || got[0].Model != "laya-multilingual" || got[1].Model != "laya" || got[2] != got[0] {
+		t.Errorf("got %s", response.Body)
+	}
 }

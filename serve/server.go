@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"gavel/model"
+	"gavel/serve/internal/queue"
 )
 
 const (
@@ -27,6 +28,12 @@ const (
 	writeTimeout   = time.Minute
 	// idleTimeout outlasts the 30 s for which Jev's Python SDK keeps a connection.
 	idleTimeout = 2 * time.Minute
+)
+
+// The tokens of a pass. Beyond these, a larger one is no faster for each token.
+const (
+	cpuPassTokens         = 512
+	acceleratorPassTokens = 4096
 )
 
 // Config sets up a Server. The zero value works.
@@ -38,8 +45,8 @@ type Config struct {
 	// DefaultModel answers to Jev's names and to requests that name no model.
 	// Empty means the first one.
 	DefaultModel string
-	// LatencyField adds kev.serve's latency_ms to replies, and laya-serve's
-	// header X-Inference-Time-Ms.
+	// LatencyField adds latency_ms to replies, and the header X-Inference-Time-Ms,
+	// as upstream's servers do.
 	LatencyField bool
 	// AllowedHosts are the names, besides this machine's, that a server on a
 	// loopback address answers to. "*" is any.
@@ -86,7 +93,7 @@ type Server struct {
 	roster atomic.Pointer[roster]
 
 	queuesMutex sync.Mutex
-	queues      map[string]*queue
+	queues      map[string]*queue.Queue
 }
 
 // New returns a server that is ready to answer with models, of which the first
@@ -97,7 +104,7 @@ func New(config Config, models ...model.Model) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		config: config, metrics: newMetrics(), queues: map[string]*queue{},
+		config: config, metrics: newMetrics(), queues: map[string]*queue.Queue{},
 		bodyMemory: semaphore.NewWeighted(largeBodies * min(int64(config.Limits.BodyBytes), math.MaxInt64/largeBodies)),
 	}
 	s.routes = s.newRoutes()
@@ -111,11 +118,17 @@ func New(config Config, models ...model.Model) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) queueFor(device string) *queue {
+func (s *Server) queueFor(device string) *queue.Queue {
 	s.queuesMutex.Lock()
 	defer s.queuesMutex.Unlock()
 	if s.queues[device] == nil {
-		s.queues[device] = newQueue(device, s.config, s.metrics)
+		passTokens := acceleratorPassTokens
+		if device == "cpu" || device == "xla" {
+			passTokens = cpuPassTokens
+		}
+		s.queues[device] = queue.New(queue.Config{
+			PassTokens: cmp.Or(s.config.BatchTokens, passTokens), Limit: s.config.Limits.QueueTokens, Watcher: queueMetrics{s.metrics, device},
+		})
 	}
 	return s.queues[device]
 }

@@ -3,11 +3,9 @@ package weights
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 )
 
 // openRegular opens a file and returns its size. It refuses folders, and pipes, which would block.
@@ -69,25 +67,6 @@ func unreadable(path, format string, content []byte, cause error) error {
 		return fmt.Errorf("%s is in UTF-16: save it as UTF-8", path)
 	}
 	return fmt.Errorf("%s is not valid %s (%w): replace it with a good copy", path, format, cause)
-}
-
-// writeAtomically makes path appear complete or not at all, even after a crash.
-func writeAtomically(path string, write func(io.Writer) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err = write(file); err == nil {
-		err = errors.Join(file.Chmod(0o644), file.Sync())
-	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 // fileSize follows links, and reports whether path is a regular file.

@@ -2,9 +2,10 @@ package weights
 
 import (
 	"crypto/rand"
-	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 
 	"gavel/internal/hubcache"
 )
@@ -59,8 +60,5 @@ func writeText(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return writeAtomically(path, func(file io.Writer) error {
-		_, err := io.WriteString(file, text)
-		return err
-	})
+	return renameio.WriteFile(path, []byte(text), 0o644, renameio.WithTempDir(filepath.Dir(path)))
 }

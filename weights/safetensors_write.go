@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+
+	"github.com/google/renameio/v2"
 )
 
 // WriteSafetensors writes the tensors, in order, to a file that appears complete or not at all.
@@ -14,17 +17,17 @@ import (
 // result is rounded to the tensor's DType (F16, BF16 or F32), so only one tensor is in memory at a
 // time. values may be nil if every tensor has Data.
 func WriteSafetensors(path string, tensors []Tensor, values func(Tensor) ([]float32, error)) error {
-	err := writeAtomically(path, func(file io.Writer) error {
-		if err := writeHeader(file, tensors); err != nil {
-			return err
-		}
-		for _, tensor := range tensors {
-			if err := writeTensor(file, tensor, values); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o644))
+	if err == nil {
+		defer file.Cleanup() //nolint:errcheck // It only removes a draft.
+		err = writeHeader(file, tensors)
+	}
+	for i := 0; err == nil && i < len(tensors); i++ {
+		err = writeTensor(file, tensors[i], values)
+	}
+	if err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}

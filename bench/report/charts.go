@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"gavel/bench/internal/plot"
-	"gavel/bench/internal/stats"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 // colours is the number of series classes that page.html defines.

@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"gavel/bench/internal/stats"
+	"gavel/internal/stats"
 )
 
 // versus compares a result with the first one at the same load.

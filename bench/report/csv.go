@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/bench/internal/stats"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 // writeCSV writes one row for each result, with unknown figures left empty.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/stats"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 // What faithful means.

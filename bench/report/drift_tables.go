@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"gavel/bench/internal/stats"
 	"gavel/internal/machine"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 // line is a row of a table that has a column for each result.

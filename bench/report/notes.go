@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/stats"
 	"gavel/internal/machine"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 // annotate says in words what would make the tables mislead.

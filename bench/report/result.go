@@ -7,7 +7,7 @@ import (
 
 	"gavel/bench/cost"
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/stats"
+	"gavel/internal/stats"
 )
 
 const confusionsShown = 3

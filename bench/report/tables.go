@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"gavel/bench/cost"
-	"gavel/bench/internal/stats"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 const (

@@ -8,37 +8,37 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gavel/internal/display"
 	"gavel/internal/plain"
+	"gavel/internal/target"
 	"gavel/model"
 	"gavel/serve"
 )
 
-func init() { commands = append(commands, newAskCommand) }
-
 type askFlags struct {
 	json        bool
 	config      serve.Config
-	load        loadFlags
+	load        *target.Loading
 	calibration calibrationFlag
 }
 
 func newAskCommand() *cobra.Command {
-	var f askFlags
+	f := askFlags{load: target.NewLoading()}
 	cmd := &cobra.Command{
 		Use:   "ask MODEL [FILE|-]",
 		Short: "Answer one request, without a server",
 		Long: "Ask answers one request, without a server.\n\n" +
 			"FILE, or else standard input, holds the JSON body of POST /v1/systemone.\n" +
 			"MODEL is a catalog name, owner/repo[@revision] or a folder, and replaces the request's own.",
-		Example: "  gavel ask laya request.json\n" +
-			`  echo '{"state": "I was charged twice.", "questions": {"team": {"type": "choice", "instructions": "Who handles this?", "criteria": ["billing", "shipping"]}}}' | gavel ask laya`,
+		Example: "  gavel ask MODEL request.json\n" +
+			`  echo '{"state": "I was charged twice.", "questions": {"team": {"type": "choice", "instructions": "Who handles this?", "criteria": ["billing", "shipping"]}}}' | gavel ask MODEL`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: f.ask,
 	}
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the server's JSON reply instead of a table")
 	registerRequestFlags(cmd.Flags(), &f.config)
 	f.calibration.register(cmd.Flags())
-	f.load.register(cmd.Flags())
+	cmd.Flags().AddFlagSet(f.load.FlagSet)
 	return cmd
 }
 
@@ -51,7 +51,7 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	if err := f.calibration.read(); err != nil {
 		return err
 	}
-	m, err := f.load.open(cmd.Context(), args[0], cmd.ErrOrStderr())
+	m, err := f.load.Open(cmd.Context(), args[0], cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	}
 
 	if !f.json {
-		_, err = fmt.Fprint(cmd.OutOrStdout(), replyTable(reply, m.Info()))
+		_, err = fmt.Fprint(cmd.OutOrStdout(), display.Reply(reply, m.Info()))
 		return err
 	}
 	body, err := reply.MarshalJSON()

@@ -6,14 +6,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-
-	"gavel/model"
-	"gavel/serve"
 )
 
 const ticketRequest = `{
@@ -46,8 +41,6 @@ func TestAskReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-8 with BOM":    unicode.UTF8BOM,
 		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 	} {
 		data, err := format.NewEncoder().Bytes([]byte(strings.ReplaceAll(ticketRequest, "\n", "\r\n")))
 		if err != nil {
@@ -68,10 +61,9 @@ func TestAskRefusesABadRequestBeforeLoading(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                         "standard input: the input is empty",
 		`{"state": "hi"}`:          "standard input: questions: ",
-		"{\"state\": \"caf\xe9\"}": "not valid UTF-8 at line 1, column 15",
-		"\xff\xfe\"\x00\x3d\xd8":   "damaged UTF-16",
-		"\xff\xfe{\x00}":           "damaged UTF-16",
-		"\xff\xfe\x00\x00":         "UTF-32",
+		"{\"state\": \"caf\xe9\"}": "line 1: the text is not UTF-8",
+		"{\x00}\x00":               "as in UTF-16",
+		"\xff\xfe\x00\x00":         "save the file as UTF-8",
 	} {
 		runGavel(t, input, "ask", absent).expectFailure(t, want)
 	}
@@ -90,52 +82,5 @@ func TestAskSaysWhenItReplacesTheRequestsModel(t *testing.T) {
 	got := runGavel(t, strings.Replace(ticketRequest, "jev-latest", "kev-4b", 1), "ask", "tiny="+tinyLaya)
 	if got.status != 0 || !strings.Contains(got.stderr, `"kev-4b"; tiny answers`) {
 		t.Errorf("got %+v", got)
-	}
-}
-
-func TestReplyTable(t *testing.T) {
-	levels := []model.Option{
-		{Label: "0", Description: model.Text("calm\nand kind")},
-		{Label: "1", Description: model.Value{Kind: model.Array, Items: []model.Value{model.Text("angry")}}},
-	}
-	reply := serve.Reply{
-		Result: model.Result{
-			Answers: []model.Answer{
-				{ID: "team\x1b[2J", Type: model.Choice, Options: []model.Option{{Label: "配送"}, {Label: "billing\u202e"}}, Probabilities: []float64{0.25, 0.75}, Orders: 2, OrdersAgreed: 1},
-				{ID: "mood", Type: model.Score, Options: levels, Probabilities: []float64{0.4, 0.6}},
-				{ID: "late", Type: model.Noul, Options: []model.Option{{Label: "false"}, {Label: "true"}}, Probabilities: []float64{0, 1}},
-			},
-			Usage: model.Usage{
-				InputTokens: 90, StateTokens: 40, StateTokensDropped: 7, Truncated: []string{"late"}, Widened: []string{"mood"},
-				Windowed: []string{"mood"}, Narrowed: []string{"mood"}, Rechecked: 2,
-			},
-		},
-		MinConfidence: model.Thresholds{"default": 0.7},
-		Timing:        serve.Timing{Total: 12500 * time.Microsecond},
-	}
-	const want = `team\x1b[2J: billing\u202e (choice, confidence 0.50)
-  ███████████████░░░░░  75.0%  billing\u202e
-  █████░░░░░░░░░░░░░░░  25.0%  配送
-  Orders: 1 of 2 orders of the options gave this answer.
-
-mood: 0.60 (score from 0 to 1, confidence 0.20)
-  ████████░░░░░░░░░░░░  40.0%  0 calm\nand kind
-  ████████████░░░░░░░░  60.0%  1 ["angry"]
-  Abstained: no probability reaches the min_confidence of 0.7.
-  Widened: the instructions and options got more than their usual token budget.
-  Windowed: the state was read in overlapping parts.
-  Narrowed: the options were compared in rounds.
-
-late: 1.00 (noul)
-  ░░░░░░░░░░░░░░░░░░░░   0.0%  false
-  ████████████████████ 100.0%  true
-  Cut: the model did not read all of this question's input.
-
-Cut: up to 7 of the state's 40 tokens were not read.
-Close calls run again in fp32: 2.
-laya (cpu, bf16) read 90 tokens in 12.5 ms.
-`
-	if diff := cmp.Diff(want, replyTable(reply, model.Info{Name: "laya", Device: "cpu", Precision: "bf16", Guard: "fp32"})); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -11,10 +11,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"gavel/bench"
+	"gavel/bench/cost"
 	"gavel/bench/report"
+	"gavel/bench/workload"
+	"gavel/internal/target"
 )
-
-func init() { commands = append(commands, newBenchCommand) }
 
 const benchHelp = `Bench asks every target the same questions, and reports accuracy, client and server
 latency, and cost. Other targets are compared with the first.
@@ -34,28 +35,29 @@ Options of a target:
 
 func newBenchCommand() *cobra.Command {
 	var config bench.Config
-	var defaults targetDefaults
-	var utilization utilizationFlag
+	defaults := target.Defaults{Loading: target.NewLoading()}
+	var utilization cost.Utilizations
 	cmd := &cobra.Command{
 		Use:   "bench TARGET...",
 		Short: "Measure accuracy, latency and cost",
 		Long:  benchHelp,
-		Example: "  gavel bench laya --limit 50\n" +
+		Example: "  gavel bench MODEL --limit 50\n" +
 			"  gavel bench http://127.0.0.1:8008 --limit 50 --hourly 0.10\n" +
-			"  gavel bench peer=http://127.0.0.1:8000 laya,precision=fp32 laya,precision=bf16 --workload cells",
+			"  gavel bench peer=http://127.0.0.1:8000 MODEL,precision=fp32 MODEL,precision=bf16 --workload cells",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, specs []string) (err error) {
-			if config.Targets, err = defaults.parseTargets(specs, cmd.ErrOrStderr()); err != nil {
+			if config.Targets, err = defaults.Parse(specs, cmd.ErrOrStderr()); err != nil {
 				return err
 			}
 			if config.Repeat < 1 {
 				return errors.New("--repeat must be above 0")
 			}
+			config.CacheDir = defaults.Loading.CacheDir()
 			return measure(cmd, bench.Run, config, utilization)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&config.Workloads, "workload", nil, "bird, bird-243, short, route, multi, cells, mixed, or a labelled CSV or JSONL file (default bird)")
+	flags.StringSliceVar(&config.Workloads, "workload", nil, "routing, bird, bird-243, short, route, multi, cells, mixed, or a labelled CSV or JSONL file (default routing)")
 	flags.IntVar(&config.Limit, "limit", 0, "size of a seeded sample of the questions (default all, and 50 for a cell)")
 	flags.IntVar(&config.Repeat, "repeat", 1, "passes over the questions")
 	flags.IntSliceVar(&config.Concurrency, "concurrency", nil, "requests in flight; a list such as 1,4,16 is a sweep (default 1)")
@@ -63,20 +65,26 @@ func newBenchCommand() *cobra.Command {
 	flags.StringVar(&config.Out, "out", "", "result `file`; an unfinished one is resumed (default bench-DATE-TIME.jsonl)")
 	flags.Lookup("rate").DefValue = ""
 	registerWorkloadFlags(flags, &config)
-	defaults.load.register(flags)
-	defaults.price.register(flags)
-	utilization.register(flags)
+	flags.AddFlagSet(defaults.Loading.FlagSet)
+	defaults.Price.Register(flags)
+	utilization.Register(flags)
 	return cmd
 }
 
 // registerWorkloadFlags adds the flags that mean the same to bench and to drift.
 func registerWorkloadFlags(flags *pflag.FlagSet, config *bench.Config) {
-	flags.Uint64Var(&config.Seed, "seed", 0, "seed of the sample and its order")
-	flags.StringVar(&config.Labels, "labels", "", "BIRD's options: aliases with descriptions, real names only, or both names and descriptions (default aliases)")
-	flags.StringVar(&config.Question, "question", "", "JSON `file` with the question to ask of a labelled file")
-	flags.StringVar(&config.TextColumn, "text-column", "", "column or key of the text, if it has no usual name")
-	flags.StringVar(&config.LabelColumn, "label-column", "", "column or key of the label, if it has no usual name")
+	registerExampleFlags(flags, &config.Options)
+	flags.StringVar(&config.Labels, "labels", "", "the options of routing and bird: aliases with descriptions, real names only, or both names and descriptions (default aliases)")
 	flags.DurationVar(&config.Timeout, "timeout", bench.DefaultTimeout, "time after which an attempt is a service error")
+}
+
+// registerExampleFlags adds those that calibrate has too.
+func registerExampleFlags(flags *pflag.FlagSet, o *workload.Options) {
+	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the sample and its order")
+	flags.StringVar(&o.Data, "data", "", "`folder` with a copy of BIRD, in place of its download")
+	flags.StringVar(&o.Question, "question", "", "JSON `file` with the question to ask of a labelled file")
+	flags.StringVar(&o.TextColumn, "text-column", "", "column or key of the text, if it has no usual name")
+	flags.StringVar(&o.LabelColumn, "label-column", "", "column or key of the label, if it has no usual name")
 }
 
 // measure prints what run measured, even if it stopped early.

@@ -12,12 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-	"github.com/spf13/pflag"
-
-	"gavel/bench"
-	"gavel/bench/cost"
 	"gavel/internal/tiny"
 )
 
@@ -75,40 +69,11 @@ func TestBenchOfAURLAndItsReport(t *testing.T) {
 }
 
 func TestBenchServesModelsItself(t *testing.T) {
-	checkpoint := tiny.Dir(tiny.Laya[0])
+	checkpoint := tiny.Dir("laya-english")
 	wantPrinted(t, []string{
 		"bench", checkpoint, checkpoint + ",precision=bf16", "--device", "cpu", "--precision", "fp32",
 		"--workload", "short", "--limit", "3", "--hourly", "1", "--out", filepath.Join(t.TempDir(), "r.jsonl"),
 	}, "laya-english 3 0 0 0 0", "laya-english bf16 3 0 0 0 0", "family laya, precision fp32", "family laya, precision bf16", "bf16 server time 100%")
-}
-
-func TestBenchTargets(t *testing.T) {
-	var defaults targetDefaults
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	defaults.load.register(flags)
-	defaults.price.register(flags)
-	if err := flags.Parse([]string{"--threads", "2", "--precision", "fp32", "--hourly", "0.1"}); err != nil {
-		t.Fatal(err)
-	}
-	inherited := cost.Price{Hourly: 0.1}
-	for spec, want := range map[string]bench.Target{
-		"laya":           {Source: "laya", Price: inherited, Flags: map[string]string{"threads": "2", "precision": "fp32"}},
-		"localhost:8008": {Source: "http://localhost:8008", Price: inherited},
-		"http://h/?a=b":  {Source: "http://h/?a=b", Price: inherited},
-		"owner/kev@v1,device=cuda,precision=bf16,date-facts,hourly=2": {
-			Name: "kev@v1 cuda bf16 date-facts=true", Source: "owner/kev@v1", Price: cost.Price{Hourly: 2},
-			Flags: map[string]string{"threads": "2", "precision": "bf16", "device": "cuda", "date-facts": "true"},
-		},
-		`my llm=https://h/v1/chat/completions,extra={"provider":{"order":["a","b"]}},model=o/m:free,hardware="a, b",key-env=K,input-price=3`: {
-			Name: "my llm", Source: "https://h/v1/chat/completions", Model: "o/m:free", Extra: `{"provider":{"order":["a","b"]}}`,
-			Hardware: "a, b", KeyVariable: "K", Price: cost.Price{Input: 3},
-		},
-	} {
-		got, err := defaults.parseTarget(spec, io.Discard)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(bench.Target{}, "Start")); err != nil || diff != "" {
-			t.Errorf("%s: %v\n%s", spec, err, diff)
-		}
-	}
 }
 
 func TestCostOfTheArticle(t *testing.T) {
@@ -139,6 +104,10 @@ func TestBenchMistakesGetOneLine(t *testing.T) {
 		"bench http://127.0.0.1:1 --repeat 0":                "above 0",
 		"bench http://127.0.0.1:1 --labels real":             "aliases, names or both",
 		"bench http://127.0.0.1:1 --out missing/folder.json": "choose another --out",
+		"bench http://127.0.0.1:1 --data .":                  "add --workload bird",
+		"bench http://127.0.0.1:1 --workload bird --data .":  "no dev.zip, dev.json or questions.jsonl",
+		"calibrate . bird --data .":                          "no dev.zip, dev.json or questions.jsonl",
+		"pull bird --cache-dir /dev/null":                    "--data FOLDER",
 		"report missing.jsonl":                               "no such file",
 	} {
 		var stdout, stderr strings.Builder

@@ -6,12 +6,10 @@ import (
 	"gavel/bench/cost"
 )
 
-func init() { commands = append(commands, newCostCommand) }
-
 func newCostCommand() *cobra.Command {
 	var estimate cost.Estimate
-	var price priceFlags
-	var utilization utilizationFlag
+	var price cost.Flags
+	var utilization cost.Utilizations
 	cmd := &cobra.Command{
 		Use:   "cost --hourly PRICE --mean-seconds S",
 		Short: "Work out what 1,000 decisions cost",
@@ -21,7 +19,7 @@ func newCostCommand() *cobra.Command {
 			"  gavel cost --preset m4,jev --mean-seconds 0.2006 --input-tokens 802",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if estimate.Price, err = price.resolve(); err != nil {
+			if estimate.Price, err = price.Resolve(); err != nil {
 				return err
 			}
 			estimate.Utilizations = utilization
@@ -29,13 +27,13 @@ func newCostCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	price.register(flags)
-	utilization.register(flags)
-	flags.Var((*positiveFlag)(&estimate.MeanSeconds), "mean-seconds", "mean server time of a decision")
-	flags.Var((*positiveFlag)(&estimate.Throughput), "throughput", "measured replies a second, in place of --mean-seconds")
-	flags.Var((*positiveFlag)(&estimate.InputTokens), "input-tokens", "input tokens of all --attempts together")
-	flags.Var((*positiveFlag)(&estimate.OutputTokens), "output-tokens", "output tokens of all --attempts together")
-	flags.Var((*positiveFlag)(&estimate.Attempts), "attempts", "number of attempts that used those tokens (default 1)")
-	flags.Var((*shareFlag)(&estimate.Accuracy), "accuracy", "share of right answers, as 0.87 or 87%; adds their cost")
+	price.Register(flags)
+	utilization.Register(flags)
+	flags.Var((*cost.Positive)(&estimate.MeanSeconds), "mean-seconds", "mean server time of a decision")
+	flags.Var((*cost.Positive)(&estimate.Throughput), "throughput", "measured replies a second, in place of --mean-seconds")
+	flags.Var((*cost.Positive)(&estimate.InputTokens), "input-tokens", "input tokens of all --attempts together")
+	flags.Var((*cost.Positive)(&estimate.OutputTokens), "output-tokens", "output tokens of all --attempts together")
+	flags.Var((*cost.Positive)(&estimate.Attempts), "attempts", "number of attempts that used those tokens (default 1)")
+	flags.Var((*cost.Share)(&estimate.Accuracy), "accuracy", "share of right answers, as 0.87 or 87%; adds their cost")
 	return cmd
 }

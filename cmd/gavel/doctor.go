@@ -1,172 +1,26 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"io"
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"gavel/internal/pjrt"
-	"gavel/internal/plain"
+	"gavel/internal/doctor"
 	"gavel/model/catalog"
-	"gavel/model/device"
 )
 
-func init() { commands = append(commands, newDoctorCommand) }
-
-// doctor examines the machine, and prints as it goes.
-type doctor struct {
-	out io.Writer
-	// only is the one device to check, or auto for all.
-	only, plugin string
-	// pluginKind is the kind of the given plugin.
-	pluginKind  pjrt.Kind
-	accelerator string
-	probe       func(ctx context.Context, name string, precision device.Precision, plugin string) finding
-
-	// sound has the devices that passed in every precision, and failed what did not.
-	sound, failed []string
-	advice        []string
-}
-
 func newDoctorCommand() *cobra.Command {
-	d := &doctor{probe: probe}
+	var only, plugin string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine, and that each of its devices answers rightly",
-		Long: "Describe this machine, and run two tiny built-in models on each of its devices,\n" +
+		Long: "Describe this machine, and run a tiny built-in model of each family on each of its devices,\n" +
 			"in each precision, against recorded answers. It needs no network.\n\n" +
 			"The exit status is 1 if a check fails, or if a device or plugin that you name is unusable.",
 		Args: cobra.ExactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			d.out, d.accelerator = cmd.OutOrStdout(), device.Accelerator()
-			return d.run(cmd.Context())
+			return doctor.Run(cmd.Context(), cmd.OutOrStdout(), buildVersion(), only, plugin)
 		},
 	}
-	cmd.Flags().StringVar(&d.only, "device", catalog.Auto, "the one device to check: cpu, xla, cuda or metal; auto checks all")
-	cmd.Flags().StringVar(&d.plugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
-	cmd.AddCommand(newProbeCommand())
+	cmd.Flags().StringVar(&only, "device", catalog.Auto, "the one device to check: cpu, xla, cuda or metal; auto checks all")
+	cmd.Flags().StringVar(&plugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
 	return cmd
-}
-
-func (d *doctor) run(ctx context.Context) (err error) {
-	names := []string{device.CPU, device.XLA, device.CUDA, device.Metal}
-	if d.only != catalog.Auto {
-		if err := device.CheckName(d.only); err != nil {
-			return err
-		}
-		names = []string{d.only}
-	}
-	if d.plugin != "" {
-		if d.pluginKind, err = pjrt.KindOf(d.plugin); err != nil {
-			return fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it", d.plugin, err)
-		}
-	}
-	d.describeMachine()
-	d.describePlugins()
-	d.heading("Devices")
-	for _, name := range names {
-		if err := d.examine(ctx, name); err != nil {
-			return err
-		}
-	}
-	d.conclude()
-	if len(d.failed) > 0 {
-		return fmt.Errorf("%s failed; the report says why, and what to do next", strings.Join(d.failed, ", "))
-	}
-	return nil
-}
-
-// pluginFor is the given plugin, if that is meant for the device.
-func (d *doctor) pluginFor(name string) string {
-	if kind, needed := pluginKinds[name]; needed && (name == d.only || kind == d.pluginKind) {
-		return d.plugin
-	}
-	return ""
-}
-
-// examine checks a device in each precision. It fails only if interrupted.
-func (d *doctor) examine(ctx context.Context, name string) error {
-	plugin := d.pluginFor(name)
-	named := name == d.only || plugin != ""
-	if hardware := map[string]string{device.CUDA: "NVIDIA", device.Metal: "Apple"}[name]; hardware != "" && name != d.accelerator && !named {
-		d.row(name, "absent: no %s GPU was found", hardware)
-		return nil
-	}
-	first := d.probe(ctx, name, device.FP32, plugin)
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case first.Absent != "":
-		// The device's own error points to this command.
-		first.Absent = strings.Replace(first.Absent, " (`gavel doctor` says more)", "", 1)
-		d.row(name, "absent: %s", first.Absent)
-		if named || name == device.CPU {
-			d.failed = append(d.failed, name)
-		}
-		if named || name == device.CPU || name == d.accelerator {
-			d.advise("To use %s: %s.", name, strings.TrimSuffix(first.Absent, "."))
-		}
-		return nil
-	case first.Description == "":
-		d.row(name, "FAILED to open: %s", first.Failure)
-		d.failed = append(d.failed, name)
-		d.advise("Do not use %s, which fails as it starts: reinstall its plugin or driver, or pass another --device.", name)
-		return nil
-	}
-	d.row(name, "%s", first.Description)
-	if first.Warning != "" {
-		d.advise("For speed: %s.", first.Warning)
-	}
-	failedBefore := len(d.failed)
-	for _, precision := range first.Precisions {
-		found := first
-		if precision != device.FP32 {
-			if found = d.probe(ctx, name, precision, plugin); ctx.Err() != nil {
-				return ctx.Err()
-			}
-		}
-		if problem := found.Absent + found.Failure; problem != "" {
-			d.row("", "%s  FAILED: %s", precision, problem)
-			d.failed = append(d.failed, fmt.Sprintf("%s in %s", name, precision))
-			d.advise("Do not use --device %s with --precision %s, and report this output as a bug.", name, precision)
-		} else {
-			d.row("", "%s  ok, probabilities within %.1e of the recorded ones", precision, found.LargestMove)
-		}
-	}
-	if len(d.failed) == failedBefore {
-		d.sound = append(d.sound, name)
-	}
-	return nil
-}
-
-func (d *doctor) conclude() {
-	// XLA on the CPU is suggested only when it is all that was checked.
-	for _, name := range []string{d.accelerator, device.CPU, d.only} {
-		if slices.Contains(d.sound, name) {
-			command := "gavel serve --device " + name
-			if plugin := d.pluginFor(name); plugin != "" {
-				command += fmt.Sprintf(" --pjrt-plugin %q", plugin)
-			}
-			d.advise("%s is ready: run `%s`.", name, command)
-			break
-		}
-	}
-	d.heading("Next")
-	for _, line := range d.advice {
-		fmt.Fprintf(d.out, "  %s\n", plain.Line(line))
-	}
-}
-
-func (d *doctor) advise(format string, args ...any) {
-	d.advice = append(d.advice, fmt.Sprintf(format, args...))
-}
-
-func (d *doctor) heading(title string) { fmt.Fprintln(d.out, title) }
-
-func (d *doctor) row(label, format string, args ...any) {
-	fmt.Fprintf(d.out, "  %-9s %s\n", label, plain.Line(fmt.Sprintf(format, args...)))
 }

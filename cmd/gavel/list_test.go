@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gavel/internal/machine"
+	"gavel/internal/parity"
 	"gavel/internal/prepared"
 	"gavel/internal/tiny"
 	"gavel/model/catalog"
@@ -30,7 +31,7 @@ func (h *localHub) publishLayas() {
 // checkpointSize adds up a tiny checkpoint's files, less its recording and any others named.
 func checkpointSize(name string, unused ...string) (size int64) {
 	sizes := filesIn(tiny.Dir(name))
-	for _, file := range append(unused, tiny.Expected) {
+	for _, file := range append(unused, parity.Expected) {
 		delete(sizes, file)
 	}
 	for _, bytes := range sizes {
@@ -62,13 +63,6 @@ func TestListShowsWhatIsCachedWithNoNetwork(t *testing.T) {
 	if requests, _ := h.seen(); requests > 0 || strings.Contains(got, "me/base") {
 		t.Errorf("made %d requests, and printed %s", requests, got)
 	}
-}
-
-func TestListSaysWhatFits(t *testing.T) {
-	newLocalHub(t)
-	inventory := orPanic(catalog.List(t.Context(), catalog.Options{CacheDir: catalog.Off}))
-	table := inventoryTable(inventory, []memoryPool{{"memory", 16e9, listedPrecisions}, {"GPU", 8e9, []string{"fp32", "bf16"}}, {"other", 0, nil}})
-	expectReport(t, strings.Join(strings.Fields(table), " "), "fp32 bf16 int8 bf16 ? kev-9b", " GB bf16 int8 none ? ", "Free GPU: 8.0 GB")
 }
 
 func TestNamesStayTextOnTheTerminal(t *testing.T) {

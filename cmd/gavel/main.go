@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"strconv"
@@ -16,11 +17,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gavel/internal/child"
 	"gavel/internal/plain"
+	"gavel/model/catalog"
 )
-
-// commands has a constructor for each command. Each file adds its own in init.
-var commands []func() *cobra.Command
 
 // exitInterrupted is what a shell reports for a command ended by Ctrl-C.
 const exitInterrupted = 130
@@ -34,6 +34,12 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean end; a second one kills.
 	context.AfterFunc(ctx, stop)
+	if play := child.Role(); play != nil {
+		if err := play(ctx); err != nil {
+			log.Fatal(err)
+		}
+		os.Exit(0)
+	}
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -73,9 +79,9 @@ func newRootCommand() *cobra.Command {
 		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetFlagErrorFunc(usageError)
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(
+		newServeCommand(), newAskCommand(), newBenchCommand(), newDriftCommand(), newReportCommand(), newCostCommand(), newCalibrateCommand(),
+		newPullCommand(), newListCommand(), newRemoveCommand(), newDoctorCommand(), newPluginCommand(), newVersionCommand())
 	equip(root)
 	return root
 }
@@ -112,9 +118,10 @@ const (
 	setByKey    = "set-by"
 )
 
-// equip gives every flag of cmd and of the commands under it a variable, and
-// every error about arguments a next step.
+// equip gives every flag of cmd and of the commands under it a variable, every
+// example a real model, and every error about arguments a next step.
 func equip(cmd *cobra.Command) {
+	cmd.Example = strings.ReplaceAll(cmd.Example, "MODEL", catalog.Default)
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		name := "GAVEL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		if flag.Annotations == nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const tinyLaya = "../../internal/tiny/checkpoints/laya-english"
+const tinyLaya = "../../model/laya/tiny/laya-english"
 
 // outcome is what a command line left behind.
 type outcome struct {

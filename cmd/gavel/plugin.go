@@ -10,11 +10,6 @@ import (
 	"gavel/model/device"
 )
 
-func init() { commands = append(commands, newPluginCommand) }
-
-// pluginKinds has the plugin that each device needs, if any.
-var pluginKinds = map[string]pjrt.Kind{device.XLA: pjrt.CPU, device.CUDA: pjrt.CUDA}
-
 func newPluginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plugin",

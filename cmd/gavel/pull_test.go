@@ -22,7 +22,7 @@ func gavelProcess(t *testing.T, shell string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", shell + "\nexec \"$0\" \"$@\"", orPanic(os.Executable())}, args...)...)
-	cmd.Env = append(os.Environ(), childVariable+"=run")
+	cmd.Env = append(os.Environ(), runVariable+"=1")
 	return cmd
 }
 

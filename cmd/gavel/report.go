@@ -9,30 +9,28 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"gavel/bench/cost"
 	"gavel/bench/report"
+	"gavel/internal/target"
 )
-
-func init() { commands = append(commands, newReportCommand) }
 
 var reportFormats = map[string]string{".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}
 
 func newReportCommand() *cobra.Command {
 	var format, out string
 	var prices []string
-	var utilization utilizationFlag
+	var utilization cost.Utilizations
 	cmd := &cobra.Command{
 		Use:   "report FILE...",
 		Short: "Turn benchmark results into tables and charts",
 		Long: "Report summarises the files that `gavel bench` and `gavel drift` wrote, on any machine.\n" +
 			"Targets that got the same questions share a table, and are compared with the first.",
 		Example: "  gavel report a100.jsonl m4.jsonl --out report.html\n" +
-			"  gavel report run.jsonl --price laya,hourly=0.10 --format markdown",
+			"  gavel report run.jsonl --price NAME,hourly=0.10 --format markdown",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			repriced, err := parsePrices(prices)
+			repriced, err := target.ParsePrices(prices)
 			if err != nil {
 				return err
 			}
@@ -51,29 +49,8 @@ func newReportCommand() *cobra.Command {
 	flags.StringVar(&format, "format", "", "table, markdown, csv, json or html (default: by the extension of --out, else table)")
 	flags.StringVar(&out, "out", "", "`file` to write, in place of standard output")
 	flags.StringArrayVar(&prices, "price", nil, "another price for a target, as `NAME,hourly=0.1` with bench's price options")
-	utilization.register(flags)
+	utilization.Register(flags)
 	return cmd
-}
-
-func parsePrices(specs []string) (map[string]cost.Price, error) {
-	prices := map[string]cost.Price{}
-	for _, spec := range specs {
-		var price priceFlags
-		options := pflag.NewFlagSet("", pflag.ContinueOnError)
-		price.register(options)
-		name, rest, _ := strings.Cut(spec, ",")
-		_, err := setOptions(options, rest)
-		if err == nil {
-			prices[name], err = price.resolve()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--price for %q: %w", name, err)
-		}
-		if !price.isSet() {
-			return nil, fmt.Errorf("--price %q has no price; write it as NAME,hourly=0.1", spec)
-		}
-	}
-	return prices, nil
 }
 
 func saveReport(summary *report.Report, format, out string, inputs []string) error {

@@ -56,7 +56,7 @@ func TestRmKeepsABaseWhileItIsNeeded(t *testing.T) {
 	h.publishKev("jaredpalmer/kev-4b")
 	h.publishKev("me/kev")
 	succeed(t, "pull", "kev-4b", "me/kev")
-	runGavel(t, "", "rm", "me/base").expectFailure(t, "no Laya or Kev")
+	runGavel(t, "", "rm", "me/base").expectFailure(t, "no decision model")
 	expectReport(t, succeed(t, "rm", "kev-4b"), "the base me/base, which me/kev needs")
 	wantAnswerOffline(t, "me/kev")
 	succeed(t, "rm", "me/kev")

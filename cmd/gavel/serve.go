@@ -11,36 +11,37 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"gavel/internal/plain"
+	"gavel/internal/display"
+	"gavel/internal/serverlog"
+	"gavel/internal/target"
 	"gavel/model"
+	"gavel/model/catalog"
 	"gavel/serve"
 )
 
 const defaultAddress = "127.0.0.1:8008"
 
-func init() { commands = append(commands, newServeCommand) }
-
 type serveFlags struct {
 	address     string
 	config      serve.Config
-	load        loadFlags
-	log         logFlags
+	load        *target.Loading
+	log         serverlog.Flags
 	calibration calibrationFlag
 }
 
 func newServeCommand() *cobra.Command {
-	var f serveFlags
+	f := serveFlags{load: target.NewLoading()}
 	cmd := &cobra.Command{
 		Use:   "serve [MODEL...]",
 		Short: "Answer Jev's HTTP API with local models",
 		Long: "Serve answers Jev's HTTP API with local models.\n\n" +
 			"MODEL is a catalog name, owner/repo[@revision] or a folder, with name= before it to rename it.\n" +
-			"The default is laya. The first model also answers to jev-latest.\n" +
-			"With laya and laya-multilingual both loaded, laya-auto picks one by the language of the state.",
-		Example: "  gavel serve\n  gavel serve laya tuned=./my-checkpoint --addr :8008 --api-key secret",
+			"The default is " + catalog.Default + ". The first model also answers to jev-latest.\n" +
+			"GET /v1/models lists the names, with those that pick a model for each request.",
+		Example: "  gavel serve\n  gavel serve MODEL tuned=./my-checkpoint --addr :8008 --api-key secret",
 		RunE: func(cmd *cobra.Command, specs []string) error {
 			if len(specs) == 0 {
-				specs = []string{"laya"}
+				specs = []string{catalog.Default}
 			}
 			return f.serve(cmd.Context(), specs, cmd.ErrOrStderr())
 		},
@@ -50,17 +51,17 @@ func newServeCommand() *cobra.Command {
 	registerServerFlags(flags, &f.config)
 	registerRequestFlags(flags, &f.config)
 	f.calibration.register(flags)
-	f.log.register(flags)
-	f.load.register(flags)
+	f.log.Register(flags)
+	flags.AddFlagSet(f.load.FlagSet)
 	return cmd
 }
 
 // serve binds the port first, so that a busy one costs no download and probes
 // get an answer while the models load.
 func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer) (err error) {
-	log := f.log.open(stderr)
-	defer log.close()
-	f.config.Log = log.logger
+	log := f.log.Open(stderr)
+	defer log.Close()
+	f.config.Log = log.Logger
 	if err := f.calibration.read(); err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(log.notes, "Listening on http://%s, and loading.\n", listener.Addr())
+	fmt.Fprintf(log.Notes, "Listening on http://%s, and loading.\n", listener.Addr())
 
 	var models []model.Model
 	defer func() {
@@ -84,13 +85,13 @@ func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer
 	group.Go(func() error { return server.Serve(ctx, listener) })
 	group.Go(func() error {
 		for _, spec := range specs {
-			m, err := f.load.open(ctx, spec, log.notes)
+			m, err := f.load.Open(ctx, spec, log.Notes)
 			if err != nil {
 				return err
 			}
 			models = append(models, m)
 		}
-		calibrated, err := f.calibration.apply(models, log.notes)
+		calibrated, err := f.calibration.apply(models, log.Notes)
 		if err != nil {
 			return err
 		}
@@ -98,9 +99,9 @@ func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer
 			return err
 		}
 		for _, m := range models {
-			fmt.Fprintf(log.notes, "Serving %s.\n", describeModel(m.Info()))
+			fmt.Fprintf(log.Notes, "Serving %s.\n", display.Model(m.Info()))
 		}
-		fmt.Fprintf(log.notes, "Ready: POST http://%s/v1/systemone\n", listener.Addr())
+		fmt.Fprintf(log.Notes, "Ready: POST http://%s/v1/systemone\n", listener.Addr())
 		return nil
 	})
 	return group.Wait()
@@ -118,8 +119,4 @@ func listen(address string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; set --addr or GAVEL_ADDR to a HOST:PORT of this machine, such as %s", err, defaultAddress)
 	}
 	return listener, nil
-}
-
-func describeModel(info model.Info) string {
-	return plain.Line(fmt.Sprintf("%s (%s, %s)", info.Name, info.Device, info.Precision))
 }

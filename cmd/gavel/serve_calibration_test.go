@@ -24,7 +24,7 @@ func TestACalibrationFindsItsModel(t *testing.T) {
 		}
 	}
 	var models []model.Model
-	for _, name := range tiny.Laya {
+	for _, name := range tiny.Of("laya") {
 		m, err := catalog.Open(t.Context(), tiny.Dir(name), catalog.Options{Device: "cpu", Precision: "fp32"})
 		if err != nil {
 			t.Fatal(err)
@@ -32,7 +32,7 @@ func TestACalibrationFindsItsModel(t *testing.T) {
 		defer m.Close()
 		models = append(models, m)
 	}
-	if got := runGavel(t, "", "calibrate", tiny.Dir(tiny.Laya[1]), rows, "--question", question, "--out", out, "--precision", "fp32"); got.status != 0 {
+	if got := runGavel(t, "", "calibrate", tiny.Dir("laya-multilingual"), rows, "--question", question, "--out", out, "--precision", "fp32"); got.status != 0 {
 		t.Fatalf("got %+v", got)
 	}
 	apply := func(models []model.Model, paths ...string) ([]model.Model, error) {

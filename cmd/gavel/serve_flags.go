@@ -32,8 +32,8 @@ func registerRequestFlags(flags *pflag.FlagSet, config *serve.Config) {
 // registerServerFlags adds the flags that only matter over HTTP.
 func registerServerFlags(flags *pflag.FlagSet, config *serve.Config) {
 	flags.StringVar(&config.APIKey, "api-key", "", "require the header Authorization: Bearer `KEY`")
-	flags.StringVar(&config.DefaultModel, "default-model", "", "`NAME` of the model behind jev-latest, such as laya-auto (default: the first)")
-	flags.BoolVar(&config.LatencyField, "latency-ms", false, "add kev.serve's latency_ms and laya-serve's X-Inference-Time-Ms to replies")
+	flags.StringVar(&config.DefaultModel, "default-model", "", "`NAME` of the model behind jev-latest, or of a router that picks one (default: the first)")
+	flags.BoolVar(&config.LatencyField, "latency-ms", false, "add latency_ms and X-Inference-Time-Ms to replies, as upstream's servers do")
 	flags.StringSliceVar(&config.AllowedHosts, "allow-host", nil, "on a loopback address, answer to these `NAMES` too; * is any")
 	flags.StringSliceVar(&config.AllowedOrigins, "allow-origin", nil, "let web pages from these `ORIGINS` call the server; * is any")
 	countFlag(flags, &config.BatchTokens, "batch-tokens", 0, "put rows in one pass up to `N` tokens (default: 512 on a processor, otherwise 4096)")

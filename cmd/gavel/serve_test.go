@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
+	"gavel/internal/serverlog"
 	"gavel/serve"
 )
 
@@ -93,7 +94,7 @@ func TestFlagsReachTheServerAndTheManual(t *testing.T) {
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	registerServerFlags(flags, &got)
 	registerRequestFlags(flags, &got)
-	new(logFlags).register(flags)
+	new(serverlog.Flags).Register(flags)
 	err := flags.Parse(strings.Fields(`--max-body-bytes 1 --max-depth 2 --max-questions 3 --max-text-bytes 4 --max-row-tokens 5
 		--max-request-tokens 6 --max-queue-tokens 7 --header-timeout 8s --read-timeout 9m --batch-tokens 10
 		--allow-host a,b --allow-host c --allow-origin d --default-model e --latency-ms`))

@@ -11,8 +11,6 @@ import (
 // version is set by a release build, with -ldflags "-X main.version=...".
 var version string
 
-func init() { commands = append(commands, newVersionCommand) }
-
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

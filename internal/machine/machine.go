@@ -22,9 +22,6 @@ func Memory() (total, available int64) { return memory() }
 // Resident returns the bytes of this process that are in memory, mapped files included, or 0 if unknown.
 func Resident() int64 { return resident() }
 
-// PeakResident returns the most that Resident has been, or 0 if unknown.
-func PeakResident() int64 { return peakResident() }
-
 // CPU returns the processor's name, or its architecture if it has none.
 func CPU() string {
 	return cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOARCH)

@@ -32,12 +32,4 @@ func resident() int64 {
 	return kibibytes * 1024
 }
 
-func peakResident() int64 {
-	var usage unix.Rusage
-	if unix.Getrusage(unix.RUSAGE_SELF, &usage) != nil {
-		return 0
-	}
-	return usage.Maxrss // bytes on macOS
-}
-
 func blockSize(stats *unix.Statfs_t) int64 { return int64(stats.Bsize) }

@@ -18,8 +18,6 @@ func memory() (total, available int64) { return memoryUnder(os.DirFS("/")) }
 func resident() int64 { return kibibyte * field(os.DirFS("/"), "proc/self/status", "VmRSS:") }
 
 // getrusage would also count the process that this one was forked from.
-func peakResident() int64 { return kibibyte * field(os.DirFS("/"), "proc/self/status", "VmHWM:") }
-
 func blockSize(stats *unix.Statfs_t) int64 { return stats.Frsize }
 
 // cgroupFiles names the memory controller's files in one version of control groups.

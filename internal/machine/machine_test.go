@@ -23,11 +23,11 @@ func TestMemoryFiguresAreInBytes(t *testing.T) {
 	const size = 64 << 20
 	before := Resident()
 	block := bytes.Repeat([]byte{1}, size)
-	resident, peak := Resident(), PeakResident()
+	resident := Resident()
 	runtime.KeepAlive(block)
 	total, available := Memory()
-	if resident-before < size/2 || peak < size/2 || peak > total || available <= 0 || available > total {
-		t.Errorf("resident %d then %d, peak %d, available %d of %d", before, resident, peak, available, total)
+	if resident-before < size/2 || resident > total || available <= 0 || available > total {
+		t.Errorf("resident %d then %d, available %d of %d", before, resident, available, total)
 	}
 }
 

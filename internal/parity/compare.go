@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"gavel/internal/family"
 	"gavel/model"
 	"gavel/model/device"
 )
@@ -20,15 +21,12 @@ type Tolerance struct {
 }
 
 // ToleranceFor is the project's promise for a family at a precision.
-func ToleranceFor(family string, precision device.Precision) Tolerance {
-	switch {
-	case precision != device.FP32:
+func ToleranceFor(familyName string, precision device.Precision) Tolerance {
+	if precision != device.FP32 {
 		return Tolerance{Move: 0.1, Tie: 0.05}
-	case family == "kev":
-		return Tolerance{Move: 1e-4, Tie: 2e-4}
-	default:
-		return Tolerance{Move: 2e-4, Tie: 4e-4}
 	}
+	move := family.Named(familyName).Tolerance
+	return Tolerance{Move: move, Tie: 2 * move}
 }
 
 // Report is how far a model's answers were from the oracle's.

@@ -4,16 +4,15 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/family"
 	"gavel/internal/parity"
 	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model/device"
-	"gavel/model/kev"
 	"gavel/model/nn"
 )
 
 func TestCompareNoticesEachKindOfDifference(t *testing.T) {
-	m := loadTiny(t, tiny.Laya[0], nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, kev.Options{})
+	m := loadTiny(t, "laya-english", nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
 	for want, spoil := range map[string]func(*parity.Case){
 		"row 0":     func(c *parity.Case) { c.Rows[0].Tokens[1]++ },
 		"marked at": func(c *parity.Case) { c.Rows[0].Markers[0]++ },
@@ -21,7 +20,7 @@ func TestCompareNoticesEachKindOfDifference(t *testing.T) {
 		"rows":      func(c *parity.Case) { c.Error, c.Rows = "too long", nil },
 		"is off by": func(c *parity.Case) { c.Rows[0].Probabilities[0] += 3e-4 },
 	} {
-		cases := tinyCases(tiny.Laya[0])[:1]
+		cases := tinyCases("laya-english")[:1]
 		spoil(&cases[0])
 		report, err := parity.Compare(t.Context(), m, cases)
 		if err == nil {

@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gavel/internal/family"
 	"gavel/internal/machine"
 	"gavel/internal/testdevice"
 	"gavel/model/device"
-	"gavel/model/kev"
 	"gavel/model/nn"
 )
 
@@ -17,7 +17,7 @@ func TestAThousandRequestsThroughXLACompileAndLeakNothing(t *testing.T) {
 	for _, name := range families {
 		t.Run(name, func(t *testing.T) {
 			dev := testdevice.Open(t, device.XLA)
-			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, kev.Options{StateCache: 1 << 20})
+			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, family.Options{StateCache: 1 << 20})
 			compiled, random := dev.Compiled(), rand.New(rand.NewPCG(3, 4))
 			askAtAnyLength(t, m, random, 300)
 			early := machine.Allocated()

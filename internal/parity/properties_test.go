@@ -6,17 +6,16 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/family"
 	"gavel/internal/parity"
 	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/kev"
 	"gavel/model/nn"
 )
 
 // One of each family, with every kind of layer.
-var families = []string{tiny.Laya[0], tiny.Kev[0]}
+var families = []string{"laya-english", "kev-qwen35"}
 
 func words(random *rand.Rand, count int) model.Value {
 	known := strings.Fields("the card was late and my order has no refund so which team can help today")
@@ -44,14 +43,14 @@ func TestAQuestionAloneEqualsItAmongOthers(t *testing.T) {
 		for _, name := range families {
 			t.Run(kind+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true}, kev.Options{})
+				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true}, family.Options{})
 				holdAloneToTogether(t, m, 1e-5)
 			})
 		}
 	}
 	// Scales are per token, so a batch changes only what a rounding tie decides.
 	t.Run("int8", func(t *testing.T) {
-		holdAloneToTogether(t, loadTiny(t, tiny.Laya[0], nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.Int8}, kev.Options{}), 0.02)
+		holdAloneToTogether(t, loadTiny(t, "laya-english", nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.Int8}, family.Options{}), 0.02)
 	})
 }
 
@@ -80,7 +79,7 @@ func TestRequestsOfAnyLengthCompileNothingNew(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dev := testdevice.Open(t, testdevice.LikeMetal)
-			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, kev.Options{StateCache: 1 << 20})
+			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32}, family.Options{StateCache: 1 << 20})
 			compiled := dev.Compiled()
 			if askAtAnyLength(t, m, rand.New(rand.NewPCG(3, 4)), 100); dev.Compiled() != compiled {
 				t.Errorf("requests compiled %d more graphs", dev.Compiled()-compiled)

@@ -13,11 +13,14 @@ import (
 
 const recordingFormat = 1
 
+// Expected is the recording in a tiny checkpoint's folder.
+const Expected = "expected.jsonl.gz"
+
 // Case is one request and what the oracle made of it.
 type Case struct {
 	Name    string `json:"name"`
 	Request string `json:"request"`
-	// DateFacts: the oracle was Kev with date facts on.
+	// DateFacts: the oracle had date facts on.
 	DateFacts bool `json:"date_facts"`
 	// Error is set if the oracle refused the request as too long.
 	Error              string `json:"error"`

@@ -2,16 +2,16 @@ package parity_test
 
 import (
 	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 
+	"gavel/internal/family"
 	"gavel/internal/parity"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
 	"gavel/model"
+	_ "gavel/model/catalog"
 	"gavel/model/device"
-	"gavel/model/kev"
-	"gavel/model/laya"
 	"gavel/model/nn"
 	"gavel/weights"
 )
@@ -23,14 +23,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func loadTiny(t *testing.T, name string, target nn.Target, options kev.Options) model.Model {
+func loadTiny(t *testing.T, name string, target nn.Target, options family.Options) model.Model {
 	t.Helper()
-	var m model.Model
-	if source := weights.Folder(tiny.Dir(name)); slices.Contains(tiny.Laya, name) {
-		m = must(must(laya.Inspect(t.Context(), source)).Load(t.Context(), target))
-	} else {
-		m = must(must(kev.Inspect(t.Context(), source, options)).Load(t.Context(), target))
-	}
+	kind, _, _ := strings.Cut(name, "-")
+	m := must(must(family.Named(kind).Inspect(t.Context(), weights.Folder(tiny.Dir(name)), options)).Load(t.Context(), target))
 	t.Cleanup(func() { _ = m.Close() })
 	return m
 }
@@ -48,25 +44,25 @@ func holdTo(t *testing.T, m model.Model, cases []parity.Case) {
 }
 
 func tinyCases(name string) []parity.Case {
-	return must(parity.Read(filepath.Join(tiny.Dir(name), tiny.Expected)))
+	return must(parity.Read(filepath.Join(tiny.Dir(name), parity.Expected)))
 }
 
 func TestTinyModelsMatchTheirOracles(t *testing.T) {
 	for _, kind := range testdevice.All {
 		for _, precision := range []device.Precision{device.FP32, device.BF16, device.FP16} {
-			names := slices.Concat(tiny.Laya, tiny.Kev)
+			names := tiny.Of("*")
 			switch {
 			case precision == device.FP32:
 			case kind == testdevice.Engine || kind == testdevice.Plain:
 				continue
 			default:
-				names = []string{tiny.Laya[0], tiny.Kev[0]}
+				names = []string{"laya-english", "kev-qwen35"}
 			}
 			for _, name := range names {
 				t.Run(kind+"/"+string(precision)+"/"+name, func(t *testing.T) {
 					t.Parallel()
 					target := nn.Target{Device: testdevice.Open(t, kind), Precision: precision, CompileOnDemand: true}
-					holdTo(t, loadTiny(t, name, target, kev.Options{}), parity.Select(tinyCases(name), parity.WithoutDateFacts))
+					holdTo(t, loadTiny(t, name, target, family.Options{}), parity.Select(tinyCases(name), parity.WithoutDateFacts))
 				})
 			}
 		}
@@ -74,8 +70,8 @@ func TestTinyModelsMatchTheirOracles(t *testing.T) {
 }
 
 func TestKevOptionsMatchTheOracle(t *testing.T) {
-	for _, name := range tiny.Kev {
-		for label, options := range map[string]kev.Options{"unmerged": {Unmerged: true}, "date facts": {DateFacts: true}, "cached": {StateCache: 1 << 30}} {
+	for _, name := range tiny.Of("kev") {
+		for label, options := range map[string]family.Options{"unmerged": {UnmergedLoRA: true}, "date facts": {DateFacts: true}, "cached": {StateCache: 1 << 30}} {
 			t.Run(name+"/"+label, func(t *testing.T) {
 				t.Parallel()
 				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, options)

@@ -7,18 +7,15 @@ import (
 	"os"
 	"path/filepath"
 
+	"gavel/internal/family"
 	"gavel/internal/parity"
-	"gavel/internal/tiny"
-	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/kev"
-	"gavel/model/laya"
 	"gavel/model/nn"
 	"gavel/weights"
 )
 
-// Run answers recorded requests with a tiny Laya and a tiny Kev, and fails if
-// either is beyond the precision's tolerance. It returns the largest difference
+// Run answers recorded requests with each family's tiny model, and fails if
+// one is beyond the precision's tolerance. It returns the largest difference
 // of a probability. The models' weights stay on the device until it is closed.
 func Run(ctx context.Context, dev *device.Device, precision device.Precision) (largestMove float64, err error) {
 	dir, err := os.MkdirTemp("", "gavel-selfcheck-")
@@ -26,26 +23,30 @@ func Run(ctx context.Context, dev *device.Device, precision device.Precision) (l
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	if err := tiny.Unpack(dir); err != nil {
-		return 0, err
-	}
 	target := nn.Target{Device: dev, Precision: precision, CompileOnDemand: true}
-	for _, name := range []string{tiny.Laya[0], tiny.Kev[0]} {
-		move, err := check(ctx, filepath.Join(dir, name), target)
+	for _, kind := range family.All() {
+		move, err := check(ctx, kind, filepath.Join(dir, kind.Name), target)
 		largestMove = max(largestMove, move)
 		if err != nil {
-			return largestMove, fmt.Errorf("the tiny model %s: %w", name, err)
+			return largestMove, fmt.Errorf("the tiny %s model: %w", kind.Name, err)
 		}
 	}
 	return largestMove, nil
 }
 
-func check(ctx context.Context, dir string, target nn.Target) (float64, error) {
-	cases, err := parity.Read(filepath.Join(dir, tiny.Expected))
+func check(ctx context.Context, kind family.Family, dir string, target nn.Target) (float64, error) {
+	if err := os.CopyFS(dir, kind.Tiny); err != nil {
+		return 0, err
+	}
+	cases, err := parity.Read(filepath.Join(dir, parity.Expected))
 	if err != nil {
 		return 0, err
 	}
-	m, err := load(ctx, dir, target)
+	checkpoint, err := kind.Inspect(ctx, weights.Folder(dir), family.Options{})
+	if err != nil {
+		return 0, err
+	}
+	m, err := checkpoint.Load(ctx, target)
 	if err != nil {
 		return 0, err
 	}
@@ -70,19 +71,4 @@ func sample(cases []parity.Case) []parity.Case {
 		}
 	}
 	return []parity.Case{cases[0], widest, long}
-}
-
-func load(ctx context.Context, dir string, target nn.Target) (model.Model, error) {
-	if filepath.Base(dir) == tiny.Laya[0] {
-		checkpoint, err := laya.Inspect(ctx, weights.Folder(dir))
-		if err != nil {
-			return nil, err
-		}
-		return checkpoint.Load(ctx, target)
-	}
-	checkpoint, err := kev.Inspect(ctx, weights.Folder(dir), kev.Options{})
-	if err != nil {
-		return nil, err
-	}
-	return checkpoint.Load(ctx, target)
 }

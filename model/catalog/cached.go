@@ -3,12 +3,10 @@ package catalog
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
+	"gavel/internal/family"
 	"gavel/internal/hubcache"
-	"gavel/model/kev"
-	"gavel/model/laya"
 	"gavel/weights"
 )
 
@@ -25,12 +23,11 @@ type snapshot struct {
 func (s snapshot) size() int64 { return s.repo.Size(s.commit, s.files) }
 
 // cached is a checkpoint in the Hub's cache, whole or not. Its files are all
-// those in its folder, but for other checkpoints' folders, and end with marker.
+// those in its folder, but for other checkpoints' folders, and end with its marker.
 type cached struct {
 	snapshot
 	subfolder string
-	// marker is the file by which its family is known.
-	marker string
+	family    family.Family
 	// base has no files unless this is an adapter whose base is cached.
 	base snapshot
 }
@@ -56,10 +53,10 @@ func scanCache() (all []*cached, err error) {
 
 func (s snapshot) checkpoints() (found []*cached) {
 	byFolder := map[string]*cached{}
-	for _, marker := range []string{laya.ConfigFile, kev.HeadFile} {
+	for _, kind := range family.All() {
 		for _, file := range s.files {
-			if folder, name := path.Split(file); name == marker && byFolder[path.Dir(file)] == nil {
-				c := &cached{snapshot: snapshot{repo: s.repo, commit: s.commit}, subfolder: strings.TrimSuffix(folder, "/"), marker: marker}
+			if folder, name := path.Split(file); name == kind.Marker && byFolder[path.Dir(file)] == nil {
+				c := &cached{snapshot: snapshot{repo: s.repo, commit: s.commit}, subfolder: strings.TrimSuffix(folder, "/"), family: kind}
 				byFolder[path.Dir(file)], found = c, append(found, c)
 			}
 		}
@@ -69,27 +66,24 @@ func (s snapshot) checkpoints() (found []*cached) {
 		for byFolder[folder] == nil && folder != "." {
 			folder = path.Dir(folder)
 		}
-		if c := byFolder[folder]; c != nil && file != path.Join(c.subfolder, c.marker) {
+		if c := byFolder[folder]; c != nil && file != path.Join(c.subfolder, c.family.Marker) {
 			c.files = append(c.files, file)
 		}
 	}
 	for _, c := range found {
-		c.files = append(c.files, path.Join(c.subfolder, c.marker))
+		c.files = append(c.files, path.Join(c.subfolder, c.family.Marker))
 		c.base = c.findBase()
 	}
 	return found
 }
 
-// findBase reads only the head, so that it works after a download was cut short.
 func (c *cached) findBase() snapshot {
-	if c.marker != kev.HeadFile {
+	if c.family.Base == nil {
 		return snapshot{}
 	}
-	head, _ := weights.ReadTorch(c.repo.Snapshot(c.commit, path.Join(c.subfolder, c.marker)))
-	id, _ := head["base"].(string)
-	revision, _ := head["base_revision"].(string)
+	id, revision := c.family.Base(c.repo.Snapshot(c.commit, path.Join(c.subfolder, c.family.Marker)))
 	source, err := weights.Hub(id, revision, offline)
-	if err != nil || source.Revision() == "" || head["weights"] == "full" {
+	if err != nil || source.Revision() == "" {
 		return snapshot{}
 	}
 	base := snapshot{repo: hubcache.Repo{Root: c.repo.Root, ID: id}, commit: source.Revision()}
@@ -109,8 +103,10 @@ func (c *cached) isAt(p place) bool {
 // spec is the shortest way to name the checkpoint.
 func (c *cached) spec() string {
 	name, usual := path.Join(c.repo.ID, c.subfolder), "main"
-	if i := slices.IndexFunc(entries, func(e entry) bool { return e.place == c.at(e.revision) }); i >= 0 {
-		name, usual = entries[i].name, entries[i].revision
+	for _, e := range entries() {
+		if placeOf(e) == c.at(e.Revision) {
+			name, usual = e.Name, e.Revision
+		}
 	}
 	if c.isAt(c.at(usual)) {
 		return name

@@ -1,6 +1,6 @@
 // Package catalog opens a model by name.
 //
-// A spec is a catalog name ("laya", "kev-4b"), a Hub id ("owner/repo", or
+// A spec is one of the catalog's [Names], a Hub id ("owner/repo", or
 // "owner/repo/subfolder"), either of those with "@revision", or a folder. With
 // "name=" before it, the model answers to that name.
 //
@@ -8,19 +8,19 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
+	"gavel/internal/family"
 	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/kev"
-	"gavel/model/laya"
-	"gavel/model/nn"
 	"gavel/weights"
 )
 
@@ -55,11 +55,13 @@ type Options struct {
 	// first request of each shape wait.
 	CompileOnDemand bool
 
-	// UnmergedLoRA runs Kev's adapter beside its base, not merged into it.
+	// The next three apply to the families that have them, which docs/models.md lists.
+
+	// UnmergedLoRA runs an adapter beside its base, not merged into it.
 	UnmergedLoRA bool
-	// DateFacts adds to each of Kev's states the days between its dates.
+	// DateFacts adds to each state the days between its dates.
 	DateFacts bool
-	// StateCache is the bytes of computed states that Kev keeps. 0 keeps none.
+	// StateCache is the bytes of computed states to keep. 0 keeps none.
 	StateCache int64
 
 	// Log gets progress bars, warnings, and the reasons for what auto chose.
@@ -72,17 +74,9 @@ func (o Options) logf(format string, args ...any) {
 	}
 }
 
-// checkpoint is a model of either family whose configs have been read.
-type checkpoint interface {
-	// Files starts with one that is in the checkpoint's own folder.
-	Files() []weights.File
-	MatrixValues() int64
-	Load(ctx context.Context, target nn.Target) (model.Model, error)
-}
-
 // located is a checkpoint, with the name that it answers to and where it is.
 type located struct {
-	checkpoint
+	family.Checkpoint
 	name   string
 	source weights.Source
 }
@@ -145,27 +139,31 @@ func locate(ctx context.Context, spec string, options Options, refresh bool) (*l
 	if err != nil {
 		return nil, err
 	}
-	var found checkpoint
-	_, _, notLaya := source.Stat(ctx, laya.ConfigFile)
-	switch {
-	case notLaya == nil:
-		found, err = laya.Inspect(ctx, source)
-	case errors.Is(notLaya, fs.ErrNotExist), errors.Is(notLaya, weights.ErrOffline):
-		// Offline, a cache that Python filled cannot say that a file is absent.
-		if _, _, err = source.Stat(ctx, kev.HeadFile); err == nil {
-			found, err = kev.Inspect(ctx, source, kev.Options{
-				Unmerged: options.UnmergedLoRA, DateFacts: options.DateFacts, StateCache: options.StateCache, Hub: hub,
-			})
-		} else if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%s has neither Laya's %s nor Kev's %s; name a checkpoint of one of them", source, laya.ConfigFile, kev.HeadFile)
-		} else if errors.Is(notLaya, weights.ErrOffline) {
-			err = notLaya
-		}
-	default:
-		err = notLaya
+	kind, err := recognise(ctx, source)
+	var found family.Checkpoint
+	if err == nil {
+		found, err = kind.Inspect(ctx, source, family.Options{
+			UnmergedLoRA: options.UnmergedLoRA, DateFacts: options.DateFacts, StateCache: options.StateCache, Hub: hub,
+		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &located{found, name, source}, nil
+}
+
+func recognise(ctx context.Context, source weights.Source) (_ family.Family, unknown error) {
+	var markers []string
+	for _, kind := range family.All() {
+		switch _, _, err := source.Stat(ctx, kind.Marker); {
+		case errors.Is(err, fs.ErrNotExist):
+			markers = append(markers, fmt.Sprintf("%s (%s)", kind.Marker, kind.Name))
+		case errors.Is(err, weights.ErrOffline):
+			// Offline, a cache that Python filled cannot say that a file is absent.
+			unknown = cmp.Or(unknown, err)
+		default:
+			return kind, err
+		}
+	}
+	return family.Family{}, cmp.Or(unknown, fmt.Errorf("%s has neither %s; name a checkpoint of one of these families", source, strings.Join(markers, " nor ")))
 }

@@ -80,7 +80,7 @@ func TestACatalogNameIsPulledAndThenOpensWithNoNetwork(t *testing.T) {
 	}
 	hub.Close()
 	for spec, want := range map[string]model.Info{
-		"laya-multilingual": {Name: "laya-multilingual", Family: "laya", Source: "convaiinnovations/laya/multilingual@55cf4c4e", Revision: layaRevision},
+		"laya-multilingual": {Name: "laya-multilingual", Family: "laya", Source: "convaiinnovations/laya/multilingual@55cf4c4e", Revision: "55cf4c4ebb4ebe31b2550e8bdf3bd21b99753851"},
 		"mine=kev-4b":       {Name: "mine", Family: "kev", Source: "jaredpalmer/kev-4b@v1.0", Revision: strings.Repeat("a", 40)},
 	} {
 		m := must(Open(t.Context(), spec, Options{Device: device.CPU}))
@@ -103,7 +103,7 @@ func TestBadSpecsAndOptionsAreRefusedByName(t *testing.T) {
 		{"./nowhere", "no folder", Options{}},
 		{"=laya", "needs a name", Options{}},
 		{filepath.Join(good, "model.safetensors"), "is a file", Options{}},
-		{t.TempDir(), "neither Laya's", Options{}},
+		{t.TempDir(), "neither rl_agent_config.json (laya) nor head.pt (kev)", Options{}},
 		{good, `"gpu"`, Options{Device: "gpu"}},
 		{good, `"int4"`, Options{Precision: "int4"}},
 		{good, `"maybe"`, Options{Guard: "maybe"}},
@@ -194,7 +194,7 @@ func TestTheProbeMeasuresErrorAndKeepsToItsTime(t *testing.T) {
 }
 
 func TestTheGuardRunsExactlyTheCloseCallsAgain(t *testing.T) {
-	for _, name := range []string{tiny.Laya[0], tiny.Kev[0]} {
+	for _, name := range []string{"laya-english", "kev-qwen35"} {
 		m := must(Open(t.Context(), tiny.Dir(name), Options{Device: device.CPU, Precision: "int8", Guard: On, StateCache: 1 << 20}))
 		g := m.(*opened).Model.(*guarded)
 		if m.Info().Guard == "" || g.margin <= 0 {

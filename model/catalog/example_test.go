@@ -13,7 +13,7 @@ import (
 // checkpoint with random weights.
 func Example() {
 	ctx := context.Background()
-	m, err := catalog.Open(ctx, "../../internal/tiny/checkpoints/laya-english", catalog.Options{})
+	m, err := catalog.Open(ctx, "../../model/laya/tiny/laya-english", catalog.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func Example() {
 
 // Choose the name, the device and the precision, and turn on Kev's state cache.
 func ExampleOpen() {
-	m, err := catalog.Open(context.Background(), "router=../../internal/tiny/checkpoints/kev-qwen35",
+	m, err := catalog.Open(context.Background(), "router=../../model/kev/tiny/kev-qwen35",
 		catalog.Options{Device: "cpu", Precision: "bf16", StateCache: 512 << 20})
 	if err != nil {
 		log.Fatal(err)

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"gavel/internal/family"
 	"gavel/model/device"
-	"gavel/model/kev"
-	"gavel/model/laya"
 	"gavel/weights"
 )
 
@@ -61,8 +60,8 @@ func List(ctx context.Context, options Options) (Inventory, error) {
 	}
 	derived := options.derived()
 	inventory := Inventory{OtherPrepared: sizeOf(derived.all())}
-	for _, e := range entries {
-		inventory.Models = append(inventory.Models, Listing{Spec: e.name, State: Remote, Size: e.leastSize, Memory: memoryByPrecision(e.matrixValues)})
+	for _, e := range entries() {
+		inventory.Models = append(inventory.Models, Listing{Spec: e.Name, State: Remote, Size: e.LeastSize, Memory: memoryByPrecision(e.MatrixValues)})
 	}
 	for _, c := range all {
 		listing := c.describe(ctx)
@@ -107,14 +106,10 @@ func (c *cached) describe(ctx context.Context) Listing {
 	return listing
 }
 
-func (c *cached) inspect(ctx context.Context) (checkpoint, error) {
+func (c *cached) inspect(ctx context.Context) (family.Checkpoint, error) {
 	source, err := c.at(c.commit).source(offline)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case c.marker == laya.ConfigFile:
-		return laya.Inspect(ctx, source)
-	default:
-		return kev.Inspect(ctx, source, kev.Options{Hub: offline})
 	}
+	return c.family.Inspect(ctx, source, family.Options{Hub: offline})
 }

@@ -28,9 +28,9 @@ func TestTheCatalogsCountsFollowFromThePublishedShapes(t *testing.T) {
 		"laya": laya(1024, 2624, 28), "laya-typed": laya(1024, 2624, 28), "laya-multilingual": laya(768, 1152, 22),
 		"kev-0.8b": kev(1024, 3584, 24, 8, 2, 16), "kev-4b": kev(2560, 9216, 32, 16, 4, 32), "kev-9b": kev(4096, 12288, 32, 16, 4, 32),
 	}
-	for _, e := range entries {
-		if e.matrixValues != want[e.name] || e.leastSize < 2*e.matrixValues {
-			t.Errorf("%s has %d matrix values in %d bytes, want %d", e.name, e.matrixValues, e.leastSize, want[e.name])
+	for _, e := range entries() {
+		if e.MatrixValues != want[e.Name] || e.LeastSize < 2*e.MatrixValues {
+			t.Errorf("%s has %d matrix values in %d bytes, want %d", e.Name, e.MatrixValues, e.LeastSize, want[e.Name])
 		}
 	}
 }

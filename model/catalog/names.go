@@ -9,11 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"gavel/internal/family"
 	"gavel/weights"
 )
-
-// Default is the model that is served when none is named.
-const Default = "laya"
 
 // place is where a checkpoint is: in a repository of the Hub, or in a folder.
 type place struct {
@@ -21,35 +19,21 @@ type place struct {
 	dir                       string
 }
 
-// entry is a catalog name. Its figures come from the published file sizes and
-// shapes, and stand in until the files themselves are here.
-type entry struct {
-	name string
-	place
-	// leastSize is a lower bound. For the larger Kevs it has only the text
-	// backbone, in bf16, of shards that hold other tensors too.
-	leastSize, matrixValues int64
+func placeOf(e family.Entry) place {
+	return place{repo: e.Repo, revision: e.Revision, subfolder: e.Subfolder}
 }
 
-const (
-	layaRepo     = "convaiinnovations/laya"
-	layaRevision = "55cf4c4ebb4ebe31b2550e8bdf3bd21b99753851"
-)
-
-var entries = []entry{
-	{"laya", place{repo: layaRepo, revision: layaRevision}, 846e6, 369_360_896},
-	{"laya-multilingual", place{repo: layaRepo, revision: layaRevision, subfolder: "multilingual"}, 678e6, 125_042_688},
-	{"laya-typed", place{repo: layaRepo, revision: layaRevision, subfolder: "typed-decisions"}, 846e6, 369_360_896},
-	{"kev-0.8b", place{repo: "jaredpalmer/kev-0.8b", revision: "v1.0"}, 1.8e9, 497_614_848},
-	{"kev-4b", place{repo: "jaredpalmer/kev-4b", revision: "v1.0"}, 8.5e9, 3_569_090_560},
-	{"kev-9b", place{repo: "jaredpalmer/kev-9b", revision: "v1.0"}, 16e9, 6_918_504_448},
+func entries() (all []family.Entry) {
+	for _, kind := range family.All() {
+		all = append(all, kind.Catalog...)
+	}
+	return all
 }
 
 // Names lists the catalog.
-func Names() []string {
-	names := make([]string, len(entries))
-	for i, e := range entries {
-		names[i] = e.name
+func Names() (names []string) {
+	for _, e := range entries() {
+		names = append(names, e.Name)
 	}
 	return names
 }
@@ -73,10 +57,10 @@ func parse(spec string) (name string, at place, err error) {
 		name, spec = alias, rest
 	}
 	id, revision, _ := strings.Cut(spec, "@")
-	for _, e := range entries {
-		if e.name == id {
-			e.revision = cmp.Or(revision, e.revision)
-			return cmp.Or(name, id), e.place, nil
+	for _, e := range entries() {
+		if e.Name == id {
+			e.Revision = cmp.Or(revision, e.Revision)
+			return cmp.Or(name, id), placeOf(e), nil
 		}
 	}
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(spec, "~/") {

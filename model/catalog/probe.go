@@ -50,7 +50,7 @@ type sample struct {
 	seconds                  float64
 }
 
-// probeCap is a minute for a model of Laya's size, and up to five for larger ones.
+// probeCap is a minute for 400 million weights, and up to five for larger ones.
 func probeCap(matrixValues int64) time.Duration {
 	return time.Duration(min(1+matrixValues/4e8, 5)) * time.Minute
 }

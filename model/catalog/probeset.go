@@ -26,7 +26,7 @@ var probeStates = []string{
 }
 
 // probeRequests ask every state one question of each type, and one with enough
-// options to get Laya's sharpest temperature.
+// options to get a checkpoint's sharpest temperature.
 func probeRequests() []*model.Request {
 	options := func(labels string) (options []model.Option) {
 		for label := range strings.SplitSeq(labels, ",") {

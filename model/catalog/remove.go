@@ -105,7 +105,7 @@ func notCached(spec string, at place, all []*cached) error {
 	if specs := alike(at, all); len(specs) > 0 {
 		return fmt.Errorf("%s is not in the cache at that revision; name one of %s", spec, strings.Join(specs, ", "))
 	}
-	return fmt.Errorf("%s is no Laya or Kev checkpoint in the cache; `gavel list` shows those that are", spec)
+	return fmt.Errorf("%s is no decision model in the cache; `gavel list` shows those that are", spec)
 }
 
 func (r *Removal) keep(size int64, format string, args ...any) {

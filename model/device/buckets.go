@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"gavel/internal/kernel"
+	"gavel/model/internal/kernel"
 )
 
 // The Go backend compiles a layer in well under a millisecond, so it gets shapes
@@ -16,7 +16,7 @@ const (
 
 	shortestBucket    = 32
 	bucketBatchTokens = 2048
-	// mostMarkers is a question's 255 options and Kev's decision token.
+	// mostMarkers is a question's 255 options and a decision token.
 	mostMarkers = 256
 )
 

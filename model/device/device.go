@@ -12,7 +12,7 @@ import (
 
 	"github.com/gomlx/compute"
 
-	"gavel/internal/kernel"
+	"gavel/model/internal/kernel"
 )
 
 // The names of the devices.

@@ -8,11 +8,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gavel/internal/family"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/kev"
+	_ "gavel/model/kev"
 	"gavel/model/nn"
 	"gavel/weights"
 )
@@ -24,7 +25,7 @@ func TestOrdersShareOneStateAndKeepToMaxTokens(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	checkpoint, err := kev.Inspect(t.Context(), weights.Folder(tiny.Dir("kev-qwen3")), kev.Options{})
+	checkpoint, err := family.Named("kev").Inspect(t.Context(), weights.Folder(tiny.Dir("kev-qwen3")), family.Options{})
 	check(err)
 	m, err := checkpoint.Load(t.Context(), nn.Target{Device: testdevice.Default(t), Precision: device.FP32, CompileOnDemand: true})
 	check(err)

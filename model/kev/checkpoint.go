@@ -10,38 +10,25 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/internal/configfile"
+	"gavel/internal/family"
+	"gavel/model/internal/configfile"
 	"gavel/model/qwen"
 	"gavel/weights"
 )
 
-// HeadFile is the file by which a Kev checkpoint is known.
-const HeadFile = "head.pt"
-
 const (
+	headName           = "head.pt"
 	adapterConfigFile  = "adapter_config.json"
 	adapterWeightsFile = "adapter_model.safetensors"
 	tokenizerFile      = "tokenizer.json"
 	backboneFile       = "config.json"
 )
 
-// Options are the switches of upstream's server.
-type Options struct {
-	// Unmerged runs the LoRA adapter beside the base's matrices, in fp32.
-	Unmerged bool
-	// DateFacts adds to each state the days between the dates in it.
-	DateFacts bool
-	// StateCache is the bytes of computed states to keep for later requests.
-	StateCache int64
-	// Hub is how the base is fetched.
-	Hub weights.HubOptions
-}
-
-// Checkpoint is a Kev checkpoint whose head and configs have been read and accepted.
-type Checkpoint struct {
+// checkpoint is a Kev checkpoint whose head and configs have been read and accepted.
+type checkpoint struct {
 	// base has the backbone. It is source itself for a full-weight checkpoint.
 	source, base weights.Source
-	options      Options
+	options      family.Options
 	head         *headFile
 	backbone     qwen.Config
 	shards       []string
@@ -50,13 +37,13 @@ type Checkpoint struct {
 	cache *stateCache
 }
 
-// Inspect reads the small files of a checkpoint and of its base.
-func Inspect(ctx context.Context, source weights.Source, options Options) (*Checkpoint, error) {
-	path, err := source.Fetch(ctx, HeadFile)
+// inspect reads the small files of a checkpoint and of its base.
+func inspect(ctx context.Context, source weights.Source, options family.Options) (family.Checkpoint, error) {
+	path, err := source.Fetch(ctx, headName)
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkpoint{source: source, base: source, options: options, cache: newStateCache(options.StateCache)}
+	c := &checkpoint{source: source, base: source, options: options, cache: newStateCache(options.StateCache)}
 	if c.head, err = readHead(path); err != nil {
 		return nil, err
 	}
@@ -71,7 +58,7 @@ func Inspect(ctx context.Context, source weights.Source, options Options) (*Chec
 }
 
 // findBase finds an adapter's base, and checks that the adapter was made for it.
-func (c *Checkpoint) findBase(ctx context.Context, dir string) error {
+func (c *checkpoint) findBase(ctx context.Context, dir string) error {
 	var adapter struct {
 		Base string `json:"base_model_name_or_path"`
 	}
@@ -80,11 +67,11 @@ func (c *Checkpoint) findBase(ctx context.Context, dir string) error {
 	case absent && c.head.full:
 		return nil
 	case absent:
-		return fmt.Errorf("%s says that the weights are a LoRA adapter, but there is no %s; take all files from one checkpoint", HeadFile, adapterConfigFile)
+		return fmt.Errorf("%s says that the weights are a LoRA adapter, but there is no %s; take all files from one checkpoint", headName, adapterConfigFile)
 	case err != nil:
 		return err
 	case c.head.full:
-		return fmt.Errorf("%s says that the weights are full, but there is an %s; take all files from one checkpoint", HeadFile, adapterConfigFile)
+		return fmt.Errorf("%s says that the weights are full, but there is an %s; take all files from one checkpoint", headName, adapterConfigFile)
 	}
 
 	// An adapter's config keeps the name that its base had in training. That says
@@ -93,7 +80,7 @@ func (c *Checkpoint) findBase(ctx context.Context, dir string) error {
 	bothFolders := folder != "" && trainedOn != ""
 	bothOnHub := folder == "" && trainedOn == "" && isHubID(adapter.Base)
 	if bothFolders && folder != trainedOn || bothOnHub && !strings.EqualFold(adapter.Base, c.head.base) {
-		return fmt.Errorf("the adapter is for another base: it names %s, and %s names %s; take all files from one checkpoint", adapter.Base, HeadFile, c.head.base)
+		return fmt.Errorf("the adapter is for another base: it names %s, and %s names %s; take all files from one checkpoint", adapter.Base, headName, c.head.base)
 	}
 	switch {
 	case folder != "":
@@ -101,7 +88,7 @@ func (c *Checkpoint) findBase(ctx context.Context, dir string) error {
 	case isHubID(c.head.base):
 		c.base, err = weights.Hub(c.head.base, c.head.baseRevision, c.options.Hub)
 	default:
-		err = fmt.Errorf("%s names the base %s, which is no folder here and no Hub id; put the base there", HeadFile, c.head.base)
+		err = fmt.Errorf("%s names the base %s, which is no folder here and no Hub id; put the base there", headName, c.head.base)
 	}
 	return err
 }
@@ -135,13 +122,12 @@ func outsideBackbone(tensor string) bool {
 }
 
 // Files lists the files that the checkpoint and its base consist of.
-func (c *Checkpoint) Files() []weights.File {
-	own := []string{HeadFile, tokenizerFile}
+func (c *checkpoint) Files() []weights.File {
+	own := []string{headName, tokenizerFile}
 	if !c.head.full {
 		own = append(own, adapterConfigFile, adapterWeightsFile)
 	}
 	return slices.Concat(weights.Files(c.source, own...), weights.Files(c.base, backboneFile), weights.Files(c.base, c.shards...))
 }
 
-// MatrixValues counts the weights that go to the device.
-func (c *Checkpoint) MatrixValues() int64 { return c.backbone.MatrixValues() }
+func (c *checkpoint) MatrixValues() int64 { return c.backbone.MatrixValues() }

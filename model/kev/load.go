@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/internal/configfile"
 	"gavel/model"
+	"gavel/model/internal/configfile"
 	"gavel/model/nn"
 	"gavel/model/qwen"
 	"gavel/weights"
 )
 
-// Load fetches the weights and puts them on the target. Models of one Checkpoint
+// Load fetches the weights and puts them on the target. Models of one checkpoint
 // share its state cache, so those that are open together must share a device.
-func (c *Checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, error) {
+func (c *checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, error) {
 	m := &kev{
 		info: target.Info("kev", c.source), temperature: c.head.temperature,
 		cache: c.cache, device: target.Device,
@@ -27,7 +27,7 @@ func (c *Checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, e
 	return m, nil
 }
 
-func (c *Checkpoint) load(ctx context.Context, m *kev, target nn.Target) (err error) {
+func (c *checkpoint) load(ctx context.Context, m *kev, target nn.Target) (err error) {
 	if c.rows == nil {
 		if c.rows, err = c.rowBuilder(ctx); err != nil {
 			return err
@@ -53,7 +53,7 @@ func (c *Checkpoint) load(ctx context.Context, m *kev, target nn.Target) (err er
 			return err
 		}
 		m.files = append(m.files, adapter)
-		loader.Adapt(adapter, root, c.options.Unmerged)
+		loader.Adapt(adapter, root, c.options.UnmergedLoRA)
 	}
 	m.network = newNetwork(loader, root, &c.backbone, c.head.size)
 	if err := loader.Finish(outsideBackbone); err != nil {
@@ -94,7 +94,7 @@ func backboneRoot(tensors *weights.Set) string {
 	return ""
 }
 
-func (c *Checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
+func (c *checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
 	// The base's own tokenizer.json splits combining marks differently from the
 	// tokenizer that Kev was trained with.
 	tokenizer, err := configfile.Tokenizer(ctx, c.source, tokenizerFile, c.backbone.Vocabulary)
@@ -104,7 +104,7 @@ func (c *Checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
 	return newRowBuilder(tokenizer, c.options.DateFacts)
 }
 
-func (c *Checkpoint) openAdapter(ctx context.Context) (*weights.Adapter, error) {
+func (c *checkpoint) openAdapter(ctx context.Context) (*weights.Adapter, error) {
 	config, err := c.source.Fetch(ctx, adapterConfigFile)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (c *Checkpoint) openAdapter(ctx context.Context) (*weights.Adapter, error) 
 	adapter, err := weights.OpenAdapter(config, tensors)
 	if err == nil && c.head.rank != 0 && c.head.rank != adapter.Rank {
 		_ = adapter.Close()
-		return nil, fmt.Errorf("the adapter has rank %d, and %s says %d; take all files from one checkpoint", adapter.Rank, HeadFile, c.head.rank)
+		return nil, fmt.Errorf("the adapter has rank %d, and %s says %d; take all files from one checkpoint", adapter.Rank, headName, c.head.rank)
 	}
 	return adapter, err
 }

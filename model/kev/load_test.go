@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/family"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
 	"gavel/model"
@@ -22,8 +23,8 @@ import (
 	"gavel/weights"
 )
 
-func open(t *testing.T, dir string, options Options) (model.Model, error) {
-	checkpoint, err := Inspect(t.Context(), weights.Folder(dir), options)
+func open(t *testing.T, dir string, options family.Options) (model.Model, error) {
+	checkpoint, err := inspect(t.Context(), weights.Folder(dir), options)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +115,7 @@ func TestBadCheckpointsAreRefusedByName(t *testing.T) {
 			check(os.CopyFS(dir, os.DirFS(tiny.Dir(c.from))))
 			t.Chdir(dir)
 			c.spoil()
-			if _, err := open(t, dir, Options{}); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
+			if _, err := open(t, dir, family.Options{}); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -143,7 +144,7 @@ func turnOn(key string) {
 }
 
 func editPickle(edit func([]byte) []byte) {
-	old := must(os.ReadFile(HeadFile))
+	old := must(os.ReadFile(headName))
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	for _, file := range must(zip.NewReader(bytes.NewReader(old), int64(len(old)))).File {
@@ -154,7 +155,7 @@ func editPickle(edit func([]byte) []byte) {
 		must(must(archive.CreateHeader(&zip.FileHeader{Name: file.Name})).Write(data))
 	}
 	check(archive.Close())
-	check(os.WriteFile(HeadFile, out.Bytes(), 0o644))
+	check(os.WriteFile(headName, out.Bytes(), 0o644))
 }
 
 func requestAbout(state string) *model.Request {
@@ -165,7 +166,7 @@ func requestAbout(state string) *model.Request {
 
 func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 	dir := tiny.Dir("kev-qwen35")
-	measured := must(open(t, dir, Options{StateCache: math.MaxInt64}))
+	measured := must(open(t, dir, family.Options{StateCache: math.MaxInt64}))
 	fresh := must(model.Decide(t.Context(), measured, requestAbout("a")))
 	size := measured.(*kev).cache.used
 
@@ -173,7 +174,7 @@ func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 		budget int64
 		want   string // for the states a b a c b a
 	}{{0, "------"}, {size - 1, "------"}, {size, "------"}, {2 * size, "--+---"}, {3 * size, "--+-++"}} {
-		m, got := must(open(t, dir, Options{StateCache: c.budget})), ""
+		m, got := must(open(t, dir, family.Options{StateCache: c.budget})), ""
 		for _, state := range "abacba" {
 			result := must(model.Decide(t.Context(), m, requestAbout(string(state))))
 			got += map[bool]string{true: "+", false: "-"}[result.Usage.StateCached]
@@ -196,7 +197,7 @@ func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 }
 
 func TestUpstreamsLimitOnTheState(t *testing.T) {
-	m := must(open(t, tiny.Dir("kev-qwen35"), Options{}))
+	m := must(open(t, tiny.Dir("kev-qwen35"), family.Options{}))
 	request := requestAbout(strings.Repeat("7", mostStateTokens)) // a token for each digit, and the delimiter
 	read := 0
 	run := func(_ context.Context, rows []model.Row) ([]model.Output, error) {

@@ -3,8 +3,8 @@ package kev
 import (
 	"strings"
 
-	"gavel/internal/pyfmt"
 	"gavel/model"
+	"gavel/model/internal/pyfmt"
 )
 
 // render writes a value as the indented outline that Kev was trained on.

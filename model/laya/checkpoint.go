@@ -5,26 +5,25 @@ import (
 	"fmt"
 	"strings"
 
-	"gavel/internal/configfile"
+	"gavel/internal/family"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/internal/configfile"
 	"gavel/model/modernbert"
 	"gavel/model/nn"
 	"gavel/weights"
 )
 
-// ConfigFile is the file by which a Laya checkpoint is known.
-const ConfigFile = "rl_agent_config.json"
-
 const (
+	configFile    = "rl_agent_config.json"
 	encoderFile   = "encoder/config.json"
 	specialsFile  = "tokenizer/tokenizer_config.json"
 	tokenizerFile = "tokenizer/tokenizer.json"
 	weightsFile   = "model.safetensors"
 )
 
-// Checkpoint is a Laya checkpoint whose configs have been read and accepted.
-type Checkpoint struct {
+// checkpoint is a Laya checkpoint whose configs have been read and accepted.
+type checkpoint struct {
 	source   weights.Source
 	config   config
 	encoder  modernbert.Config
@@ -33,14 +32,13 @@ type Checkpoint struct {
 	rows *rowBuilder
 }
 
-// Inspect reads the small files of a checkpoint.
-func Inspect(ctx context.Context, source weights.Source) (*Checkpoint, error) {
-	c := &Checkpoint{source: source, config: defaultConfig()}
-	if err := configfile.Read(ctx, source, ConfigFile, &c.config); err != nil {
+func inspect(ctx context.Context, source weights.Source, _ family.Options) (family.Checkpoint, error) {
+	c := &checkpoint{source: source, config: defaultConfig()}
+	if err := configfile.Read(ctx, source, configFile, &c.config); err != nil {
 		return nil, err
 	}
 	if err := c.config.check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", ConfigFile, err)
+		return nil, fmt.Errorf("%s: %w", configFile, err)
 	}
 	if err := configfile.Read(ctx, source, encoderFile, &c.encoder); err != nil {
 		return nil, err
@@ -49,24 +47,22 @@ func Inspect(ctx context.Context, source weights.Source) (*Checkpoint, error) {
 		return nil, fmt.Errorf("%s: hidden_size %d does not split into the decision head's %d heads", encoderFile, d, d/headSize)
 	}
 	if c.config.MaxLen > c.encoder.Positions {
-		return nil, fmt.Errorf("%s: max_len is %d, and the encoder has only %d positions", ConfigFile, c.config.MaxLen, c.encoder.Positions)
+		return nil, fmt.Errorf("%s: max_len is %d, and the encoder has only %d positions", configFile, c.config.MaxLen, c.encoder.Positions)
 	}
 	return c, configfile.Read(ctx, source, specialsFile, &c.specials)
 }
 
-// Files lists the files that the checkpoint consists of.
-func (c *Checkpoint) Files() []weights.File {
-	return weights.Files(c.source, ConfigFile, encoderFile, specialsFile, tokenizerFile, weightsFile)
+func (c *checkpoint) Files() []weights.File {
+	return weights.Files(c.source, configFile, encoderFile, specialsFile, tokenizerFile, weightsFile)
 }
 
-// MatrixValues counts the weights that go to the device.
-func (c *Checkpoint) MatrixValues() int64 {
+func (c *checkpoint) MatrixValues() int64 {
 	d := int64(c.encoder.Hidden)
 	return c.encoder.MatrixValues() + int64(c.config.HeadLayers)*12*d*d + d*d
 }
 
 // Load fetches the weights and puts them on the target.
-func (c *Checkpoint) Load(ctx context.Context, target nn.Target) (_ model.Model, err error) {
+func (c *checkpoint) Load(ctx context.Context, target nn.Target) (_ model.Model, err error) {
 	if c.rows == nil {
 		if c.rows, err = c.rowBuilder(ctx); err != nil {
 			return nil, err
@@ -109,7 +105,7 @@ func (m *laya) load(ctx context.Context, target nn.Target, encoder *modernbert.C
 	return target.Prepare(ctx, loader, emptyBatch(device.Shape{Rows: 1, Length: target.Device.Length(1)}), ahead)
 }
 
-func (c *Checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
+func (c *checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
 	tokenizer, err := configfile.Tokenizer(ctx, c.source, tokenizerFile, c.encoder.Vocabulary)
 	if err != nil {
 		return nil, err

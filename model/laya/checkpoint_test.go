@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/family"
 	"gavel/internal/parity"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
@@ -67,7 +68,7 @@ func (f folder) tensor(name string, change func(weights.Tensor) []weights.Tensor
 }
 
 func (f folder) load(t *testing.T) (model.Model, error) {
-	c, err := Inspect(t.Context(), weights.Folder(string(f)))
+	c, err := inspect(t.Context(), weights.Folder(string(f)), family.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -106,17 +107,17 @@ func TestABadCheckpointGetsOneLineWithItsCause(t *testing.T) {
 			return []weights.Tensor{tensor}
 		}, scorer, "[64 256]", "[128 128]"),
 		"unknown architecture":  setting(encoderFile, "model_type", "deberta-v2", "deberta-v2", "modernbert"),
-		"parallel options":      setting(ConfigFile, "option_layout", "parallel", "option_layout", "parallel"),
-		"two temperatures":      setting(ConfigFile, "temperature", []int{1, 1}, "temperature has 2"),
-		"no row":                setting(ConfigFile, "max_len", 0, "max_len"),
-		"negative head layers":  setting(ConfigFile, "head_layers", -1, "head_layers"),
+		"parallel options":      setting(configFile, "option_layout", "parallel", "option_layout", "parallel"),
+		"two temperatures":      setting(configFile, "temperature", []int{1, 1}, "temperature has 2"),
+		"no row":                setting(configFile, "max_len", 0, "max_len"),
+		"negative head layers":  setting(configFile, "head_layers", -1, "head_layers"),
 		"unknown special token": setting(specialsFile, "mask_token", "<blank>", "mask_token", "<blank>"),
-		"too few head layers":   {setting(ConfigFile, "head_layers", 1).spoil, []string{"head.layers.1."}},
-		"too many head layers":  {setting(ConfigFile, "head_layers", 3).spoil, []string{"head.layers.2."}},
+		"too few head layers":   {setting(configFile, "head_layers", 1).spoil, []string{"head.layers.1."}},
+		"too many head layers":  {setting(configFile, "head_layers", 3).spoil, []string{"head.layers.2."}},
 		"small vocabulary":      {setting(encoderFile, "vocab_size", 100).spoil, []string{tokenizerFile, "100"}},
 	}
 	const noJSON = "unexpected end of JSON"
-	for file, cause := range map[string]string{ConfigFile: noJSON, encoderFile: noJSON, specialsFile: noJSON, tokenizerFile: "unexpected EOF", weightsFile: "empty"} {
+	for file, cause := range map[string]string{configFile: noJSON, encoderFile: noJSON, specialsFile: noJSON, tokenizerFile: "unexpected EOF", weightsFile: "empty"} {
 		faults["empty "+file] = fault{func(f folder) { f.rewrite(file, func([]byte) []byte { return nil }) }, []string{file, cause}}
 		faults["no "+file] = fault{func(f folder) { must(0, os.Remove(f.path(file))) }, []string{"has no file " + file}}
 	}
@@ -141,7 +142,7 @@ func TestOtherSpellingsOfAConfigMatchTheOracle(t *testing.T) {
 		}
 	}
 	windows := func(f folder) {
-		for _, file := range []string{ConfigFile, encoderFile, specialsFile, tokenizerFile} {
+		for _, file := range []string{configFile, encoderFile, specialsFile, tokenizerFile} {
 			f.rewrite(file, func(text []byte) []byte { return []byte("\ufeff" + strings.ReplaceAll(string(text), "\n", "\r\n")) })
 		}
 	}
@@ -156,7 +157,7 @@ func TestOtherSpellingsOfAConfigMatchTheOracle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := copyOf(t, c.checkpoint)
 			c.respell(f)
-			report := must(parity.Compare(t.Context(), must(f.load(t)), must(parity.Read(f.path(tiny.Expected)))[:5]))
+			report := must(parity.Compare(t.Context(), must(f.load(t)), must(parity.Read(f.path(parity.Expected)))[:5]))
 			if err := report.Within(parity.ToleranceFor("laya", device.FP32)); err != nil {
 				t.Error(err)
 			}
@@ -177,7 +178,7 @@ func TestAHeadOfNoLayerOrOne(t *testing.T) {
 			return strings.HasPrefix(name, "head.layers.") && name >= fmt.Sprintf("head.layers.%d.", layers)
 		}
 		short, zeroed := copyOf(t, "laya-english"), copyOf(t, "laya-english")
-		short.set(ConfigFile, map[string]any{"head_layers": layers})
+		short.set(configFile, map[string]any{"head_layers": layers})
 		short.tensors(func(tensor weights.Tensor) []weights.Tensor {
 			if beyond(tensor.Name) {
 				return nil

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"gavel/internal/bucket"
-	"gavel/internal/configfile"
 	"gavel/model"
+	"gavel/model/internal/configfile"
 )
 
 // config is rl_agent_config.json.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/internal/pyfmt"
 	"gavel/model"
+	"gavel/model/internal/pyfmt"
 	"gavel/tokenize"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"gavel/internal/configfile"
+	"gavel/model/internal/configfile"
 )
 
 const (

@@ -6,18 +6,18 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/configfile"
 	"gavel/internal/parity/paritytest"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
 	"gavel/model/device"
+	"gavel/model/internal/configfile"
 	"gavel/model/nn"
 	"gavel/weights"
 )
 
 // A failure names the first layer that differs.
 func TestHiddenStatesMatchUpstream(t *testing.T) {
-	for _, name := range tiny.Laya {
+	for _, name := range tiny.Of("laya") {
 		t.Run(name, func(t *testing.T) {
 			dir := tiny.Dir(name)
 			var config Config

@@ -5,8 +5,8 @@ import (
 
 	"github.com/gomlx/compute"
 
-	"gavel/internal/kernel"
 	"gavel/model/device"
+	"gavel/model/internal/kernel"
 )
 
 // GELU is the exact form, x·Φ(x).

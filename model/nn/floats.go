@@ -4,8 +4,8 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 
-	"gavel/internal/kernel"
 	"gavel/model/device"
+	"gavel/model/internal/kernel"
 )
 
 // floats is a matrix in fp32, bf16 or fp16.

@@ -8,8 +8,8 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 
-	"gavel/internal/kernel"
 	"gavel/model/device"
+	"gavel/model/internal/kernel"
 )
 
 // graph is a stage being traced, for one set of input shapes, into a program.

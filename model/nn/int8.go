@@ -8,7 +8,7 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 
-	"gavel/internal/kernel"
+	"gavel/model/internal/kernel"
 )
 
 // An int8 product rounds both its operands, in blocks that share a scale, and a

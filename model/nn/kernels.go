@@ -6,8 +6,8 @@ import (
 
 	"github.com/gomlx/compute/dtypes"
 
-	"gavel/internal/kernel"
 	"gavel/model/device"
+	"gavel/model/internal/kernel"
 )
 
 // This file calls gavel's own kernels from a graph. Each function that reports

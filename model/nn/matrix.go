@@ -9,7 +9,7 @@ import (
 	"github.com/gomlx/compute/dtypes/bfloat16"
 	"github.com/gomlx/compute/dtypes/float16"
 
-	"gavel/internal/kernel"
+	"gavel/model/internal/kernel"
 	"gavel/weights"
 )
 

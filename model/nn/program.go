@@ -6,8 +6,8 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/shapes"
 
-	"gavel/internal/kernel"
 	"gavel/model/device"
+	"gavel/model/internal/kernel"
 )
 
 // The engine takes no outside kernels, so a stage that uses ours is a program:

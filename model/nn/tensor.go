@@ -17,7 +17,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 
-	"gavel/internal/kernel"
+	"gavel/model/internal/kernel"
 )
 
 // Tensor is a value in a graph. Between layers it is always fp32.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/configfile"
 	"gavel/internal/parity/paritytest"
 	"gavel/internal/testdevice"
 	"gavel/internal/tiny"
 	"gavel/model/device"
+	"gavel/model/internal/configfile"
 	"gavel/model/nn"
 	"gavel/weights"
 )

@@ -4,7 +4,7 @@
 
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034
-tiny_model=$repository/internal/tiny/checkpoints/laya-english
+tiny_model=$repository/model/laya/tiny/laya-english
 scratch=$(mktemp -d)
 # A caller's settings must not reach the gavel that is being checked.
 isolated=(env -i PATH="$PATH" HOME="$scratch" TMPDIR="$scratch")

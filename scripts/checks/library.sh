@@ -19,7 +19,7 @@ cp "$root/go.sum" .
 go build -mod=mod -o decide .
 
 for checkpoint in laya-english kev-qwen35; do
-	answer=$(./decide "$root/internal/tiny/checkpoints/$checkpoint")
+	answer=$(./decide "$root/model/${checkpoint%%-*}/tiny/$checkpoint")
 	echo "$checkpoint: $answer"
 	if ! echo "$answer" | grep -Eqx '(billing|support) \[[0-9.e-]+ [0-9.e-]+\]'; then
 		echo "$0: that is not a label and two probabilities" >&2

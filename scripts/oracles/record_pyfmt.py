@@ -1,4 +1,4 @@
-"""Record how Python prints JSON, for the tests of internal/pyfmt and model.
+"""Record how Python prints JSON, for the tests of model/internal/pyfmt and model.
 
 Run it with any Python 3: python3 scripts/oracles/record_pyfmt.py
 Each file is an array of pairs: the JSON read, and the text printed.
@@ -67,7 +67,7 @@ def record(path: str, sources: list[str]) -> None:
 def main() -> None:
     rng = random.Random(1)
     numbers = NUMBERS + [random_number(rng) for _ in range(600)]
-    record("internal/pyfmt/testdata/numbers.json", numbers)
+    record("model/internal/pyfmt/testdata/numbers.json", numbers)
     documents = DOCUMENTS + [random_document(rng, 3) for _ in range(150)]
     record("model/testdata/python_json.json", documents)
 

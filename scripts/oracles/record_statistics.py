@@ -1,6 +1,6 @@
 """Record SciPy's and NumPy's values for the benchmark's statistics.
 
-Usage: python scripts/oracles/record_statistics.py > bench/internal/stats/testdata/scipy.json
+Usage: python scripts/oracles/record_statistics.py > internal/stats/testdata/scipy.json
 """
 
 import json

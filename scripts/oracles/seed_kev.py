@@ -198,7 +198,7 @@ def write(name: str, out: Path) -> None:
     if shape.learned_tokens:
         tokenizer = vocabularies.qwen(shape.learned_tokens)
     else:
-        tokenizer = Tokenizer.from_file(str(TINY / name / "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(str(TINY[name] / "tokenizer.json"))
     tokenizer.save(str(out / "tokenizer.json"), pretty=False)
     end = "<|endoftext|>"
     write_json(out / "tokenizer_config.json", {"tokenizer_class": "Qwen2Tokenizer", "eos_token": end, "pad_token": end})

@@ -84,7 +84,7 @@ def weight(seed: str, name: str, shape: torch.Size) -> torch.Tensor:
 
 def write(name: str, out: Path) -> None:
     variant = VARIANTS[name]
-    tokenizer = Tokenizer.from_file(str(TINY / name / "tokenizer/tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(TINY[name] / "tokenizer/tokenizer.json"))
     write_json(
         out / "tokenizer/tokenizer_config.json",
         {

@@ -11,7 +11,7 @@ import torch
 
 CHUNK = 1 << 20
 # The tiny checkpoints' tokenizers are inputs, read from here. The README beside them says why.
-TINY = Path(__file__).resolve().parents[2] / "internal/tiny/checkpoints"
+TINY = {path.name: path for path in Path(__file__).resolve().parents[2].glob("model/*/tiny/*")}
 
 
 def noise(

@@ -16,7 +16,7 @@ import exports
 import psutil
 
 HERE = Path(__file__).resolve().parent
-CELLS = HERE.parents[1] / "bench/internal/workload/data/cells"
+CELLS = HERE.parents[1] / "bench/workload/data/cells"
 START_SECONDS = 900
 # Of one core, in the half second after a reply.
 MOST_IDLE_USE = 0.1

@@ -1,16 +1,16 @@
 package endpoint
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
-	"gavel/bench/internal/jsonobject"
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/internal/dataset"
+	"gavel/internal/tree"
+	"gavel/model"
 )
 
-func chatRequest(question workload.Question, state json.RawMessage) jsonobject.Object {
+func chatRequest(question dataset.Question, state model.Value) model.Value {
 	var prompt strings.Builder
 	fmt.Fprintf(&prompt, "%s\n\nOptions:\n", question.Instructions)
 	for i, name := range question.Names() {
@@ -21,19 +21,22 @@ func chatRequest(question workload.Question, state json.RawMessage) jsonobject.O
 		prompt.WriteString("\n")
 	}
 	prompt.WriteString("\nThe user's message is the input. Reply with the name of exactly one option, and nothing else.")
-	messages := fmt.Appendf(nil, `[{"role":"system","content":%s},{"role":"user","content":%s}]`,
-		jsonobject.Quote(strings.TrimSpace(prompt.String())), jsonobject.Quote(jsonobject.Text(state)))
-	return jsonobject.Object{}.With("messages", messages)
+	message := func(role, content string) model.Value {
+		return tree.With(tree.Of("role", model.Text(role)), "content", model.Text(content))
+	}
+	return tree.Of("messages", model.Value{Kind: model.Array, Items: []model.Value{
+		message("system", strings.TrimSpace(prompt.String())), message("user", tree.Text(state)),
+	}})
 }
 
 // readChatAnswer forgives case and decoration around a name, but never picks a
 // name out of a sentence, which might be "not db_01".
-func readChatAnswer(redact func(string) string, body tree, question workload.Question, into *record.Reply) error {
-	content := body.at("choices", 0, "message", "content")
-	text := content.text()
-	for _, part := range content.items() {
-		if part := (tree{part}); part.at("type").text() == "text" {
-			text += part.at("text").text()
+func readChatAnswer(redact func(string) string, body model.Value, question dataset.Question, into *record.Reply) error {
+	content := tree.At(body, "choices", 0, "message", "content")
+	text := content.Text
+	for _, part := range content.Items {
+		if tree.At(part, "type").Text == "text" {
+			text += tree.At(part, "text").Text
 		}
 	}
 	label, err := question.Match(text)

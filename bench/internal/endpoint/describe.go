@@ -1,16 +1,17 @@
 package endpoint
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"strings"
 
 	"gavel/internal/plain"
+	"gavel/internal/tree"
+	"gavel/model"
 )
 
-// facts maps the fields of gavel, kev.serve and laya-serve to one set of names.
+// facts maps the fields of gavel and of upstream's servers to one set of names.
 var facts = map[string]string{
 	"x_family": "family", "x_source": "source", "x_revision": "revision", "x_device": "device", "x_precision": "precision",
 	"run": "source", "base": "base", "device": "device", "backend": "backend", "dtype": "precision",
@@ -22,32 +23,31 @@ func (e *Endpoint) Describe(ctx context.Context) map[string]string {
 	if !strings.HasSuffix(e.URL.Path, systemOnePath) {
 		return nil
 	}
-	var card tree
-	if cards := e.get(ctx, "/v1/models").at("models").items(); len(cards) > 0 {
+	var card model.Value
+	if cards := tree.At(e.get(ctx, "/v1/models"), "models").Items; len(cards) > 0 {
 		// A name that is not listed is an alias of the first model.
-		named := slices.IndexFunc(cards, func(card any) bool { return tree{card}.at("name").text() == e.Model })
-		card = tree{cards[max(named, 0)]}
+		named := slices.IndexFunc(cards, func(card model.Value) bool { return tree.At(card, "name").Text == e.Model })
+		card = cards[max(named, 0)]
 	} else {
 		card = e.get(ctx, "/health")
 	}
 	var found map[string]string
 	for field, name := range facts {
-		if value := card.at(field); value.text() != "" || len(value.fields()) > 0 {
+		if value := tree.At(card, field); value.Kind == model.String && value.Text != "" || len(value.Fields) > 0 {
 			if found == nil {
 				found = map[string]string{}
 			}
-			found[name] = plain.Shorten(e.Redact(cmp.Or(value.text(), value.String())), 400)
+			found[name] = plain.Shorten(e.Redact(tree.Text(value)), 400)
 		}
 	}
 	return found
 }
 
-func (e *Endpoint) get(ctx context.Context, path string) tree {
+func (e *Endpoint) get(ctx context.Context, path string) (body model.Value) {
 	u := *e.URL
 	u.Path = strings.TrimSuffix(u.Path, systemOnePath) + path
-	reply, err := e.fetch(ctx, http.MethodGet, &u, nil)
-	if err != nil || reply.status != http.StatusOK {
-		return tree{}
+	if reply, err := e.fetch(ctx, http.MethodGet, &u, nil); err == nil && reply.status == http.StatusOK {
+		body, _ = model.ParseValue(reply.body)
 	}
-	return parseTree(reply.body)
+	return body
 }

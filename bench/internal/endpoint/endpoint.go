@@ -16,10 +16,12 @@ import (
 	"strings"
 	"time"
 
-	"gavel/bench/internal/jsonobject"
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/bench/workload"
+	"gavel/internal/dataset"
 	"gavel/internal/plain"
+	"gavel/internal/tree"
+	"gavel/model"
 )
 
 const (
@@ -33,7 +35,7 @@ type Endpoint struct {
 	URL        *url.URL
 	Model, Key string
 	// Extra is merged into every body. A null removes its field.
-	Extra     jsonobject.Object
+	Extra     model.Value
 	Timeout   time.Duration
 	Transport http.RoundTripper
 }
@@ -68,21 +70,20 @@ func (e *Endpoint) Redact(text string) string {
 	return strings.ReplaceAll(text, e.Key, "[key]")
 }
 
-// Body returns the request for one state.
-func (e *Endpoint) Body(w *workload.Workload, state json.RawMessage) []byte {
-	body := w.Request.With("state", state)
+// Body returns the request for one state, which is valid JSON.
+func (e *Endpoint) Body(w *workload.Workload, spelt json.RawMessage) []byte {
+	state, _ := model.ParseValue(spelt)
+	body := tree.With(w.Request, "state", state)
 	if IsChat(e.URL) {
 		body = chatRequest(w.Questions[0], state)
 	}
-	body = body.With("model", jsonobject.Quote(e.Model))
-	for _, field := range e.Extra {
-		if string(field.Value) == "null" {
-			body = body.Without(field.Key)
-		} else {
-			body = body.With(field.Key, field.Value)
+	body = tree.With(body, "model", model.Text(e.Model))
+	for _, field := range e.Extra.Fields {
+		if body = tree.With(body, field.Key, field.Value); field.Value.Kind == model.Null {
+			body = tree.Without(body, field.Key)
 		}
 	}
-	return body.JSON()
+	return tree.JSON(body)
 }
 
 // Exchange is a finished request.
@@ -95,7 +96,7 @@ type Exchange struct {
 }
 
 // Send posts body once, with no retry.
-func (e *Endpoint) Send(ctx context.Context, body []byte, questions []workload.Question) Exchange {
+func (e *Endpoint) Send(ctx context.Context, body []byte, questions []dataset.Question) Exchange {
 	reply, err := e.fetch(ctx, http.MethodPost, e.URL, body)
 	x := Exchange{Ended: time.Now(), Reply: record.Reply{Status: reply.status}}
 	if err != nil {
@@ -143,20 +144,23 @@ func (e *Endpoint) fetch(ctx context.Context, method string, u *url.URL, body []
 	return response{reply.StatusCode, reply.Header, data}, err
 }
 
-func (e *Endpoint) read(reply response, questions []workload.Question, into *record.Reply) (record.Outcome, error) {
-	body := parseTree(reply.body)
+func (e *Endpoint) read(reply response, questions []dataset.Question, into *record.Reply) (record.Outcome, error) {
+	body, _ := model.ParseValue(reply.body)
 	status := reply.status
 	// Routers report a provider's failure inside a 200.
-	failure := cmp.Or(body.at("error").present(), body.at("choices", 0, "error").present())
-	if status == http.StatusOK && failure != nil {
+	failure := tree.At(body, "error")
+	if failure.Kind == model.Null {
+		failure = tree.At(body, "choices", 0, "error")
+	}
+	if status == http.StatusOK && failure.Kind != model.Null {
 		status = http.StatusBadGateway
-		if code := failure.at("code").number(); code != nil && *code == http.StatusTooManyRequests {
+		if code := number(failure, "code"); code != nil && *code == http.StatusTooManyRequests {
 			status = http.StatusTooManyRequests
 		}
 	}
-	into.Charge = body.at("usage", "cost").number()
+	into.Charge = number(body, "usage", "cost")
 	if status != http.StatusOK {
-		message := cmp.Or(errorText(failure), errorText(body.at("detail").present()), body.at("message").text(), string(reply.body))
+		message := cmp.Or(errorText(failure), errorText(tree.At(body, "detail")), tree.At(body, "message").Text, string(reply.body))
 		err := fmt.Errorf("HTTP %d: %s", reply.status, strings.TrimSpace(e.Redact(message)))
 		if status == http.StatusTooManyRequests {
 			return record.RateLimited, err
@@ -164,11 +168,11 @@ func (e *Endpoint) read(reply response, questions []workload.Question, into *rec
 		return record.ServiceError, err
 	}
 
-	into.Model = plain.Shorten(e.Redact(body.at("model").text()), 200)
+	into.Model = plain.Shorten(e.Redact(tree.At(body, "model").Text), 200)
 	readUsage(body, into)
 	var err error
 	switch {
-	case body.value == nil:
+	case body.Kind == model.Null:
 		err = fmt.Errorf("the reply is not JSON: %q", plain.Shorten(e.Redact(string(reply.body)), 60))
 	case IsChat(e.URL):
 		err = readChatAnswer(e.Redact, body, questions[0], into)
@@ -179,22 +183,35 @@ func (e *Endpoint) read(reply response, questions []workload.Question, into *rec
 		return record.BadFormat, err
 	}
 	into.ServerMS, into.Clock = serverTime(body, reply.header)
-	into.InferenceMS = body.at("x_timing", "inference_ms").number()
+	into.InferenceMS = number(body, "x_timing", "inference_ms")
 	return record.Valid, nil
 }
 
-func errorText(failure *tree) string {
-	if failure == nil {
-		return ""
-	}
-	return cmp.Or(failure.text(), failure.at("message").text(), failure.String())
+func errorText(failure model.Value) string {
+	return cmp.Or(tree.At(failure, "message").Text, tree.Text(failure))
 }
 
-func readUsage(body tree, into *record.Reply) {
-	usage := body.at("usage")
-	into.InputTokens = cmp.Or(usage.at("input_tokens").number(), usage.at("prompt_tokens").number())
-	into.OutputTokens = cmp.Or(usage.at("output_tokens").number(), usage.at("completion_tokens").number())
-	into.Cut = cmp.Or(usage.at("truncated").flag(), body.at("truncated").flag())
-	into.Rows, into.Rechecked = usage.at("rows").number(), usage.at("rechecked").number()
-	into.Cached = usage.at("state_cached").value == true
+// number is nil unless the path leads to a plausible count, time or charge. Servers
+// differ in their optional fields, and one of another type must not spoil an answer.
+func number(v model.Value, path ...any) *float64 {
+	if v = tree.At(v, path...); v.Kind != model.Number {
+		return nil
+	}
+	return parseNumber(v.Text)
+}
+
+func flag(v model.Value, path ...any) *bool {
+	if v = tree.At(v, path...); v.Kind != model.Bool {
+		return nil
+	}
+	return new(v.Text == "true")
+}
+
+func readUsage(body model.Value, into *record.Reply) {
+	usage := tree.At(body, "usage")
+	into.InputTokens = cmp.Or(number(usage, "input_tokens"), number(usage, "prompt_tokens"))
+	into.OutputTokens = cmp.Or(number(usage, "output_tokens"), number(usage, "completion_tokens"))
+	into.Cut = cmp.Or(flag(usage, "truncated"), flag(body, "truncated"))
+	into.Rows, into.Rechecked = number(usage, "rows"), number(usage, "rechecked")
+	into.Cached = tree.At(usage, "state_cached").Text == "true"
 }

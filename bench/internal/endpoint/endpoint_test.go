@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"gavel/bench/internal/jsonobject"
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/bench/workload"
+	"gavel/internal/dataset"
 	"gavel/model"
 )
 
@@ -24,7 +24,7 @@ const (
 	answerB   = `"answers":{"q":{"choice":"b","probabilities":{"b":0.75,"a":0.25}}}`
 )
 
-var choice = workload.Question{ID: "q", Type: model.Choice, Instructions: "Pick.", Labels: []string{"a", "b"}, Descriptions: []string{"first", ""}}
+var choice = dataset.Question{ID: "q", Type: model.Choice, Instructions: "Pick.", Labels: []string{"a", "b"}, Descriptions: []string{"first", ""}}
 
 func newEndpoint(t *testing.T, route string, handler http.HandlerFunc) *Endpoint {
 	t.Helper()
@@ -35,7 +35,7 @@ func newEndpoint(t *testing.T, route string, handler http.HandlerFunc) *Endpoint
 	return &Endpoint{URL: u, Model: "m", Key: secret, Timeout: time.Minute, Transport: httptest.NewTestServer(t, handler).Client().Transport}
 }
 
-func exchange(t *testing.T, route string, question workload.Question, status int, header, body string) record.Reply {
+func exchange(t *testing.T, route string, question dataset.Question, status int, header, body string) record.Reply {
 	t.Helper()
 	return newEndpoint(t, route, func(w http.ResponseWriter, _ *http.Request) {
 		if name, value, ok := strings.Cut(header, ": "); ok {
@@ -43,7 +43,7 @@ func exchange(t *testing.T, route string, question workload.Question, status int
 		}
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
-	}).Send(t.Context(), []byte("{}"), []workload.Question{question}).Reply
+	}).Send(t.Context(), []byte("{}"), []dataset.Question{question}).Reply
 }
 
 func TestEachServersConvention(t *testing.T) {
@@ -109,8 +109,8 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestNoulAndScoreAnswers(t *testing.T) {
-	noul := workload.Question{ID: "q", Type: model.Noul, Labels: []string{"false", "true"}}
-	score := workload.Question{ID: "q", Type: model.Score, Labels: []string{"0", "1", "2"}}
+	noul := dataset.Question{ID: "q", Type: model.Noul, Labels: []string{"false", "true"}}
+	score := dataset.Question{ID: "q", Type: model.Score, Labels: []string{"0", "1", "2"}}
 	got := []record.Reply{
 		exchange(t, "", noul, 200, "", `{"answers":{"q":{"noul":0.75}}}`),
 		exchange(t, "", score, 200, "", `{"answers":{"q":{"score":1.1,"probabilities":{"0":0.4,"1":0.1,"2":0.5}}}}`),
@@ -125,9 +125,9 @@ func TestNoulAndScoreAnswers(t *testing.T) {
 }
 
 func TestBodies(t *testing.T) {
-	request, _ := jsonobject.Parse([]byte(`{"model":"x","head_max_len":404,"questions":{"q":{"criteria":{"z":1,"a":2}}}}`))
-	extra, _ := jsonobject.Parse([]byte(`{"head_max_len":null,"provider":{"order":["p"]},"reasoning":{"effort":"low"}}`))
-	w := &workload.Workload{Request: request, Questions: []workload.Question{choice}}
+	request, _ := model.ParseValue([]byte(`{"model":"x","head_max_len":404,"questions":{"q":{"criteria":{"z":1,"a":2}}}}`))
+	extra, _ := model.ParseValue([]byte(`{"head_max_len":null,"provider":{"order":["p"]},"reasoning":{"effort":"low"}}`))
+	w := &workload.Workload{Request: request, Questions: []dataset.Question{choice}}
 	passed := `"provider":{"order":["p"]},"reasoning":{"effort":"low"}}`
 	for route, want := range map[string]string{
 		"": `{"model":"m","questions":{"q":{"criteria":{"z":1,"a":2}}},"state":"hi",` + passed,

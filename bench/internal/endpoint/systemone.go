@@ -9,17 +9,18 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/workload"
+	"gavel/internal/dataset"
 	"gavel/internal/plain"
+	"gavel/internal/tree"
 	"gavel/model"
 )
 
-func readAnswers(redact func(string) string, body tree, questions []workload.Question, into *record.Reply) error {
+func readAnswers(redact func(string) string, body model.Value, questions []dataset.Question, into *record.Reply) error {
 	for i, question := range questions {
-		answer := body.at("answers", question.ID)
+		answer := tree.At(body, "answers", question.ID)
 		label, probabilities, err := readAnswer(answer, question)
 		if err != nil {
-			return fmt.Errorf("the answer to %q %w: %s", question.ID, err, plain.Shorten(redact(answer.String()), 120))
+			return fmt.Errorf("the answer to %q %w: %s", question.ID, err, plain.Shorten(redact(string(tree.JSON(answer))), 120))
 		}
 		into.Answers = append(into.Answers, label)
 		if i == 0 {
@@ -31,13 +32,13 @@ func readAnswers(redact func(string) string, body tree, questions []workload.Que
 	return nil
 }
 
-func readAnswer(answer tree, question workload.Question) (label string, probabilities []float64, err error) {
-	if answer.value == nil {
+func readAnswer(answer model.Value, question dataset.Question) (label string, probabilities []float64, err error) {
+	if answer.Kind == model.Null {
 		return "", nil, errors.New("is missing")
 	}
 	switch question.Type {
 	case model.Noul:
-		yes := answer.at("noul").number()
+		yes := number(answer, "noul")
 		if yes == nil || *yes > 1 {
 			return "", nil, errors.New("has no probability")
 		}
@@ -47,11 +48,11 @@ func readAnswer(answer tree, question workload.Question) (label string, probabil
 			return "", nil, err
 		}
 	default:
-		label, named := answer.at("choice").value.(string)
-		if !named || !slices.Contains(question.Labels, label) {
+		choice := tree.At(answer, "choice")
+		if label = choice.Text; choice.Kind != model.String || !slices.Contains(question.Labels, label) {
 			return "", nil, errors.New("is not one of the options")
 		}
-		if answer.at("probabilities").value != nil {
+		if tree.At(answer, "probabilities").Kind != model.Null {
 			probabilities, err = readProbabilities(answer, question.Labels)
 		}
 		return label, probabilities, err
@@ -59,10 +60,10 @@ func readAnswer(answer tree, question workload.Question) (label string, probabil
 	return question.Labels[floats.MaxIdx(probabilities)], probabilities, nil
 }
 
-func readProbabilities(answer tree, labels []string) ([]float64, error) {
+func readProbabilities(answer model.Value, labels []string) ([]float64, error) {
 	probabilities := make([]float64, len(labels))
 	for i, label := range labels {
-		p := answer.at("probabilities", label).number()
+		p := number(answer, "probabilities", label)
 		if p == nil || *p > 1 {
 			return nil, fmt.Errorf("has no probability for %q", label)
 		}

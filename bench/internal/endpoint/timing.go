@@ -6,26 +6,27 @@ import (
 	"strings"
 
 	"gavel/bench/internal/record"
+	"gavel/model"
 )
 
 // serverTime returns the milliseconds of tokenising plus inference, and where
-// they were found. Figures that include waiting, such as kev.serve's "app"
+// they were found. Figures that include waiting, such as an "app"
 // metric, are not used.
-func serverTime(body tree, header http.Header) (*float64, string) {
-	if ms := sum(body.at("x_timing", "tokenize_ms").number(), body.at("x_timing", "inference_ms").number()); ms != nil {
+func serverTime(body model.Value, header http.Header) (*float64, string) {
+	if ms := sum(number(body, "x_timing", "tokenize_ms"), number(body, "x_timing", "inference_ms")); ms != nil {
 		return ms, "x_timing"
 	}
 	if ms := metric(header, "inference"); ms != nil {
-		// laya-serve has no "tokenize": its "inference" includes that.
+		// Where there is no "tokenize", "inference" includes that.
 		if both := sum(metric(header, "tokenize"), ms); both != nil {
 			ms = both
 		}
 		return ms, "Server-Timing"
 	}
-	if ms := parseMillis(header.Get("X-Inference-Time-Ms")); ms != nil {
+	if ms := parseNumber(header.Get("X-Inference-Time-Ms")); ms != nil {
 		return ms, "X-Inference-Time-Ms"
 	}
-	if ms := body.at("latency_ms").number(); ms != nil {
+	if ms := number(body, "latency_ms"); ms != nil {
 		return ms, record.ClockWithoutTokenising
 	}
 	return nil, ""
@@ -40,19 +41,18 @@ func metric(header http.Header, name string) *float64 {
 		}
 		for _, parameter := range parts[1:] {
 			if key, value, _ := strings.Cut(parameter, "="); strings.EqualFold(strings.TrimSpace(key), "dur") {
-				return parseMillis(value)
+				return parseNumber(value)
 			}
 		}
 	}
 	return nil
 }
 
-func parseMillis(text string) *float64 {
-	ms, err := strconv.ParseFloat(strings.Trim(text, ` "`), 64)
-	if err != nil {
-		return nil
+func parseNumber(text string) *float64 {
+	if number, err := strconv.ParseFloat(strings.Trim(text, ` "`), 64); err == nil && number >= 0 && number < 1e15 {
+		return &number
 	}
-	return tree{ms}.number()
+	return nil
 }
 
 func sum(a, b *float64) *float64 {

@@ -162,7 +162,7 @@ type Reply struct {
 	Cached bool     `json:"cached,omitempty"`
 }
 
-// ClockWithoutTokenising is the Clock of kev.serve, which times its model alone.
+// ClockWithoutTokenising is the Clock of a server that times its model alone.
 const ClockWithoutTokenising = "latency_ms"
 
 // Right reports whether the attempt gave the expected answer.

@@ -8,13 +8,12 @@ import (
 	"testing"
 
 	"gavel/internal/parity"
-	"gavel/internal/tiny"
 )
 
 // WithHidden returns the case of a tiny checkpoint that has hidden states.
 func WithHidden(t testing.TB, dir string) parity.Case {
 	t.Helper()
-	cases, err := parity.Read(filepath.Join(dir, tiny.Expected))
+	cases, err := parity.Read(filepath.Join(dir, parity.Expected))
 	if err != nil {
 		t.Fatal(err)
 	}

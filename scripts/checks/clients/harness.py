@@ -40,7 +40,7 @@ def isolate() -> None:
 @contextmanager
 def serving(binary: Path, key: str | None) -> Iterator[Server]:
     command = [str(binary), "serve", "--addr", "127.0.0.1:0", "--device", "cpu", "--precision", "fp32"]
-    command += [f"{name}={ROOT / 'internal/tiny/checkpoints' / folder}" for name, folder in MODELS.items()]
+    command += [f"{name}={ROOT / 'model' / name / 'tiny' / folder}" for name, folder in MODELS.items()]
     command += ["--api-key", key] if key else []
     with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as process:
         try:

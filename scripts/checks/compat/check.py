@@ -38,6 +38,9 @@ ROUNDED = 5e-3
 # What a report says in words may be said better.
 PROSE = {"reason", "notes"}
 
+# The breaks whose upgrade steps are in CHANGELOG.md.
+ANNOUNCED = ("- ./calibrate.Config.Examples: changed from []gavel/bench/labelled.Example to []Example",)
+
 SERVING = """package program
 
 import (
@@ -83,7 +86,7 @@ def go_names(apidiff: Path) -> Faults:
     errors = "- ./weights.ErrRefused:", "- ./weights.ErrOffline:"
     # It reads every dependency's source, and is quicker with fewer collections.
     for line in run([apidiff, "-m", "-incompatible", API, "gavel"], ROOT, os.environ | {"GOGC": "400"}).splitlines():
-        if line.startswith(errors) or not line.startswith("- ./weights."):
+        if line.startswith(errors) or not line.startswith(("- ./weights.", *ANNOUNCED)):
             yield line
 
 
@@ -117,14 +120,15 @@ def attempts(lines: list[Any]) -> list[Any]:
 
 def resume(scratch: Scratch, name: str) -> Faults:
     """Cut a run short in the middle of a line, and have today's build make just the attempts that it lacks."""
-    # As in the release, a run resumes only on its own hardware and under its own version, so it is given today's.
+    # A run resumes only on its own hardware, and a precision of a drift run only under its own version.
+    todays = ("gavel", "hardware") if "drift" in name else ("hardware",)
     fresh = scratch.folder / f"fresh-{name}"
     scratch.gavel(*RUNS[name], "--limit=1", f"--out={fresh}")
     here = read_lines(fresh)[0]
     whole = [json.loads(line) for line in recorded(scratch, name).rstrip("\n").split("\n")]
     for header in (line for line in whole if "format" in line):
         for part in (header, *header["targets"]):
-            part.update({key: here[key] for key in ("gavel", "hardware") if key in part})
+            part.update({key: here[key] for key in todays if key in part})
     kept = "".join(json.dumps(line) + "\n" for line in whole[:-4])
     path = scratch.folder / f"unfinished-{name}"
     path.write_text(kept + json.dumps(whole[-4])[:40])

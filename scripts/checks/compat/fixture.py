@@ -15,7 +15,7 @@ ROOT = HERE.parents[2]
 RELEASE = HERE / "release"
 FILES = RELEASE / "files"
 API = RELEASE / "api/module.export"
-TINY = ROOT / "internal/tiny/checkpoints"
+TINY = {path.name: path for path in ROOT.glob("model/*/tiny/*")}
 # Stands for the scratch folder in the recorded files.
 SCRATCH = "/scratch"
 
@@ -108,7 +108,7 @@ class Scratch:
         self.folder, self.binary = folder.resolve(), binary.resolve()
         shutil.copytree(HERE / "inputs", self.folder, dirs_exist_ok=True)
         for name in (MODEL, "kev-qwen25"):
-            shutil.copytree(TINY / name, self.folder / name)
+            shutil.copytree(TINY[name], self.folder / name)
 
     def gavel(self, *args: str) -> str:
         return run([self.binary, *args], self.folder, {"PATH": os.environ["PATH"], "HOME": str(self.folder)})
@@ -116,7 +116,7 @@ class Scratch:
     def widen(self, cached: Cached) -> Path:
         """Write the wide checkpoint, and return the folder in which the release keeps what it prepares."""
         source = self.folder / f"wide-{cached.name}"
-        shutil.copytree(TINY / cached.name, source)
+        shutil.copytree(TINY[cached.name], source)
         config = json.loads((source / cached.config).read_text())
         for path in source.rglob("*.safetensors"):
             _widen(path, config["intermediate_size"])

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +11,6 @@ import (
 
 	"gavel/internal/machine"
 	"gavel/internal/selfcheck"
-	"gavel/internal/tiny"
 	"gavel/model/device"
 )
 
@@ -46,7 +44,7 @@ func (c *checker) run(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; give --scratch a folder that you can write", err)
 	}
 	defer os.RemoveAll(c.folder)
-	if err := errors.Join(c.result.save(c.options.out), tiny.Unpack(c.folder)); err != nil {
+	if err := c.result.save(c.options.out); err != nil {
 		return err
 	}
 	c.result.Hardware.print(c.out)
@@ -124,7 +122,7 @@ func (c *checker) checkShape(ctx context.Context, name string) error {
 
 // prepare writes the checkpoint and takes the Go backend's answers, if it has room.
 func (c *checker) prepare(ctx context.Context, s *subject, seed *checkpoint) error {
-	tokenizer, err := seed.write(ctx, s.folder, c.folder, c.log)
+	tokenizer, err := seed.write(ctx, s.folder, c.log)
 	if err != nil {
 		return err
 	}

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"io"
+	"io/fs"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 
+	"gavel/internal/family"
 	"gavel/internal/progress"
 	"gavel/tokenize"
 	"gavel/weights"
@@ -33,8 +35,7 @@ type checkpoint struct {
 	family, dtype string
 	configs       map[string]any
 	files         map[string][]byte
-	// borrowed are files of the tiny model lender. The first is the tokenizer.
-	lender   string
+	// borrowed are files of the family's tiny model. The first is the tokenizer.
 	borrowed []string
 
 	tensors []weights.Tensor
@@ -84,15 +85,15 @@ func (c *checkpoint) values() (count int64) {
 
 func (c *checkpoint) fileBytes() int64 { return 2 * c.values() }
 
-// write makes the folder, borrowing from the tiny models under lenders, and returns its tokenizer.
-func (c *checkpoint) write(ctx context.Context, folder, lenders string, log io.Writer) (_ tokenize.Tokenizer, err error) {
+// write makes the folder, and returns its tokenizer.
+func (c *checkpoint) write(ctx context.Context, folder string, log io.Writer) (_ tokenize.Tokenizer, err error) {
 	for name, config := range c.configs {
 		if c.files[name], err = json.Marshal(config); err != nil {
 			return nil, err
 		}
 	}
 	for _, name := range c.borrowed {
-		if c.files[name], err = os.ReadFile(filepath.Join(lenders, c.lender, name)); err != nil {
+		if c.files[name], err = fs.ReadFile(family.Named(c.family).Tiny, name); err != nil {
 			return nil, err
 		}
 	}

@@ -3,9 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-
-	"gavel/internal/tiny"
-	"gavel/model/kev"
 )
 
 const (
@@ -24,8 +21,8 @@ type kevShape struct {
 // The weights are scaled as in scripts/oracles/seed_kev.py.
 func (s kevShape) plan() *checkpoint {
 	c := &checkpoint{
-		family: "kev", dtype: "BF16", files: map[string][]byte{kev.HeadFile: pointerHead(s.hidden)},
-		lender: tiny.Kev[0], borrowed: []string{"tokenizer.json"},
+		family: "kev", dtype: "BF16", files: map[string][]byte{"head.pt": pointerHead(s.hidden)},
+		borrowed: []string{"tokenizer.json"},
 		configs: map[string]any{"config.json": map[string]any{
 			"model_type": "qwen3_5_text", "vocab_size": vocabulary, "num_hidden_layers": s.layers,
 			"hidden_size": s.hidden, "intermediate_size": s.intermediate, "full_attention_interval": fullEvery,

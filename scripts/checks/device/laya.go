@@ -3,9 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-
-	"gavel/internal/tiny"
-	"gavel/model/laya"
 )
 
 const layaHeadLayers = 2
@@ -18,9 +15,9 @@ type layaShape struct{ layers, hidden, intermediate, heads int }
 func (s layaShape) plan() *checkpoint {
 	c := &checkpoint{
 		family: "laya", dtype: "F16", files: map[string][]byte{},
-		lender: tiny.Laya[0], borrowed: []string{"tokenizer/tokenizer.json", "tokenizer/tokenizer_config.json"},
+		borrowed: []string{"tokenizer/tokenizer.json", "tokenizer/tokenizer_config.json"},
 		configs: map[string]any{
-			laya.ConfigFile: map[string]any{"head_layers": layaHeadLayers, "max_len": 512, "head_max_len": 192},
+			"rl_agent_config.json": map[string]any{"head_layers": layaHeadLayers, "max_len": 512, "head_max_len": 192},
 			"encoder/config.json": map[string]any{
 				"model_type": "modernbert", "vocab_size": vocabulary, "num_hidden_layers": s.layers,
 				"hidden_size": s.hidden, "intermediate_size": s.intermediate, "num_attention_heads": s.heads,

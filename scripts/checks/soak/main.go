@@ -34,7 +34,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.binary, "gavel", "bin/gavel", "the gavel `binary`")
-	flag.StringVar(&o.model, "model", "internal/tiny/checkpoints/laya-english", "the `model` to serve")
+	flag.StringVar(&o.model, "model", "model/laya/tiny/laya-english", "the `model` to serve")
 	flag.DurationVar(&o.duration, "duration", time.Minute, "how long the soak lasts, or the overload")
 	flag.IntVar(&o.clients, "clients", 256, "clients in the soak; the most requests in flight in the overload")
 	flag.Float64Var(&o.tolerance, "tolerance", 1e-4, "how far a probability may be from the one that its request got alone")

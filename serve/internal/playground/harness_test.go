@@ -42,7 +42,7 @@ type server struct {
 
 func startTiny(t *testing.T, flags ...string) *server {
 	t.Helper()
-	models := []string{"laya=" + tiny.Dir(tiny.Laya[0]), "kev=" + tiny.Dir(tiny.Kev[0]), "--precision", "fp32"}
+	models := []string{"laya=" + tiny.Dir("laya-english"), "kev=" + tiny.Dir("kev-qwen35"), "--precision", "fp32"}
 	return startServer(t, append(models, flags...)...)
 }
 

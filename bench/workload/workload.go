@@ -1,0 +1,169 @@
+// Package workload supplies the requests of a benchmark: database routing, the
+// three speed cells, a mix of hard questions, or a user's file.
+package workload
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"gavel/bench/internal/record"
+	"gavel/internal/dataset"
+	"gavel/internal/tree"
+	"gavel/model"
+)
+
+// Options choose among a workload's forms.
+type Options struct {
+	// Limit, when above 0, is the size of a seeded sample.
+	Limit int
+	Seed  uint64
+	// Labels is how the databases are shown: aliases (the default), names or both.
+	Labels string
+	// Data is a copy of BIRD. Without one it is downloaded into CacheDir, with a progress bar on Log.
+	Data, CacheDir string
+	Log            io.Writer
+	// Options are for a file.
+	dataset.Options
+}
+
+// Check refuses an option that none of the named workloads would use.
+func (o Options) Check(names ...string) error {
+	switch isFile := func(name string) bool { return !IsBuiltin(name) }; {
+	case o.Question+o.TextColumn+o.LabelColumn != "" && !slices.ContainsFunc(names, isFile):
+		return errors.New("--question and the column flags describe a labelled file, and a built-in workload has its own question; add --workload FILE, or write ./NAME for a file")
+	case o.Labels != "" && !slices.ContainsFunc(names, IsRouting):
+		return errors.New("--labels applies to the workloads routing, bird and bird-243 only; drop it")
+	case o.Data != "" && !slices.ContainsFunc(names, IsBIRD):
+		return errors.New("--data applies to the workloads bird and bird-243 only; add --workload bird, or drop it")
+	}
+	return nil
+}
+
+// Workload is one request, asked about many states.
+type Workload struct {
+	Name, Credit string
+	// Request is the body, whose state each item replaces.
+	Request   model.Value
+	Questions []dataset.Question
+	// Varied says that each item has its own, which For finds. Those above are the warm-up's.
+	Varied bool
+	// Warmup is the state of the excluded first request.
+	Warmup json.RawMessage
+	// Size is the number of items in a pass.
+	Size int
+	// Notes tell the user how a file was read.
+	Notes []string
+
+	pool []Item
+	// spelling is Request as a user's file had it.
+	spelling []byte
+	// fresh gives every pass new items, so that no server's cache can answer.
+	fresh bool
+}
+
+// Item is one state.
+type Item struct {
+	dataset.Example
+	// asks, when set, has the item's own request and questions.
+	asks *Workload
+}
+
+// For returns the workload whose Request and Questions apply to the item.
+func (w *Workload) For(item Item) *Workload { return cmp.Or(item.asks, w) }
+
+// Open returns a built-in workload by its name, or else reads a file.
+func Open(ctx context.Context, name string, options Options) (w *Workload, err error) {
+	if IsBuiltin(name) {
+		w, err = openBuiltin(ctx, name, options)
+	} else {
+		w, err = openFile(name, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if w.Questions, err = dataset.Questions(w.Request); err != nil {
+		return nil, err
+	}
+	if !w.Varied {
+		shuffle(w.pool, options.Seed)
+	}
+	if options.Limit > len(w.pool) {
+		w.Notes = append(w.Notes, fmt.Sprintf("%s has %d questions, fewer than the limit", w.Name, len(w.pool)))
+	}
+	if options.Limit > 0 {
+		w.Size = min(options.Limit, len(w.pool))
+	}
+	if w.Warmup == nil {
+		// A refused warm-up ends the run, so take the state least likely to be too long.
+		w.Warmup = slices.MinFunc(w.pool, func(a, b Item) int { return len(a.State) - len(b.State) }).State
+	}
+	return w, nil
+}
+
+func openFile(path string, options Options) (*Workload, error) {
+	file, err := dataset.Read(path, options.Options)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("there is no workload or file %q; use routing, bird, bird-243, short, route, multi, cells, mixed or the path of a CSV or JSONL file", path)
+	} else if err != nil {
+		return nil, err
+	}
+	w := &Workload{Name: filepath.Base(path), Request: file.Request, spelling: file.Spelling, Size: len(file.Examples), Notes: []string{file.Note}}
+	for _, example := range file.Examples {
+		w.pool = append(w.pool, Item{Example: example})
+	}
+	return w, nil
+}
+
+// shuffle sorts by a hash, so that a seed means the same in every version of Go
+// and a smaller sample is the start of a larger one.
+func shuffle(items []Item, seed uint64) {
+	ranks := make(map[string][]byte, len(items))
+	for _, item := range items {
+		rank := sha256.Sum256(fmt.Appendf(nil, "%d:%s", seed, item.ID))
+		ranks[item.ID] = rank[:]
+	}
+	slices.SortFunc(items, func(a, b Item) int { return bytes.Compare(ranks[a.ID], ranks[b.ID]) })
+}
+
+// Items returns the items of a pass, counted from 0 over loads and repeats.
+func (w *Workload) Items(pass int) []Item {
+	if !w.fresh {
+		return w.pool[:w.Size]
+	}
+	items := make([]Item, w.Size)
+	for i := range items {
+		items[i] = w.pool[(pass*w.Size+i)%len(w.pool)]
+	}
+	return items
+}
+
+// Describe returns the workload's entry in a result file.
+func (w *Workload) Describe() record.Workload {
+	digest, options := sha256.New(), w.Questions[0].Labels
+	if digest.Write(w.spelling); w.spelling == nil {
+		digest.Write(tree.JSON(tree.Without(w.Request, "state")))
+	}
+	for _, item := range w.Items(0) {
+		fmt.Fprintf(digest, "\n%s %s", item.ID, item.State)
+		if item.Label != nil {
+			fmt.Fprintf(digest, " %q", *item.Label)
+		}
+		if w.Varied {
+			digest.Write(tree.JSON(item.asks.Request))
+			options = nil
+		}
+	}
+	return record.Workload{
+		Name: w.Name, Credit: w.Credit, Digest: fmt.Sprintf("%x", digest.Sum(nil)[:8]),
+		Items: w.Size, Options: options,
+	}
+}

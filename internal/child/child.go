@@ -1,0 +1,60 @@
+// Package child runs a job in a second process of this program, so that a crash,
+// or memory that an engine keeps, ends with it. The two exchange JSON values: to
+// the child on its input, and back on a pipe of their own, since drivers print.
+package child
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// marker is the first argument of a child. The second is its role.
+const marker = "child-process"
+
+// Conn is either end. Decode fails once the other has ended.
+type Conn struct {
+	*json.Encoder
+	*json.Decoder
+}
+
+// Roles has what a child can be. Packages add to it in init.
+var Roles = map[string]func(context.Context, Conn) error{}
+
+// Role returns what this process must do in place of its command, or nil.
+func Role() func(context.Context) error {
+	if len(os.Args) != 3 || os.Args[1] != marker || Roles[os.Args[2]] == nil {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		return Roles[os.Args[2]](ctx, Conn{json.NewEncoder(os.NewFile(3, "parent")), json.NewDecoder(os.Stdin)})
+	}
+}
+
+// Start sends job to a new child, whose environment has env too. stop closes the
+// child's input, and returns how it ended.
+func Start(ctx context.Context, role string, job any, stderr io.Writer, env ...string) (_ Conn, stop func() error, err error) {
+	self, errSelf := os.Executable()
+	process := exec.CommandContext(ctx, self, marker, role)
+	input, errIn := process.StdinPipe()
+	replies, theirs, errOut := os.Pipe()
+	defer theirs.Close()
+	process.Env, process.Stderr, process.ExtraFiles = append(os.Environ(), env...), stderr, []*os.File{theirs}
+	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, 5*time.Second
+	if err = errors.Join(errSelf, errIn, errOut); err == nil {
+		err = process.Start()
+	}
+	if err != nil {
+		return Conn{}, nil, errors.Join(err, replies.Close())
+	}
+	conn := Conn{json.NewEncoder(input), json.NewDecoder(replies)}
+	_ = conn.Encode(job) // A child that has died shows in Decode and in stop.
+	return conn, func() error {
+		defer replies.Close()
+		return errors.Join(input.Close(), process.Wait())
+	}, nil
+}

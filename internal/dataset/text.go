@@ -1,0 +1,64 @@
+package dataset
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileBytes = 256 << 20
+
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return ReadText(path, file, maxFileBytes, "save a sample of it")
+}
+
+// ReadText returns input as UTF-8 with "\n" line ends and no byte-order mark.
+// remedy is for input of more than limit bytes.
+func ReadText(name string, input io.Reader, limit int64, remedy string) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), limit+1))
+	switch {
+	case err != nil:
+		return "", err
+	case int64(len(raw)) > limit:
+		return "", fmt.Errorf("%s is larger than the limit of %d bytes; %s", name, limit, remedy)
+	case bytes.HasPrefix(raw, []byte("PK\x03\x04")), bytes.HasPrefix(raw, []byte("\xD0\xCF\x11\xE0")):
+		return "", fmt.Errorf("%s is a workbook or an archive; save it as CSV UTF-8", name)
+	}
+	// DOS tools end a file with Ctrl-Z, and concatenated files have marks inside.
+	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(strings.TrimSuffix(string(raw), "\x1A"))
+	text = strings.ReplaceAll(strings.TrimLeft(text, "\uFEFF"), "\n\uFEFF", "\n")
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if strings.Contains(line, "\x00") {
+			return "", fmt.Errorf("%s line %d: there is a NUL byte, as in UTF-16 or a binary file; remove it, or save the file as UTF-8", name, number)
+		}
+		if !utf8.ValidString(line) {
+			return "", fmt.Errorf("%s line %d: the text is not UTF-8, and its encoding cannot be told; save it as UTF-8", name, number)
+		}
+	}
+	if fenced := codeFence.FindStringSubmatch(text); fenced != nil {
+		text = fenced[1] + fenced[2]
+	}
+	return text, nil
+}
+
+// codeFence matches a file that was pasted from Markdown. Its groups keep the
+// lines' numbers.
+var codeFence = regexp.MustCompile("(?s)^(\\s*)```\\w*(\n.*\n)```\\s*$")
+
+func lineAt(text string, offset int) int {
+	return 1 + strings.Count(text[:max(0, min(offset, len(text)))], "\n")
+}

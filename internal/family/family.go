@@ -1,0 +1,89 @@
+// Package family is where a kind of model makes itself known: how its checkpoints
+// are recognised and loaded, its catalog names, and its flags. A family is a folder
+// under model that calls [Register], and one import in model/catalog/families.go.
+package family
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"gavel/internal/alias"
+	"gavel/model"
+	"gavel/model/nn"
+	"gavel/weights"
+)
+
+// Family is all that the rest of gavel knows of a kind of model.
+type Family struct {
+	// Name is its [model.Info.Family].
+	Name string
+	// Marker is the file by which its checkpoints are known. Of two in one folder,
+	// the family with the lower Rank counts.
+	Marker string
+	Rank   int
+	// Inspect reads the small files of a checkpoint.
+	Inspect func(context.Context, weights.Source, Options) (Checkpoint, error)
+	// Base, if set, reads from the marker the Hub repository that a checkpoint
+	// builds on. The id is empty if there is none.
+	Base func(markerPath string) (id, revision string)
+	// Flags, if set, declares the family's own flags. Once they are parsed, read
+	// puts them into Options.
+	Flags func(*pflag.FlagSet) (read func(*Options) error)
+
+	Catalog []Entry
+	Aliases alias.Names
+
+	// Tiny is a seeded checkpoint with its oracle's answers, for the self-check.
+	Tiny fs.FS
+	// Tolerance is the most that a probability may differ from the oracle's in fp32.
+	Tolerance float64
+}
+
+// Options are the switches of catalog.Options that are left to the family.
+type Options struct {
+	UnmergedLoRA, DateFacts bool
+	StateCache              int64
+	// Hub is how a base is fetched.
+	Hub weights.HubOptions
+}
+
+// Checkpoint is a model whose configs have been read and accepted.
+type Checkpoint interface {
+	// Files starts with one that is in the checkpoint's own folder.
+	Files() []weights.File
+	// MatrixValues counts the weights that go to the device.
+	MatrixValues() int64
+	Load(ctx context.Context, target nn.Target) (model.Model, error)
+}
+
+// Entry is a catalog name. Its figures come from the published file sizes and
+// shapes, and stand in until the files themselves are here.
+type Entry struct {
+	Name, Repo, Revision, Subfolder string
+	// LeastSize is a lower bound on the bytes to download.
+	LeastSize, MatrixValues int64
+}
+
+var registered []Family
+
+// Register is for a family's init function.
+func Register(f Family) {
+	registered = append(registered, f)
+	slices.SortStableFunc(registered, func(a, b Family) int { return cmp.Compare(a.Rank, b.Rank) })
+	alias.Register(f.Name, f.Aliases)
+}
+
+// All returns the families that the program imports, by rank.
+func All() []Family { return registered }
+
+// Named returns the zero Family for a name that none has.
+func Named(name string) (f Family) {
+	if i := slices.IndexFunc(registered, func(f Family) bool { return f.Name == name }); i >= 0 {
+		f = registered[i]
+	}
+	return f
+}

@@ -1,0 +1,10 @@
+package catalog
+
+// A family registers itself when it is imported.
+import (
+	_ "gavel/model/kev"
+	_ "gavel/model/laya"
+)
+
+// Default is the model that is served when none is named.
+const Default = "laya"

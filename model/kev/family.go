@@ -1,0 +1,57 @@
+package kev
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"gavel/internal/alias"
+	"gavel/internal/family"
+	"gavel/weights"
+)
+
+//go:embed tiny/kev-qwen35
+var embedded embed.FS
+
+func init() {
+	tiny, _ := fs.Sub(embedded, "tiny/kev-qwen35") // The name is valid.
+	family.Register(family.Family{
+		Name: "kev", Marker: headName, Rank: 2, Inspect: inspect, Base: baseOf, Flags: declareFlags, Tiny: tiny, Tolerance: 1e-4,
+		// The larger sizes count only the text backbone, in bf16, of shards that hold other tensors too.
+		Catalog: []family.Entry{
+			{Name: "kev-0.8b", Repo: "jaredpalmer/kev-0.8b", Revision: "v1.0", LeastSize: 1.8e9, MatrixValues: 497_614_848},
+			{Name: "kev-4b", Repo: "jaredpalmer/kev-4b", Revision: "v1.0", LeastSize: 8.5e9, MatrixValues: 3_569_090_560},
+			{Name: "kev-9b", Repo: "jaredpalmer/kev-9b", Revision: "v1.0", LeastSize: 16e9, MatrixValues: 6_918_504_448},
+		},
+		Aliases: alias.Names{Any: []string{"kev-latest"}},
+	})
+}
+
+// baseOf checks nothing, so that it works after a download was cut short.
+func baseOf(headPath string) (id, revision string) {
+	if head, _ := weights.ReadTorch(headPath); head["weights"] != "full" {
+		id, _ = head["base"].(string)
+		revision, _ = head["base_revision"].(string)
+	}
+	return id, revision
+}
+
+func declareFlags(flags *pflag.FlagSet) (read func(*family.Options) error) {
+	lora := flags.String("lora", "merged", "Kev's adapter: merged into the base, or unmerged beside it")
+	dateFacts := flags.Bool("date-facts", false, "add to Kev's states the days between their dates")
+	stateCache := flags.String("state-cache", "512MiB", "`size` of Kev's cache of computed states; 0 turns it off")
+	return func(options *family.Options) error {
+		if *lora != "merged" && *lora != "unmerged" {
+			return fmt.Errorf("--lora is %q; choose merged or unmerged", *lora)
+		}
+		size, err := humanize.ParseBytes(*stateCache)
+		if err != nil {
+			return fmt.Errorf("--state-cache is %q; give a size such as 512MiB, or 0", *stateCache)
+		}
+		options.UnmergedLoRA, options.DateFacts, options.StateCache = *lora == "unmerged", *dateFacts, int64(size)
+		return nil
+	}
+}

@@ -1,0 +1,65 @@
+package laya
+
+import (
+	"embed"
+	"io/fs"
+
+	"gavel/internal/alias"
+	"gavel/internal/family"
+	"gavel/model"
+	"gavel/model/laya/internal/language"
+)
+
+const (
+	repo     = "convaiinnovations/laya"
+	revision = "55cf4c4ebb4ebe31b2550e8bdf3bd21b99753851"
+)
+
+//go:embed tiny/laya-english
+var embedded embed.FS
+
+func init() {
+	tiny, _ := fs.Sub(embedded, "tiny/laya-english") // The name is valid.
+	family.Register(family.Family{
+		Name: "laya", Marker: configFile, Rank: 1, Inspect: inspect, Tiny: tiny, Tolerance: 2e-4,
+		Catalog: []family.Entry{
+			{Name: "laya", Repo: repo, Revision: revision, LeastSize: 846e6, MatrixValues: 369_360_896},
+			{Name: "laya-multilingual", Repo: repo, Revision: revision, Subfolder: "multilingual", LeastSize: 678e6, MatrixValues: 125_042_688},
+			{Name: "laya-typed", Repo: repo, Revision: revision, Subfolder: "typed-decisions", LeastSize: 846e6, MatrixValues: 369_360_896},
+		},
+		Aliases: alias.Names{
+			Any: []string{"laya-rl-agent", repo},
+			Of: map[string][]string{
+				"laya":              {"laya", "english", "en", "default"},
+				"laya-multilingual": {"laya-multilingual", "multilingual", "multi", "ml", repo + "-multilingual"},
+				"laya-typed":        {"typed-decisions", "typed_decisions", "typed", "decisions", "laya-typed-decisions", repo + "-typed-decisions"},
+			},
+			Router: &alias.Router{
+				Name: "laya-auto", Members: []string{"english", "multilingual"}, Pick: pickByLanguage,
+				Description: "%s for states in English, and otherwise %s", Needs: "both laya and laya-multilingual",
+			},
+		},
+	})
+}
+
+func pickByLanguage(request *model.Request) (member int, reason string) {
+	verdict := language.Detect(appendStrings(nil, request.State))
+	if verdict != language.English {
+		member = 1
+	}
+	return member, string(verdict)
+}
+
+// appendStrings leaves out keys, which are English whatever language the data is in.
+func appendStrings(texts []string, v model.Value) []string {
+	if v.Kind == model.String {
+		return append(texts, v.Text)
+	}
+	for _, item := range v.Items {
+		texts = appendStrings(texts, item)
+	}
+	for _, field := range v.Fields {
+		texts = appendStrings(texts, field.Value)
+	}
+	return texts
+}

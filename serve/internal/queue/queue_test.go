@@ -1,0 +1,225 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gavel/model"
+)
+
+// These tests run in synctest bubbles, where time is simulated and exact, and
+// which fail if a goroutine is left behind.
+
+// outcome is how a job ended, and when, counted from its arrival.
+type outcome struct {
+	err             error
+	took, inference time.Duration
+}
+
+// rig is a queue with a simulated device.
+type rig struct {
+	t      *testing.T
+	device *simulated
+	queue  *Queue
+}
+
+func withQueue(t *testing.T, config Config, test func(*testing.T, rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		config.PassTokens, config.Watcher = 512, unwatched{}
+		test(t, rig{t, &simulated{}, New(config)})
+	})
+}
+
+// run fails the test if rows get outputs that are not their own.
+func (b rig) run(ctx context.Context, rows []model.Row) outcome {
+	start := time.Now()
+	outputs, inference, err := b.queue.Run(ctx, b.device, rows, false)
+	for i := 0; err == nil && i < len(rows); i++ {
+		if len(outputs) != len(rows) || outputs[i].Logits[0] != float32(rows[i].Tokens[0]) {
+			b.t.Errorf("row %d of %d, marked %d, got its output from %v", i, len(rows), rows[i].Tokens[0], outputs)
+			break
+		}
+	}
+	return outcome{err, time.Since(start), inference}
+}
+
+// start returns once the rows are queued.
+func (b rig) start(ctx context.Context, rows []model.Row) <-chan outcome {
+	done := make(chan outcome, 1)
+	go func() { done <- b.run(ctx, rows) }()
+	synctest.Wait()
+	return done
+}
+
+func (b rig) expect(done <-chan outcome, tookMS, inferenceMS int, err error) {
+	b.t.Helper()
+	if got := <-done; !errors.Is(got.err, err) || got.took != time.Duration(tookMS)*time.Millisecond || got.inference != time.Duration(inferenceMS)*time.Millisecond {
+		b.t.Errorf("got %v after %v with %v of inference, want %v after %d ms with %d ms", got.err, got.took, got.inference, err, tookMS, inferenceMS)
+	}
+}
+
+func (b rig) expectPasses(want string) {
+	b.t.Helper()
+	time.Sleep(time.Hour)
+	if got := b.device.history(); got != want {
+		b.t.Errorf("the passes were %s, want %s", got, want)
+	}
+}
+
+func TestALoneRequestStartsAtOnceAndShortRowsShareAPass(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		lone := b.start(t.Context(), rowsOf(1, 1, 50))
+		second := b.start(t.Context(), rowsOf(2, 2, 60))
+		b.start(t.Context(), rowsOf(3, 1, 200)) // too long to gain from company
+		fourth := b.start(t.Context(), rowsOf(4, 4, 100))
+		b.expect(lone, 50, 50, nil)
+		b.expect(second, 50+420, 420, nil)
+		b.expect(fourth, 50+420+300, 420+300, nil)
+		b.expectPasses("[[1] [2 2 4 4 4] [3 4]]")
+	})
+}
+
+func TestRowsWithOnePrefixStayInOnePass(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		continuing := func(mark int32, count, prefix int) []model.Row {
+			rows := rowsOf(mark, count, 100)
+			for i := range rows {
+				rows[i].Prefix = make([]int32, prefix)
+			}
+			return rows
+		}
+		first := b.start(t.Context(), continuing(1, 6, 1000))
+		b.start(t.Context(), continuing(2, 1, 10))
+		b.start(t.Context(), continuing(3, 1, 11))
+		b.expect(first, 1600, 1600, nil)
+		b.expectPasses("[[1 1 1 1 1 1] [2] [3]]")
+	})
+}
+
+func TestNeitherLongNorShortRequestsStarve(t *testing.T) {
+	withQueue(t, Config{Limit: 1 << 20}, func(t *testing.T, b rig) {
+		long := b.start(t.Context(), rowsOf(1, 50, 512))
+		var clients sync.WaitGroup
+		for range 4 {
+			clients.Go(func() {
+				for range 200 {
+					if got := b.run(t.Context(), rowsOf(2, 1, 100)); got.err != nil || got.took > 2*(512+400)*time.Millisecond {
+						t.Errorf("a short request ended with %v after %v", got.err, got.took)
+					}
+				}
+			})
+		}
+		if got := <-long; got.err != nil || got.took > 2*got.inference {
+			t.Errorf("the long request ended with %v after %v, of which %v was its own", got.err, got.took, got.inference)
+		}
+		clients.Wait()
+	})
+}
+
+func TestEqualRequestsFinishInOrder(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		for mark := range int32(3) {
+			b.start(t.Context(), rowsOf(mark, 3, 400))
+		}
+		b.expectPasses("[[0] [0] [0] [1] [1] [1] [2] [2] [2]]")
+	})
+}
+
+func TestWorkStopsWhenItsClientLeaves(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		ctx, leave := context.WithTimeout(t.Context(), 600*time.Millisecond)
+		defer leave()
+		running, waiting := b.start(ctx, rowsOf(1, 9, 500)), b.start(ctx, rowsOf(2, 10, 500))
+		b.expect(running, 600, 600, context.DeadlineExceeded)
+		if got := <-waiting; !errors.Is(got.err, context.DeadlineExceeded) || got.took != 600*time.Millisecond || got.inference != 0 {
+			t.Errorf("the waiting request ended with %+v", got)
+		}
+	})
+}
+
+func TestASharedPassGoesOnWhenOneClientLeaves(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		ctx, leave := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer leave()
+		b.start(t.Context(), rowsOf(1, 1, 10))
+		stays, leaves := b.start(t.Context(), rowsOf(2, 1, 100)), b.start(ctx, rowsOf(3, 9, 100))
+		b.expect(stays, 510, 500, nil)
+		b.expect(leaves, 510, 500, context.DeadlineExceeded)
+		b.expectPasses("[[1] [2 3 3 3 3]]")
+	})
+}
+
+func TestAFailedSharedPassFailsOnlyItsCulprit(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		b.start(t.Context(), rowsOf(1, 1, 10))
+		before, culprit, after := b.start(t.Context(), rowsOf(2, 1, 10)), b.start(t.Context(), rowsOf(poison, 1, 10)), b.start(t.Context(), rowsOf(3, 1, 10))
+		b.expect(before, 50, 40, nil)
+		b.expect(after, 70, 40, nil)
+		if got := <-culprit; got.err == nil {
+			t.Error("the bad row was answered")
+		}
+	})
+}
+
+func TestAFullQueueRefusesAtOnceAndKeepsRoomForSmallRequests(t *testing.T) {
+	withQueue(t, Config{Limit: 1000}, func(t *testing.T, b rig) {
+		for range 3 {
+			b.start(t.Context(), rowsOf(1, 1, 5000)) // Each counts as 250.
+		}
+		b.expect(b.start(t.Context(), rowsOf(2, 1, 5000)), 0, 0, ErrFull)
+		b.start(t.Context(), rowsOf(3, 1, 100))
+		b.expect(b.start(t.Context(), rowsOf(4, 1, 100)), 0, 0, ErrFull)
+		b.expectPasses("[[1] [3] [1] [1]]")
+		b.expect(b.start(t.Context(), rowsOf(5, 1, 5000)), 5000, 5000, nil)
+	})
+}
+
+func TestTheQueueHoldsEightSecondsOfWork(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		b.run(t.Context(), rowsOf(1, 4, 500))
+		synctest.Wait()
+		if got := b.queue.limit(); got != 8000 {
+			t.Errorf("at 1,000 tokens a second the limit is %d", got)
+		}
+	})
+}
+
+func TestEveryJobEndsWithItsOwnOutcome(t *testing.T) {
+	for seed := range uint64(10) {
+		withQueue(t, Config{Limit: 20000}, func(t *testing.T, b rig) {
+			var clients sync.WaitGroup
+			for client := range int32(32) {
+				clients.Go(func() {
+					random := rand.New(rand.NewPCG(seed, uint64(client)))
+					for request := range int32(10) {
+						var rows []model.Row
+						for row := range 1 + random.Int32N(6) {
+							rows = append(rows, rowsOf(client*1000+request*10+row, 1, 1+random.IntN(8<<random.IntN(8)))...)
+						}
+						bad := random.IntN(10) == 0
+						if bad {
+							rows = append(rows, rowsOf(poison, 1, 5)...)
+						}
+						ctx, leave := context.WithTimeout(t.Context(), time.Duration(random.IntN(30000))*time.Millisecond)
+						err := b.run(ctx, rows).err
+						left := ctx.Err() != nil && errors.Is(err, ctx.Err())
+						leave()
+						if !left && !errors.Is(err, ErrFull) && bad != (err != nil) {
+							t.Errorf("seed %d: a request with bad=%v ended with %v", seed, bad, err)
+						}
+					}
+				})
+			}
+			clients.Wait()
+			q := b.queue
+			if synctest.Wait(); len(q.jobs) > 0 || q.working {
+				t.Errorf("seed %d: %d jobs are left", seed, len(q.jobs))
+			}
+		})
+	}
+}
