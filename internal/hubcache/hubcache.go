@@ -1,13 +1,14 @@
 // Package hubcache finds and removes files in the Hugging Face cache, which is
 // laid out as Python's huggingface_hub does:
 //
-//	models--owner--repo/blobs/HASH             contents
-//	models--owner--repo/blobs/HASH.incomplete  a download that can be resumed
+//	models--owner--repo/blobs/HASH             contents, or a link into the Xet store
+//	models--owner--repo/blobs/HASH*.incomplete a download that can be resumed
 //	models--owner--repo/snapshots/COMMIT/NAME  relative links to blobs
 //	models--owner--repo/refs/REVISION          the commit of a branch or tag
 //	models--owner--repo/.no_exist/COMMIT/NAME  empty marks for files known to be absent
 //	models--owner--repo/trees/COMMIT.json      Python's listing of a commit
 //	.locks/models--owner--repo/HASH.lock       held while a blob is written
+//	blobs/XX/XETHASH                           the Xet store, which Python shares between repositories
 package hubcache
 
 import (

@@ -4,37 +4,46 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 )
 
+// Removed is the bytes that a removal dealt with.
+type Removed struct {
+	Freed  int64
+	Shared int64 // kept for other entries
+	Stored int64 // unlinked, but left in the Xet store, whose records only Python keeps
+}
+
+// XetStore is where Python's huggingface_hub keeps large files for all repositories.
+func (r Repo) XetStore() string { return filepath.Join(r.Root, "blobs") }
+
 // Remove deletes entries of a snapshot, in order, with the blobs that no other
 // entry links to. With leftovers, it also deletes what nothing links to at all,
 // such as unfinished downloads. It follows no link out of the repository.
-//
-// It returns the bytes that it freed, and those that it kept for other entries.
-func (r Repo) Remove(commit string, names []string, leftovers bool) (freed, shared int64, err error) {
+func (r Repo) Remove(commit string, names []string, leftovers bool) (removed Removed, err error) {
 	blobs, err := r.blobsOf(commit, names, leftovers)
 	if err != nil {
-		return 0, 0, err
+		return removed, err
 	}
 	// A download links a blob while it holds the blob's lock, so none gains a link from here on.
 	for hash := range blobs {
 		lock := r.Lock(hash)
 		if err := os.MkdirAll(path.Dir(lock.Path()), 0o777); err != nil {
-			return 0, 0, err
+			return removed, err
 		}
 		defer lock.Close()
 		if locked, err := lock.TryLock(); err != nil {
-			return 0, 0, err
+			return removed, err
 		} else if !locked {
-			return 0, 0, fmt.Errorf("another process is downloading a file of %s; try again once it has ended", r.ID)
+			return removed, fmt.Errorf("another process is downloading a file of %s; try again once it has ended", r.ID)
 		}
 	}
 	used, err := r.linked(commit, names)
 	if err != nil {
-		return 0, 0, err
+		return removed, err
 	}
 	// Blobs go first, so that a removal that is cut short can be run again.
 	var doomed []string
@@ -42,25 +51,39 @@ func (r Repo) Remove(commit string, names []string, leftovers bool) (freed, shar
 		if !used[hash] {
 			doomed = append(doomed, files...)
 		} else if info, err := os.Stat(r.Blob(hash)); err == nil {
-			shared += info.Size()
+			removed.Shared += info.Size()
 		}
 	}
 	for _, name := range names {
 		doomed = append(doomed, r.Snapshot(commit, name))
 	}
 	for _, file := range doomed {
+		stored := r.storedSize(file)
 		info, err := os.Lstat(file)
 		if err == nil {
 			err = os.Remove(file)
 		}
 		if unlessAbsent(err) != nil {
-			return freed, shared, fmt.Errorf("%w; run this as the user who owns the cache", err)
+			return removed, fmt.Errorf("%w; run this as the user who owns the cache", err)
 		}
 		if err == nil && info.Mode().IsRegular() {
-			freed += info.Size()
+			removed.Freed += info.Size()
 		}
+		removed.Stored += stored
 	}
-	return freed, shared, r.prune(commit, names)
+	return removed, r.prune(commit, names)
+}
+
+// storedSize is the size of the file in the Xet store that a link names, or 0.
+func (r Repo) storedSize(link string) int64 {
+	target, _ := os.Readlink(link)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(link), target)
+	}
+	if info, err := os.Stat(target); err == nil && filepath.Dir(filepath.Dir(target)) == r.XetStore() {
+		return info.Size()
+	}
+	return 0
 }
 
 // blobsOf returns, by hash, the files in the blobs folder that a removal may delete.

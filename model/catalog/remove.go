@@ -140,12 +140,15 @@ func (r *Removal) removeBase(base snapshot, others []*cached) error {
 }
 
 func (r *Removal) removeFiles(s snapshot, what string, leftovers bool) error {
-	freed, shared, err := s.repo.Remove(s.commit, s.files, leftovers)
-	if freed > 0 || err == nil {
-		r.Freed = append(r.Freed, Part{what, freed})
+	removed, err := s.repo.Remove(s.commit, s.files, leftovers)
+	if removed.Freed > 0 || err == nil {
+		r.Freed = append(r.Freed, Part{what, removed.Freed})
 	}
-	if shared > 0 {
-		r.keep(shared, "files that another revision or checkpoint of %s uses", s.repo.ID)
+	if removed.Shared > 0 {
+		r.keep(removed.Shared, "files that another revision or checkpoint of %s uses", s.repo.ID)
+	}
+	if removed.Stored > 0 {
+		r.keep(removed.Stored, "Xet blobs of %s in %s, which Python shares between repositories; `hf cache prune` frees those that no other uses", what, s.repo.XetStore())
 	}
 	return err
 }
