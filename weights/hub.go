@@ -49,7 +49,7 @@ func Hub(id, revision string, options HubOptions) (Source, error) {
 	}
 	if !options.Offline {
 		var err error
-		if h.client, err = newHubClient(id); err != nil {
+		if h.client, err = newHubClient(id, options.Progress); err != nil {
 			return nil, err
 		}
 		h.offline = offlineSwitch()
@@ -102,9 +102,12 @@ func (h *hub) Stat(ctx context.Context, name string) (int64, bool, error) {
 		// Another revision may have brought the same contents.
 		size, found := fileSize(h.cache.Blob(file.hash))
 		_, _, damaged := h.inSnapshot(file.commit, name)
+		if found && file.size < 0 {
+			file.size = size
+		}
 		cached = found && size == file.size && !damaged
 	}
-	return file.size, cached, err
+	return max(file.size, 0), cached, err
 }
 
 func (h *hub) Fetch(ctx context.Context, name string) (string, error) {

@@ -5,22 +5,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"gavel/internal/download"
 	"gavel/internal/hubcache"
+	"gavel/internal/plain"
 )
+
+// maxMessage is the most characters shown of a server's own words.
+const maxMessage = 300
 
 // remoteFile is what the Hub says of one file.
 type remoteFile struct {
 	commit string // empty only if the file is absent and the Hub named no commit
 	absent bool
 	hash   string // SHA-256 for a large file, else git's SHA-1
-	size   int64
+	size   int64  // negative if the Hub gave none
 }
 
 // hubClient speaks HTTP to the /resolve/ addresses of one repository.
@@ -28,14 +34,16 @@ type hubClient struct {
 	id       string
 	endpoint *url.URL
 	token    string
+	stale    atomic.Bool // the token was rejected where none is needed
+	log      io.Writer
 
 	heads, files download.Client
 }
 
-func newHubClient(id string) (*hubClient, error) {
-	c := &hubClient{id: id}
-	c.heads.HTTP = http.Client{Transport: c, CheckRedirect: untilDescribed}
-	c.files = download.Client{HTTP: http.Client{Transport: c}, Explain: c.statusError}
+func newHubClient(id string, log io.Writer) (*hubClient, error) {
+	c := &hubClient{id: id, log: log}
+	c.heads = download.Client{HTTP: http.Client{Transport: c, CheckRedirect: untilDescribed}, Log: log}
+	c.files = download.Client{HTTP: http.Client{Transport: c}, Log: log, Explain: c.statusError}
 	var errs [4]error
 	c.endpoint, errs[0] = hubEndpoint()
 	c.token, errs[1] = hubToken()
@@ -50,10 +58,30 @@ func (c *hubClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "gavel")
 	request.Header.Set("Accept-Encoding", "identity") // sizes and ranges must be the file's own
-	if c.token != "" && request.URL.Scheme == c.endpoint.Scheme && strings.EqualFold(request.URL.Host, c.endpoint.Host) {
-		request.Header.Set("Authorization", "Bearer "+c.token)
+	if c.token == "" || c.stale.Load() || request.URL.Scheme != c.endpoint.Scheme || !strings.EqualFold(request.URL.Host, c.endpoint.Host) {
+		return http.DefaultTransport.RoundTrip(request)
 	}
-	return http.DefaultTransport.RoundTrip(request)
+	signed := request.Clone(request.Context())
+	signed.Header.Set("Authorization", "Bearer "+c.token)
+	rejection, err := http.DefaultTransport.RoundTrip(signed)
+	if err != nil || rejection.StatusCode != http.StatusUnauthorized {
+		return rejection, err
+	}
+	// The Hub rejects a stale token even for a public repository.
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err == nil && (isRefusal(response) || response.Header.Get("X-Error-Code") == "RepoNotFound") {
+		response.Body.Close()
+		return rejection, nil
+	}
+	rejection.Body.Close()
+	if err == nil && response.StatusCode < http.StatusBadRequest && !c.stale.Swap(true) && c.log != nil {
+		fmt.Fprintf(c.log, "%s rejected the token in HF_TOKEN or the token file; %s needs none\n", c.endpoint.Host, c.id)
+	}
+	return response, err
+}
+
+func isRefusal(response *http.Response) bool {
+	return response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
 }
 
 func (c *hubClient) address(revision, name string) string {
@@ -80,7 +108,7 @@ func (c *hubClient) describe(ctx context.Context, revision, name string) (file r
 		}
 		return err
 	})
-	return file, err
+	return file, withOtherWays(err)
 }
 
 // linked returns what the Hub said of a file, in a response or the redirects before it.
@@ -115,6 +143,8 @@ func (c *hubClient) checkedFile(commit, etag, size string) (remoteFile, error) {
 		fault = fmt.Sprintf("X-Repo-Commit %.80q is not a commit", commit)
 	case !hubcache.Hash.MatchString(hash):
 		fault = fmt.Sprintf("ETag %.80q is not a hash", hash)
+	case size == "": // a proxy or a mirror may stream the file
+		return remoteFile{commit: commit, hash: hash, size: -1}, nil
 	case err != nil || bytes < 0:
 		fault = fmt.Sprintf("size %.80q is not a number of bytes", size)
 	default:
@@ -125,28 +155,41 @@ func (c *hubClient) checkedFile(commit, etag, size string) (remoteFile, error) {
 
 func (c *hubClient) statusError(response *http.Response) error {
 	status, code := response.StatusCode, response.Header.Get("X-Error-Code")
-	switch {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return c.refusal(status, code)
-	case code == "RevisionNotFound":
-		return errors.New("the repository has no such revision: check the branch, tag or commit")
-	case code == "RepoNotFound":
-		return errors.New("the Hub has no such repository: check the id, or set HF_TOKEN if it is private")
-	case status == http.StatusTooManyRequests:
-		return errors.New("the Hub is limiting requests (HTTP 429): wait a few minutes, or set HF_TOKEN for a higher limit")
-	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
-		return errorOf(ErrOffline, "%s is failing (HTTP %d): try again later", c.endpoint.Host, status)
+	said := fmt.Sprintf("HTTP %d", status)
+	if message := response.Header.Get("X-Error-Message"); message != "" {
+		said += ": " + plain.Shorten(plain.Line(message), maxMessage)
 	}
-	return fmt.Errorf("%s answered HTTP %d: check HF_ENDPOINT and any proxy", c.endpoint.Host, status)
+	switch {
+	case isRefusal(response):
+		return fmt.Errorf("%w (%s): %s", ErrRefused, said, c.adviceOnRefusal(status, code))
+	case code == "RevisionNotFound":
+		return fmt.Errorf("the repository has no such revision (%s): check the branch, tag or commit", said)
+	case code == "RepoNotFound":
+		return fmt.Errorf("the Hub has no such repository (%s): check the id, or set HF_TOKEN if it is private", said)
+	case status == http.StatusTooManyRequests:
+		return fmt.Errorf("the Hub is limiting requests (%s): wait a few minutes, or set HF_TOKEN for a higher limit", said)
+	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
+		return errorOf(ErrOffline, "%s is failing (%s): try again later", c.endpoint.Host, said)
+	}
+	return fmt.Errorf("%s gave an unexpected answer (%s): check HF_ENDPOINT and any proxy", c.endpoint.Host, said)
 }
 
-func (c *hubClient) refusal(status int, code string) error {
-	advice := "check the id, and set HF_TOKEN to a token that may read the repository"
-	if c.token != "" {
-		advice = "check the id, and that the token in HF_TOKEN or the token file may read the repository"
+func (c *hubClient) adviceOnRefusal(status int, code string) string {
+	switch {
+	case code == "GatedRepo":
+		return "accept the model's terms on its Hub page, and set HF_TOKEN to a token of that account"
+	case c.token == "":
+		return "check the id, and set HF_TOKEN to a token that may read the repository"
+	case status == http.StatusUnauthorized:
+		return "neither with the token nor without it can this be read, so check the id, and renew the token in HF_TOKEN or the token file"
 	}
-	if code == "GatedRepo" {
-		advice = "accept the model's terms on its Hub page, and set HF_TOKEN to a token of that account"
+	return "check the id, and that the token in HF_TOKEN or the token file may read the repository"
+}
+
+// withOtherWays tells someone whom the Hub does not serve how else to get a checkpoint.
+func withOtherWays(err error) error {
+	if errors.Is(err, ErrRefused) || errors.Is(err, ErrOffline) {
+		return fmt.Errorf("%w; or set HF_ENDPOINT to a mirror, or name a folder that holds the checkpoint", err)
 	}
-	return fmt.Errorf("%w (HTTP %d): %s", ErrRefused, status, advice)
+	return err
 }

@@ -21,7 +21,7 @@ func (h *hub) download(ctx context.Context, name string, file remoteFile) error 
 		URL: h.client.address(file.commit, name), Path: h.cache.Blob(file.hash), Hash: file.hash, Size: file.size,
 		Label: name, Progress: h.options.Progress, MovedBy: cacheVariable,
 	}); err != nil {
-		return err
+		return withOtherWays(err)
 	}
 	return download.DiskError(h.cache.link(file.commit, name, file.hash), cacheVariable)
 }

@@ -28,6 +28,7 @@ type Source interface {
 	// The error matches fs.ErrNotExist only if the source exists and has no such file.
 	Fetch(ctx context.Context, name string) (path string, err error)
 	// Stat returns the size of the file and whether it is on this machine, without downloading it.
+	// The size is 0 if a server does not give it.
 	Stat(ctx context.Context, name string) (size int64, local bool, err error)
 	// String names the source for people.
 	String() string

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"time"
 )
@@ -15,7 +16,8 @@ import (
 const (
 	// Attempts is how many times in a row a request may fail without progress.
 	Attempts = 4
-	maxWait  = time.Minute
+	// maxWait covers the Hub's window of five minutes.
+	maxWait = 5*time.Minute + time.Second
 )
 
 // ErrUnreachable marks a connection that failed or fell silent.
@@ -26,6 +28,7 @@ type Client struct {
 	HTTP     http.Client
 	Patience time.Duration              // the longest silence, by default a minute
 	Delay    time.Duration              // before the first retry, by default half a second; later ones double
+	Log      io.Writer                  // hears of the waits that a server asks for; may be nil
 	Explain  func(*http.Response) error // words a status that brings no file, by default with StatusError
 }
 
@@ -42,17 +45,22 @@ func (c Client) retry(request *http.Request, position *int64, read func(*http.Re
 		err := c.attempt(request, before, func(response *http.Response) error {
 			status := response.StatusCode
 			if busy = status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500; busy {
-				wait = retryAfter(response)
+				wait = askedWait(response)
 			}
 			return read(response)
 		})
 		if *position > before {
 			failures = 1
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			return nil
-		} else if !busy && !errors.Is(err, ErrUnreachable) || failures == Attempts || wait > maxWait {
+		case wait > maxWait:
+			return fmt.Errorf("%w; it asks for a wait of %s", err, wait.Round(time.Second))
+		case !busy && !errors.Is(err, ErrUnreachable) || failures == Attempts:
 			return cmp.Or(request.Context().Err(), err)
+		case wait > 0 && c.Log != nil:
+			fmt.Fprintf(c.Log, "%s is busy: waiting %s, as it asks\n", request.URL.Host, wait.Round(time.Second))
 		}
 		select {
 		case <-time.After(max(wait, cmp.Or(c.Delay, time.Second/2)<<(failures-1))):
@@ -102,7 +110,14 @@ func (b *watchedBody) Read(p []byte) (n int, err error) {
 	return n, b.err
 }
 
-func retryAfter(response *http.Response) time.Duration {
+// spentQuota matches a RateLimit header such as "resolvers";r=0;t=55: no request remains for t seconds.
+var spentQuota = regexp.MustCompile(`;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)`)
+
+func askedWait(response *http.Response) time.Duration {
+	if quota := spentQuota.FindStringSubmatch(response.Header.Get("RateLimit")); quota != nil {
+		seconds, _ := strconv.ParseInt(quota[1], 10, 32)
+		return time.Duration(seconds+1) * time.Second // t may be rounded down
+	}
 	text := response.Header.Get("Retry-After")
 	if date, err := http.ParseTime(text); err == nil {
 		return time.Until(date)

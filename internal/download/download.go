@@ -5,6 +5,7 @@ package download
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
 	"errors"
@@ -43,7 +44,7 @@ func Get(ctx context.Context, f File) error {
 		return err
 	}
 	defer lock.Close()
-	return Client{}.Fetch(ctx, f)
+	return Client{Log: f.Progress}.Fetch(ctx, f)
 }
 
 // Lock takes a lock, and tells log, which may be nil, if it has to wait.
@@ -68,7 +69,23 @@ func (c Client) Fetch(ctx context.Context, f File) error {
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o777); err != nil {
 		return DiskError(err, f.MovedBy)
 	}
-	for partial := f.Path + ".incomplete"; ; {
+	own := filepath.Clean(f.Path) + running + rand.Text() + unfinished
+	inherit(f.Path, own)
+	// Where locks do not hold, another download may have ended first and removed this one's file.
+	if err := c.finish(ctx, f, own); err != nil && !Matches(f.Path, f.Hash) {
+		_ = os.Rename(own, f.Path+unfinished)
+		return err
+	}
+	os.Remove(f.Path + unfinished)
+	for name := range partials(f.Path) {
+		os.Remove(name)
+	}
+	return nil
+}
+
+// finish completes and checks a partial file, and gives it its name.
+func (c Client) finish(ctx context.Context, f File, partial string) error {
+	for {
 		kept, err := c.fill(ctx, f, partial)
 		if err != nil {
 			return err
@@ -102,14 +119,13 @@ func (c Client) fill(ctx context.Context, f File, path string) (kept int64, err 
 	if err := CheckDisk(path, f.Size-kept, f.MovedBy); err != nil {
 		return kept, err
 	}
-	if f.Size >= 0 && f.Size-kept < quietBelow {
-		f.Progress = nil
-	}
 	var bar *progress.Bar
 	position := kept
 	err = c.retry(request, &position, func(response *http.Response) error {
 		rest, err := c.skipTo(position, response)
-		if err != nil || response.StatusCode == http.StatusRequestedRangeNotSatisfiable {
+		if response.StatusCode == http.StatusRequestedRangeNotSatisfiable && position > 0 || f.Size < 0 && errors.Is(err, io.EOF) {
+			return nil // the server has no more, and the hash will tell whether that is right
+		} else if err != nil {
 			return err
 		}
 		var body io.Reader = response.Body
@@ -117,6 +133,9 @@ func (c Client) fill(ctx context.Context, f File, path string) (kept int64, err 
 			rest, body = f.Size-position, io.LimitReader(body, f.Size-position)
 		} else if err := CheckDisk(path, rest, f.MovedBy); err != nil {
 			return err
+		}
+		if 0 <= rest && rest < quietBelow {
+			f.Progress = nil
 		}
 		if bar == nil {
 			bar = progress.Bytes(f.Progress, f.Label, rest)
@@ -143,8 +162,6 @@ func (c Client) skipTo(position int64, response *http.Response) (rest int64, err
 	case status == http.StatusOK: // the server may have ignored the range
 		_, err = io.CopyN(io.Discard, response.Body, position)
 		return response.ContentLength - position, err
-	case status == http.StatusRequestedRangeNotSatisfiable && position > 0:
-		return 0, nil // nothing is left, and the hash will tell whether that is right
 	case status != http.StatusPartialContent && c.Explain != nil:
 		return 0, c.Explain(response)
 	case status != http.StatusPartialContent:

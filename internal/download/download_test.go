@@ -89,3 +89,12 @@ func TestAnEarlyEndIsResumed(t *testing.T) {
 	})
 	wantWhole(t, f, Client{Delay: time.Millisecond}.Fetch(t.Context(), f))
 }
+
+func TestALeftoverLongerThanTheFileIsDropped(t *testing.T) {
+	f := served(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, content) })
+	f.Size = -1
+	if err := os.WriteFile(f.Path+unfinished, []byte(content+"x"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	wantWhole(t, f, Get(t.Context(), f))
+}

@@ -42,7 +42,9 @@ func (x index) download(ctx context.Context, w wheel, file string, log io.Writer
 	if download.Matches(file, w.sha256) {
 		return nil
 	}
-	address, err := x.find(ctx, w)
+	client := client
+	client.Log = log
+	address, err := x.find(ctx, client, w)
 	if err == nil {
 		err = client.Fetch(ctx, download.File{
 			URL: address.String(), Path: file, Hash: w.sha256, Size: -1,
@@ -56,7 +58,7 @@ func (x index) download(ctx context.Context, w wheel, file string, log io.Writer
 }
 
 // find returns the wheel's link on its project's page.
-func (x index) find(ctx context.Context, w wheel) (address *url.URL, err error) {
+func (x index) find(ctx context.Context, client download.Client, w wheel) (address *url.URL, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, x.root.JoinPath(w.project()+"/").String(), nil)
 	if err != nil {
 		return nil, err

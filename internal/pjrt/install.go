@@ -2,7 +2,9 @@ package pjrt
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +17,10 @@ import (
 	"gavel/internal/progress"
 )
 
-const dataVariable = "XDG_DATA_HOME"
+const (
+	dataVariable = "XDG_DATA_HOME"
+	workSuffix   = ".partial"
+)
 
 // installFolder is where Install unpacks a kind's wheels, as pip would into
 // site-packages. It is named after the plugin's version.
@@ -61,11 +66,12 @@ func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh 
 	if path, err := pluginIn(folder, kind); err == nil {
 		return path, false, nil
 	}
-	if err := assemble(ctx, source, kind, folder, log); err != nil {
-		return "", false, err
+	// Where locks do not hold, another install may end first and remove this one's files.
+	failure := assemble(ctx, source, kind, folder, log)
+	if path, err = pluginIn(folder, kind); err != nil {
+		return "", false, cmp.Or(failure, err)
 	}
-	path, err = pluginIn(folder, kind)
-	return path, true, err
+	return path, true, os.RemoveAll(folder + workSuffix)
 }
 
 func pluginIn(folder string, kind Kind) (string, error) {
@@ -77,10 +83,10 @@ func pluginIn(folder string, kind Kind) (string, error) {
 }
 
 func assemble(ctx context.Context, source index, kind Kind, folder string, log io.Writer) error {
-	work := folder + ".partial"
-	unpacked := filepath.Join(work, "unpacked")
+	work := folder + workSuffix
+	unpacked := filepath.Join(work, "unpacked-"+rand.Text())
 	defer os.RemoveAll(unpacked)
-	if err := errors.Join(os.RemoveAll(unpacked), os.MkdirAll(unpacked, 0o777)); err != nil {
+	if err := os.MkdirAll(unpacked, 0o777); err != nil {
 		return err
 	}
 	for _, w := range pinned[kind][platform] {
@@ -98,11 +104,11 @@ func assemble(ctx context.Context, source index, kind Kind, folder string, log i
 	if err := linkToolkit(filepath.Join(unpacked, "nvidia")); err != nil {
 		return err
 	}
-	// Whatever is in the way is a damaged copy.
-	if err := errors.Join(os.RemoveAll(folder), os.Rename(unpacked, folder)); err != nil {
-		return err
+	if _, err := pluginIn(folder, kind); err == nil {
+		return nil
 	}
-	return os.RemoveAll(work)
+	// Whatever is in the way is a damaged copy.
+	return errors.Join(os.RemoveAll(folder), os.Rename(unpacked, folder))
 }
 
 // linkToolkit puts ptxas and libdevice where XLA first looks for them: go-xla

@@ -82,7 +82,7 @@ func (x *fakeIndex) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func TestInstallOnceAndRepair(t *testing.T) {
 	emptyMachine(t)
 	x := newFakeIndex(t)
-	x.pin(CPU, "xla_cpu_pjrt", map[string][]byte{cpuInWheel: cpuPlugin})
+	x.pin(CPU, "xla_cpu_pjrt", map[string][]byte{cpuInWheel: cpuPlugin, "enough for a progress bar": make([]byte, 1<<20)})
 	var installers sync.WaitGroup
 	for range 3 {
 		installers.Go(func() {
@@ -172,4 +172,32 @@ func TestInstallRefusals(t *testing.T) {
 	expectError(t, install(CUDA), "does not list unlisted", "PIP_INDEX_URL")
 	t.Setenv("PIP_INDEX_URL", "not an address")
 	expectError(t, install(CPU), "PIP_INDEX_URL")
+}
+
+func TestInstallsWhoseLocksDoNotMeet(t *testing.T) {
+	emptyMachine(t)
+	x := newFakeIndex(t)
+	x.pin(CPU, "xla_cpu_pjrt", map[string][]byte{cpuInWheel: cpuPlugin})
+	var overtaken atomic.Bool
+	x.fault = func(w http.ResponseWriter, r *http.Request) {
+		wheel := x.wheels[path.Base(r.URL.Path)]
+		_, _ = w.Write(wheel[:10])
+		w.(http.Flusher).Flush()
+		if !overtaken.Swap(true) {
+			folder, _ := installFolder(CPU)
+			for r.Context().Err() == nil && glob([]string{folder + ".partial"}, "*.whl*") == nil {
+				time.Sleep(time.Millisecond)
+			}
+			// The second locks a new file, as if it were on a machine that the first one's lock does not reach.
+			removal := os.Remove(folder + ".lock")
+			if _, _, err := Install(t.Context(), CPU, nil); err != nil || removal != nil {
+				t.Error(err, removal)
+			}
+		}
+		_, _ = w.Write(wheel[10:])
+	}
+	plugin, _, err := Install(t.Context(), CPU, nil)
+	if content, _ := os.ReadFile(plugin); err != nil || !bytes.Equal(content, cpuPlugin) {
+		t.Errorf("the slower install gave %v", err)
+	}
 }
