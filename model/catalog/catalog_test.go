@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +35,9 @@ func serveHub(t *testing.T, folders map[string]string) (hub *httptest.Server, do
 	hub = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		repo, rest, _ := strings.Cut(r.URL.Path[1:], "/resolve/")
 		revision, name, _ := strings.Cut(rest, "/")
-		if len(revision) != 40 {
+		if revision == "v1.0" {
+			revision = kevTags[path.Base(repo)]
+		} else if len(revision) != 40 {
 			revision = strings.Repeat("a", 40)
 		}
 		for place, dir := range folders {
@@ -81,7 +84,7 @@ func TestACatalogNameIsPulledAndThenOpensWithNoNetwork(t *testing.T) {
 	hub.Close()
 	for spec, want := range map[string]model.Info{
 		"laya-multilingual": {Name: "laya-multilingual", Family: "laya", Source: "convaiinnovations/laya/multilingual@55cf4c4e", Revision: "55cf4c4ebb4ebe31b2550e8bdf3bd21b99753851"},
-		"mine=kev-4b":       {Name: "mine", Family: "kev", Source: "jaredpalmer/kev-4b@v1.0", Revision: strings.Repeat("a", 40)},
+		"mine=kev-4b":       {Name: "mine", Family: "kev", Source: "jaredpalmer/kev-4b@6cfce5c2", Revision: kevTags["kev-4b"]},
 	} {
 		m := must(Open(t.Context(), spec, Options{Device: device.CPU}))
 		want.Device, want.Precision = "cpu", "fp32"

@@ -20,11 +20,12 @@ func init() {
 	tiny, _ := fs.Sub(embedded, "tiny/kev-qwen35") // The name is valid.
 	family.Register(family.Family{
 		Name: "kev", Marker: headName, Rank: 2, Inspect: inspect, Base: baseOf, Flags: declareFlags, Tiny: tiny, Tolerance: 1e-4,
+		// The revisions are the commits of the tags v1.0. The model cards name earlier ones, with the same weights.
 		// The larger sizes count only the text backbone, in bf16, of shards that hold other tensors too.
 		Catalog: []family.Entry{
-			{Name: "kev-0.8b", Repo: "jaredpalmer/kev-0.8b", Revision: "v1.0", LeastSize: 1.8e9, MatrixValues: 497_614_848},
-			{Name: "kev-4b", Repo: "jaredpalmer/kev-4b", Revision: "v1.0", LeastSize: 8.5e9, MatrixValues: 3_569_090_560},
-			{Name: "kev-9b", Repo: "jaredpalmer/kev-9b", Revision: "v1.0", LeastSize: 16e9, MatrixValues: 6_918_504_448},
+			{Name: "kev-0.8b", Repo: "jaredpalmer/kev-0.8b", Revision: "bf75a6a8848ea6960ff2ed108d9ed44c2941174f", LeastSize: 1.8e9, MatrixValues: 497_614_848},
+			{Name: "kev-4b", Repo: "jaredpalmer/kev-4b", Revision: "6cfce5c2fa4b4bd64026336ab649c5ca78857d52", LeastSize: 8.5e9, MatrixValues: 3_569_090_560},
+			{Name: "kev-9b", Repo: "jaredpalmer/kev-9b", Revision: "db029f08b290afd9fee4aa4bbcd9ae48602d1eb0", LeastSize: 16e9, MatrixValues: 6_918_504_448},
 		},
 		Aliases: alias.Names{Any: []string{"kev-latest"}},
 	})
