@@ -3,8 +3,6 @@ package calibrate
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
 	"gavel/internal/bucket"
 	"gavel/model"
@@ -38,22 +36,8 @@ func (c *calibrated) Answer(ctx context.Context, request *model.Request, run mod
 	}
 	for i, answer := range result.Answers {
 		if t, found := c.temperatures[bucket.Of(answer.Type, len(answer.Options))]; found {
-			result.Answers[i].Probabilities = temper(answer.Probabilities, t)
+			result.Answers[i] = answer.Tempered(t)
 		}
 	}
 	return result, nil
-}
-
-// temper returns softmax(log(p) / temperature).
-func temper(probabilities []float64, temperature float64) []float64 {
-	tempered := make([]float64, len(probabilities))
-	top, sum := slices.Max(probabilities), 0.0
-	for i, p := range probabilities {
-		tempered[i] = math.Pow(p/top, 1/temperature)
-		sum += tempered[i]
-	}
-	for i := range tempered {
-		tempered[i] /= sum
-	}
-	return tempered
 }

@@ -49,7 +49,7 @@ func fitTemperature(outcomes []outcome) (float64, error) {
 // overconfidence is the slope of the summed log loss in 1/temperature.
 func overconfidence(outcomes []outcome, temperature float64) (slope float64) {
 	for _, o := range outcomes {
-		for i, p := range temper(o.Probabilities, temperature) {
+		for i, p := range o.Tempered(temperature).Probabilities {
 			slope += p * (logOf(o.Probabilities[i]) - logOf(o.Probabilities[o.Truth]))
 		}
 	}
@@ -62,7 +62,7 @@ func logOf(p float64) float64 { return math.Log(max(p, 1e-300)) }
 func tempered(outcomes []outcome, temperature float64) []outcome {
 	after := make([]outcome, len(outcomes))
 	for i, o := range outcomes {
-		o.Probabilities = temper(o.Probabilities, temperature)
+		o.Answer = o.Tempered(temperature)
 		after[i] = o
 	}
 	return after

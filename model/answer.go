@@ -40,6 +40,24 @@ func NewAnswer(q Question, logits []float32, temperature float64) (Answer, error
 	return Answer{ID: q.ID, Type: q.Type, Options: q.Options, Probabilities: probabilities}, nil
 }
 
+// Tempered returns the answer with the probabilities softmax(log(p) / temperature).
+// A temperature of 0 or 1 leaves them as they are.
+func (a Answer) Tempered(temperature float64) Answer {
+	if temperature == 0 || temperature == 1 {
+		return a
+	}
+	top, sum := slices.Max(a.Probabilities), 0.0
+	a.Probabilities = slices.Clone(a.Probabilities)
+	for i, p := range a.Probabilities {
+		a.Probabilities[i] = math.Pow(p/top, 1/temperature)
+		sum += a.Probabilities[i]
+	}
+	for i := range a.Probabilities {
+		a.Probabilities[i] /= sum
+	}
+	return a
+}
+
 // Choice returns the label of the likeliest option, the first one in a tie.
 func (a Answer) Choice() string { return a.Options[a.likeliest()].Label }
 

@@ -97,3 +97,10 @@ func TestThresholdsPickTheBucket(t *testing.T) {
 		t.Errorf("a score got %v, want the default", got)
 	}
 }
+
+func TestTemperedTakesARootAndLeavesItsReceiver(t *testing.T) {
+	a := Answer{Probabilities: []float64{0.1, 0.9}}
+	if got := a.Tempered(2).Probabilities; math.Abs(got[1]-0.75) > 1e-12 || a.Probabilities[1] != 0.9 || a.Tempered(0).Probabilities[1] != 0.9 {
+		t.Errorf("got %v from %v", got, a.Probabilities)
+	}
+}

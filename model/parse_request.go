@@ -8,25 +8,13 @@ import (
 )
 
 const (
-	textOnly   = "gavel reads text only; remove this field"
-	noRouting  = "gavel does not route by task or language; remove this field and name a checkpoint in model"
-	noHooks    = "gavel runs no hooks; remove this field"
 	noulKeys   = `the keys must be "true" and "false"`
 	labelsRule = `must map "false" and "true" to two different words`
 )
 
-// refusedFields change the answer on Jev or on another server of these models,
-// so that ignoring them would answer a different request.
-var refusedFields = map[string]string{
-	"assets": textOnly, "media": textOnly, "images": textOnly, "files": textOnly,
-	"task": noRouting, "lang": noRouting, "lang_guess": noRouting,
-	"hooks": noHooks, "hooks_raise": noHooks, "hooks_timeout": noHooks,
-	"on_predict_start": noHooks, "on_predict_end": noHooks,
-}
-
 // ParseRequest reads the body of Jev's POST /v1/systemone, or one of the looser
 // forms that the models' own servers take, and validates it. Unknown fields
-// are ignored. The error is a [*RequestError].
+// are ignored, unless they look like a misspelt or misplaced one of ours. The error is a [*RequestError].
 func ParseRequest(body []byte) (*Request, error) {
 	root, err := ParseValue(body)
 	if err != nil {
@@ -46,6 +34,9 @@ func readRequest(root Value) (*Request, *RequestError) {
 	if root.Kind != Object {
 		err := mistyped(root, "an object with state and questions")
 		err.Reason = "the request " + err.Reason
+		return nil, err
+	}
+	if err := checkFields(root, inBody); err != nil {
 		return nil, err
 	}
 	if _, found := root.field("state"); !found {
@@ -90,10 +81,9 @@ func (r *Request) readField(field Field) (err *RequestError) {
 		r.Orders, err = readCount(v, badOrders)
 	case "min_confidence":
 		r.MinConfidence, err = readThresholds(v)
-	default:
-		holdsSomething := v.Text != "" || len(v.Items) > 0 || len(v.Fields) > 0
-		if reason, refused := refusedFields[field.Key]; refused && holdsSomething {
-			return refuse(FaultUsage, "%s", reason)
+	case "temperature":
+		if r.Temperature, _ = strconv.ParseFloat(v.Text, 64); v.Kind != Number || r.Temperature == 0 {
+			return badTemperature()
 		}
 	}
 	return err
@@ -117,7 +107,10 @@ func (q *Question) read(v Value) (err *RequestError) {
 	if v.Kind != Object {
 		return mistyped(v, "an object with type, instructions and criteria")
 	}
-	if q.Type, err = readType(v); err != nil {
+	q.Type, err = readType(v)
+	if stray := checkFields(v, inQuestion); stray != nil {
+		return stray
+	} else if err != nil {
 		return err.at("type")
 	}
 	q.Instructions, _ = v.field("instructions")

@@ -18,6 +18,9 @@ type Request struct {
 	// Orders, from 2 to 16, averages each choice over that many orders of its
 	// options, or over all if there are fewer. 0 and 1 read it once.
 	Orders int
+	// Temperature, when above 0, divides the finished log-probabilities: above 1 it
+	// flattens them, and below 1 it sharpens them.
+	Temperature float64
 	// MaxTokens, when above 0, is the most tokens that the request's rows may
 	// total, counted as [Usage.InputTokens] is. Past it the model refuses with a
 	// [*TooLongError] before it computes anything. JSON cannot set it.
@@ -71,13 +74,16 @@ type Option struct {
 }
 
 // Overflow is a policy for input beyond a model's budgets. Input within them
-// gets the same answer under all three.
+// gets the same answer under all of them.
 type Overflow string
 
 // The overflow policies.
 const (
-	// OverflowFit reads all of the input, in more rows if need be, or refuses.
+	// OverflowFit reads the state whole, in a longer row if need be, or refuses.
 	OverflowFit Overflow = "fit"
+	// OverflowWindows reads a long state in overlapping parts, and answers from the
+	// surest. It finds a passage, but cannot judge the whole, and overstates confidence.
+	OverflowWindows Overflow = "windows"
 	// OverflowTruncate cuts as upstream does, and Usage says so.
 	OverflowTruncate Overflow = "truncate"
 	// OverflowError refuses.
@@ -87,8 +93,8 @@ const (
 // Validate returns an error unless o is one of the policies or empty.
 func (o Overflow) Validate() error {
 	switch o {
-	case "", OverflowFit, OverflowTruncate, OverflowError:
+	case "", OverflowFit, OverflowWindows, OverflowTruncate, OverflowError:
 		return nil
 	}
-	return fmt.Errorf("%s is not an overflow policy; use fit, truncate or error", quote(string(o)))
+	return fmt.Errorf("%s is not an overflow policy; use fit, windows, truncate or error", quote(string(o)))
 }

@@ -34,7 +34,7 @@ type Usage struct {
 	// Truncated lists the questions that lost any token of their instructions,
 	// options or state.
 	Truncated []string
-	// Widened lists the questions that got more than the head budget.
+	// Widened lists the questions that got more than the budget of the head or of the row.
 	Widened []string
 	// Windowed lists the questions that read the state in windows, and Narrowed
 	// those whose options were narrowed in rounds.

@@ -61,6 +61,9 @@ func (r *Request) check() *RequestError {
 	if r.Orders < 0 || r.Orders > maxOrders {
 		return badOrders().at("orders")
 	}
+	if t := r.Temperature; t != 0 && !(t >= 0.01 && t <= 100) {
+		return badTemperature().at("temperature")
+	}
 	if r.MaxTokens < 0 {
 		return refuse(FaultValue, "MaxTokens is %d; use 0 for no limit", r.MaxTokens)
 	}
@@ -115,7 +118,7 @@ func (q Question) checkOptionCount() *RequestError {
 }
 
 func (q Question) checkOptions() *RequestError {
-	labels := map[string]bool{}
+	labels, levels := map[string]bool{}, map[string]bool{}
 	for i, option := range q.Options {
 		if err := cmp.Or(checkText(option.Label), option.Description.check(0)); err != nil {
 			return err.at(option.Label)
@@ -124,8 +127,20 @@ func (q Question) checkOptions() *RequestError {
 			return refuse(FaultValue, "two options have the label %s; give each its own", quote(option.Label))
 		}
 		labels[option.Label] = true
-		if q.Type == Score && option.Description.Kind == Null {
-			return refuse(FaultValue, "a level cannot be null; describe it").at(strconv.Itoa(i))
+		if q.Type != Score {
+			continue
+		}
+		level := option.Description
+		if level.Kind == Array || level.Kind == Object {
+			level.Text = level.PythonJSON()
+		}
+		switch text := strings.TrimSpace(level.Text); {
+		case text == "" || level.Kind != String && (text == "[]" || text == "{}"):
+			return refuse(FaultValue, "a level cannot be null or empty; describe it").at(strconv.Itoa(i))
+		case levels[text]:
+			return refuse(FaultValue, "two levels are %s; describe each in its own way", quote(text)).at(strconv.Itoa(i))
+		default:
+			levels[text] = true
 		}
 	}
 	return nil
@@ -172,4 +187,8 @@ func badBudget() *RequestError {
 
 func badOrders() *RequestError {
 	return refuse(FaultValue, "must be a whole number of option orders from 1 to %d", maxOrders)
+}
+
+func badTemperature() *RequestError {
+	return refuse(FaultValue, "must be a number from 0.01 to 100, where 1 changes nothing; answers are never sampled, so leave it out in place of 0")
 }

@@ -115,6 +115,8 @@ func (b batch) encode(replies []Reply) ([]byte, error) {
 	usage.add("output_tokens", integer(0))
 	o.add("results", results)
 	o.add("total_usage", usage.value())
-	o.add("x_timing", replies[0].Timing.value())
+	if !replies[0].strict {
+		o.add("x_timing", replies[0].Timing.value())
+	}
 	return o.value().MarshalJSON()
 }

@@ -54,11 +54,11 @@ func (s *Server) checkOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 			header.Add(echo.HeaderVary, echo.HeaderOrigin)
 		}
 		origin := request.Header.Get(echo.HeaderOrigin)
-		_, originHost, _ := strings.Cut(origin, "://")
+		scheme, originHost, _ := strings.Cut(strings.ToLower(origin), "://")
 		if origin == "" || request.Header.Get("Sec-Fetch-Site") == "same-origin" || originHost != "" && strings.EqualFold(originHost, request.Host) {
 			return next(c)
 		}
-		if !allows(s.config.AllowedOrigins, strings.ToLower(origin)) {
+		if !allows(s.config.AllowedOrigins, strings.ToLower(origin)) && !allows(s.config.AllowedOrigins, scheme+"://*") {
 			return plainRefusal(http.StatusForbidden, "foreign_origin",
 				"pages from %.80q may not call this server; start it with --allow-origin", origin)
 		}
@@ -91,8 +91,10 @@ func normalOrigins(origins []string) (normal []string, err error) {
 	for _, origin := range origins {
 		name := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(origin), "/"))
 		scheme, host, _ := strings.Cut(name, "://")
-		if name != anyName && (scheme == "" || host == "" || strings.ContainsAny(host, "/*?#@ ")) {
-			return nil, fmt.Errorf("%q is not an origin to allow; give a scheme and host such as https://app.example.com, or *", origin)
+		// An extension's origin differs on each installation. For the web, * says what is meant.
+		anyOfScheme := host == anyName && !slices.Contains([]string{"", anyName, "http", "https"}, scheme)
+		if name != anyName && !anyOfScheme && (scheme == "" || host == "" || strings.ContainsAny(host, "/*?#@ ")) {
+			return nil, fmt.Errorf("%q is not an origin to allow; give a scheme and host such as https://app.example.com, moz-extension://*, or *", origin)
 		}
 		normal = append(normal, strings.TrimSuffix(name, map[string]string{"http": ":80", "https": ":443"}[scheme]))
 	}

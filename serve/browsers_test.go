@@ -62,3 +62,13 @@ func TestOtherSitesNeedLeave(t *testing.T) {
 		}
 	}
 }
+
+func TestASchemeCanAllowEveryExtension(t *testing.T) {
+	s := newServer(t, Config{AllowedOrigins: []string{"moz-extension://*"}}, &fake{name: "m"})
+	for origin, status := range map[string]int{"moz-extension://6f1c-42": 200, "chrome-extension://abc": 403, "https://moz-extension": 403, "null": 403} {
+		expect(t, post(s, body(), "Origin: "+origin), status, "")
+	}
+	if _, err := New(Config{AllowedOrigins: []string{"https://*"}}); err == nil {
+		t.Error("https://* passed for less than it is")
+	}
+}

@@ -38,11 +38,18 @@ func (s *Server) decide(ctx context.Context, b batch) ([]Reply, Timing, error) {
 		if err != nil {
 			return nil, Timing{}, err
 		}
+		if s.config.StrictJev && request.MinConfidence != nil {
+			return nil, Timing{}, &model.RequestError{Fault: model.FaultValue, Path: []string{"min_confidence"},
+				Reason: "under --strict-jev a reply has no field for its verdict; remove it, and compare the probabilities yourself"}
+		}
 		own := *request
 		own.Overflow = cmp.Or(request.Overflow, s.config.Overflow)
 		own.MaxTokens = min(cmp.Or(request.MaxTokens, s.config.Limits.RequestTokens), s.config.Limits.RequestTokens)
 		tasks[i] = &task{model: m, request: &own}
-		replies[i] = Reply{Model: m.info.Name, MinConfidence: request.MinConfidence, routing: routing, withLatency: s.config.LatencyField}
+		replies[i] = Reply{
+			Model: m.info.Name, MinConfidence: request.MinConfidence, routing: routing,
+			withLatency: s.config.LatencyField, mayCut: own.Overflow == model.OverflowTruncate, strict: s.config.StrictJev,
+		}
 	}
 
 	work := effort{limits: s.config.Limits}

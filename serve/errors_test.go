@@ -34,7 +34,7 @@ func TestBadRequestsGetJevsStatusAndShape(t *testing.T) {
 		{question(`{"type": "noul"}`), "", 400, `"questions.q: `},
 		{question(`{"type": "rank"}`), "", 400, `{"error_type":"api_usage_error","message":"questions.q.type: `},
 		{body(`"assets": {"a": "AAAA"}`), "", 400, `{"error_type":"api_usage_error","message":"assets: `},
-		{body(`"model": "jev-1.13"`), "", 400, `{"error_type":"api_usage_error","message":"Unknown model: jev-1.13;`},
+		{body(`"model": "gpt-6"`), "", 400, `{"error_type":"api_usage_error","message":"Unknown model: gpt-6;`},
 		{body("\"state\": \"\xff\""), "", 400, `"the JSON is not valid UTF-8`},
 		{body() + strings.Repeat(" ", 200), "", 413, `"the body is larger than the limit of 200 bytes`},
 		{body(), "Content-Encoding: br", 415, `"the Content-Encoding \"br\" is not supported`},

@@ -103,7 +103,7 @@ func (c *contract) send(t *testing.T, s *Server, request *http.Request) *httptes
 
 func TestOpenAPIHasEveryRouteAndEveryFieldOfAReply(t *testing.T) {
 	c, ids := loadContract(t), []string{"q"}
-	usage := model.Usage{Rows: 1, StateTokensDropped: 1, Truncated: ids, Widened: ids, Windowed: ids, Narrowed: ids, StateCached: true, Rechecked: 1}
+	usage := model.Usage{Rows: 1, StateTokens: 2, StateTokensDropped: 1, Truncated: ids, Widened: ids, Windowed: ids, Narrowed: ids, StateCached: true, Rechecked: 1}
 	alias.Register("routed", alias.Names{Router: &alias.Router{
 		Name: "any", Members: []string{"one"}, Pick: func(*model.Request) (int, string) { return 0, "english" },
 	}})

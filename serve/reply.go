@@ -18,6 +18,8 @@ type Reply struct {
 	// routing says why a router picked Model, and is empty if none did.
 	routing     string
 	withLatency bool
+	// mayCut says that the policy was to truncate, and strict that only Jev's own fields are sent.
+	mayCut, strict bool
 }
 
 // Abstains reports whether a's top probability is below the request's threshold for it.
@@ -35,7 +37,14 @@ func (r Reply) value() model.Value {
 	}
 	reply.add("model", model.Text(r.Model))
 	reply.add("answers", answers.value())
-	reply.add("usage", usageValue(r.Usage))
+	reply.add("usage", r.usageValue())
+	if r.strict {
+		return reply.value()
+	}
+	// Jev's contract has no such field, so it comes only where upstream sends it too.
+	if r.mayCut {
+		reply.add("truncated", boolean(wasCut(r.Usage)))
+	}
 	if r.withLatency {
 		reply.add("latency_ms", literal(milliseconds(r.Timing.Inference)))
 	}
@@ -60,10 +69,16 @@ func (r Reply) answerValue(a model.Answer) model.Value {
 	case model.Score:
 		o.add("score", float(a.Score()))
 		o.add("confidence", float(a.Confidence()))
-		o.add("legend", byLabel(a, func(i int) model.Value { return a.Options[i].Description }))
+		o.add("legend", byLabel(a, func(i int) model.Value { return legend(a.Options[i].Description) }))
 		o.add("probabilities", byLabel(a, func(i int) model.Value { return float(a.Probabilities[i]) }))
 	case model.Noul:
 		o.add("noul", float(a.Noul()))
+	}
+	if r.strict {
+		return o.value()
+	}
+	if a.Type != model.Noul {
+		o.add("x_jev_confidence", float(a.Confidence()))
 	}
 	if a.Orders > 0 {
 		o.add("x_orders", integer(a.Orders))
@@ -81,6 +96,14 @@ func (r Reply) answerValue(a model.Answer) model.Value {
 	return o.value()
 }
 
+// legend spells out a number or a boolean, which Jev's clients do not take for a level.
+func legend(level model.Value) model.Value {
+	if level.Kind == model.Number || level.Kind == model.Bool {
+		return model.Text(level.Text)
+	}
+	return level
+}
+
 func byLabel(a model.Answer, entry func(option int) model.Value) model.Value {
 	o := make(object, 0, len(a.Options))
 	for i, option := range a.Options {
@@ -89,17 +112,22 @@ func byLabel(a model.Answer, entry func(option int) model.Value) model.Value {
 	return o.value()
 }
 
-func usageValue(u model.Usage) model.Value {
+func wasCut(u model.Usage) bool { return u.StateTokensDropped > 0 || len(u.Truncated) > 0 }
+
+func (r Reply) usageValue() model.Value {
 	var o object
+	u := r.Usage
 	o.add("input_tokens", integer(u.InputTokens))
 	o.add("output_tokens", integer(0))
-	o.add("state_tokens", integer(u.StateTokens))
-	o.add("truncated", boolean(u.StateTokensDropped > 0 || len(u.Truncated) > 0))
-	if u.StateTokensDropped > 0 {
-		o.add("state_tokens_dropped", integer(u.StateTokensDropped))
+	if r.strict {
+		return o.value()
 	}
+	o.add("state_tokens", integer(u.StateTokens))
+	o.add("state_tokens_used", integer(u.StateTokens-u.StateTokensDropped))
+	o.add("state_tokens_dropped", integer(u.StateTokensDropped))
+	o.add("truncated", boolean(wasCut(u)))
 	for _, list := range overflowLists(u) {
-		if len(list.ids) > 0 {
+		if len(list.ids) > 0 || list.action == "truncated" {
 			o.add(list.action+"_questions", texts(list.ids))
 		}
 	}

@@ -5,8 +5,10 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,10 +42,10 @@ func TestReplyIsJevsWithTiming(t *testing.T) {
 		response := post(s, body(`"model": "jev-latest"`, threeTypes))
 
 		const want = `{"model":"laya","answers":{` +
-			`"z<b>":{"type":"choice","choice":"a","confidence":0.5,"probabilities":{"y\"":0.25,"a":0.75}},` +
-			`"mood":{"type":"score","score":0.75,"confidence":0.5,"legend":{"0":"calm","1":{"b":1.50,"a":[]}},"probabilities":{"0":0.25,"1":0.75}},` +
+			`"z<b>":{"type":"choice","choice":"a","confidence":0.5,"probabilities":{"y\"":0.25,"a":0.75},"x_jev_confidence":0.5},` +
+			`"mood":{"type":"score","score":0.75,"confidence":0.5,"legend":{"0":"calm","1":{"b":1.50,"a":[]}},"probabilities":{"0":0.25,"1":0.75},"x_jev_confidence":0.5},` +
 			`"late":{"type":"noul","noul":0.75}},` +
-			`"usage":{"input_tokens":30,"output_tokens":0,"state_tokens":2,"truncated":false},` +
+			`"usage":{"input_tokens":30,"output_tokens":0,"state_tokens":2,"state_tokens_used":2,"state_tokens_dropped":0,"truncated":false,"truncated_questions":[]},` +
 			`"x_timing":{"queue_ms":0.000,"tokenize_ms":1.500,"inference_ms":30.000,"total_ms":31.500}}` + "\n"
 		if got := rounded(response.Body.String()); response.Code != http.StatusOK || got != want {
 			t.Errorf("got %d\n%swant\n%s", response.Code, got, want)
@@ -62,13 +64,42 @@ func TestReplyIsJevsWithTiming(t *testing.T) {
 
 func TestUsageSaysWhatWasDone(t *testing.T) {
 	for want, usage := range map[string]model.Usage{
-		`"truncated":true,"state_tokens_dropped":4,"truncated_questions":["q"]}`:        {StateTokensDropped: 4, Truncated: []string{"q"}},
-		`"truncated":true,"truncated_questions":["q"]}`:                                 {Truncated: []string{"q"}},
-		`"truncated":false,"widened_questions":["q"],"state_cached":true}`:              {Widened: []string{"q"}, StateCached: true},
-		`"windowed_questions":["q"],"narrowed_questions":["r"],"rows":7,"rechecked":2}`: {Windowed: []string{"q"}, Narrowed: []string{"r"}, Rows: 7, Rechecked: 2},
+		`_used":6,"state_tokens_dropped":4,"truncated":true,"truncated_questions":["q"]}`:           {StateTokens: 10, StateTokensDropped: 4, Truncated: []string{"q"}},
+		`"truncated":true,"truncated_questions":["q"]}`:                                             {Truncated: []string{"q"}},
+		`"truncated":false,"truncated_questions":[],"widened_questions":["q"],"state_cached":true}`: {Widened: []string{"q"}, StateCached: true},
+		`"windowed_questions":["q"],"narrowed_questions":["r"],"rows":7,"rechecked":2}`:             {Windowed: []string{"q"}, Narrowed: []string{"r"}, Rows: 7, Rechecked: 2},
 	} {
 		expect(t, post(newServer(t, Config{}, &fake{name: "m", usage: usage}), body()), http.StatusOK, want)
 	}
+}
+
+func TestTruncatedIsAtTheTopWheneverInputMayBeCut(t *testing.T) {
+	cut, whole := &fake{name: "m", usage: model.Usage{Truncated: []string{"q"}}}, &fake{name: "m"}
+	expect(t, post(newServer(t, Config{}, cut), body(`"overflow": "truncate"`)), http.StatusOK, `},"truncated":true,"x_timing"`)
+	expect(t, post(newServer(t, Config{Overflow: "truncate"}, whole), body()), http.StatusOK, `},"truncated":false,"x_timing"`)
+	expect(t, post(newServer(t, Config{}, whole), body()), http.StatusOK, `[]},"x_timing"`)
+}
+
+func TestLevelsThatAreNotTextBecomeTextInTheLegend(t *testing.T) {
+	response := post(newServer(t, Config{}, &fake{name: "m"}), body(`"questions": {"q": {"type": "score", "criteria": [1, 2.50, true, [3]]}}`))
+	expect(t, response, http.StatusOK, `"legend":{"0":"1","1":"2.50","2":"true","3":[3]}`)
+}
+
+func TestStrictJevSendsNoOtherField(t *testing.T) {
+	s := newServer(t, Config{StrictJev: true}, &fake{name: "m", usage: model.Usage{InputTokens: 3, Rows: 3}})
+	const want = `{"model":"m","answers":{` +
+		`"z<b>":{"type":"choice","choice":"a","confidence":0.5,"probabilities":{"y\"":0.25,"a":0.75}},` +
+		`"mood":{"type":"score","score":0.75,"confidence":0.5,"legend":{"0":"calm","1":{"b":1.50,"a":[]}},"probabilities":{"0":0.25,"1":0.75}},` +
+		`"late":{"type":"noul","noul":0.75}},"usage":{"input_tokens":3,"output_tokens":0}}` + "\n"
+	if got := rounded(post(s, body(threeTypes, `"orders": 2`, `"overflow": "truncate"`)).Body.String()); got != want {
+		t.Errorf("got %swant %s", got, want)
+	}
+	for _, response := range []*httptest.ResponseRecorder{get(s, "/v1/models"), postBatch(s, batchOf(`"a"`))} {
+		if expect(t, response, http.StatusOK, `"m"`); strings.Contains(response.Body.String(), `"x_`) {
+			t.Errorf("got %s", response.Body)
+		}
+	}
+	expect(t, post(s, body(`"min_confidence": 0.9`)), http.StatusUnprocessableEntity, "--strict-jev")
 }
 
 func TestMinConfidenceGatesOnTheTopProbability(t *testing.T) {

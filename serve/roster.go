@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -16,12 +15,8 @@ import (
 	"gavel/serve/internal/queue"
 )
 
-// Jev's names mean the default model. Like Jev, the server lists the aliases and
-// not the versions.
-var (
-	jevAliases  = []string{"jev-latest", "jev-preview"}
-	jevVersions = []string{"jev-1.14.0", "jev-1.13.0"}
-)
+// jevAliases are those of Jev's names that it lists. All of them mean the default model.
+var jevAliases = []string{"jev-latest", "jev-preview"}
 
 // loaded is a model and its device's queue.
 type loaded struct {
@@ -45,19 +40,25 @@ type roster struct {
 	byName  map[string]*loaded
 	byAlias map[string]*loaded
 	cards   []card
+	// fallback answers to Jev's names, and to none.
+	fallback *loaded
+}
+
+type jevCard struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	ReleaseDate string `json:"release_date"`
 }
 
 // card is an entry of GET /v1/models.
 type card struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	ReleaseDate string `json:"release_date"`
-	Family      string `json:"x_family"`
-	Source      string `json:"x_source"`
-	Revision    string `json:"x_revision"`
-	Device      string `json:"x_device"`
-	Precision   string `json:"x_precision"`
-	Guard       string `json:"x_guard,omitempty"`
+	jevCard
+	Family    string `json:"x_family"`
+	Source    string `json:"x_source"`
+	Revision  string `json:"x_revision"`
+	Device    string `json:"x_device"`
+	Precision string `json:"x_precision"`
+	Guard     string `json:"x_guard,omitempty"`
 }
 
 func (s *Server) newRoster(models []model.Model) (*roster, error) {
@@ -90,7 +91,7 @@ func (s *Server) newRoster(models []model.Model) (*roster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--default-model: %w", err)
 	}
-	r.alias(fallback, slices.Concat(jevAliases, jevVersions, []string{""}))
+	r.fallback = fallback
 	for _, name := range jevAliases {
 		if r.byName[name] == nil {
 			r.cards = append(r.cards, newCard(name, "Another name for "+fallback.info.Name, fallback.info))
@@ -129,10 +130,13 @@ func (r *roster) alias(m *loaded, aliases []string) {
 func newCard(name, description string, info model.Info) card {
 	// Jev's clients require a date and a checkpoint has none, so it is the day of loading.
 	today := time.Now().UTC().Format(time.DateOnly)
-	return card{name, description, today, info.Family, info.Source, info.Revision, info.Device, info.Precision, info.Guard}
+	return card{jevCard{name, description, today}, info.Family, info.Source, info.Revision, info.Device, info.Precision, info.Guard}
 }
 
 func (r *roster) lookUp(name string) *loaded {
+	if alias.MeansDefault(name) {
+		return cmp.Or(r.byName[name], r.fallback)
+	}
 	return cmp.Or(r.byName[name], r.byAlias[strings.ToLower(strings.TrimSpace(name))])
 }
 

@@ -19,13 +19,14 @@ func TestModelNames(t *testing.T) {
 		&fake{name: "ml", family: "kev"})
 	for asked, want := range map[string]string{
 		"": "tuned", "jev-latest": "tuned", "jev-preview": "tuned", "jev-1.14.0": "tuned", "laya-rl-agent": "tuned",
+		"jev-1.13": "tuned", "jev-1.15.0": "tuned", "typesafe/jev-1.13": "tuned", "~typesafe/jev-latest": "tuned", "typesafe-ai/jev": "tuned",
 		"kev-4b": "kev-4b", "kev-latest": "kev-4b",
 		" Multilingual": "laya-multilingual", "typed-decisions": "laya-typed",
 		"ml": "ml",
 	} {
 		expect(t, post(s, body(`"model": "`+asked+`"`)), 200, `{"model":"`+want+`"`)
 	}
-	for _, other := range []string{"laya", "english", "kev-9b", "gpt"} {
+	for _, other := range []string{"laya", "english", "kev-9b", "gpt", "jevons", "other/jev-1.13"} {
 		expect(t, post(s, body(`"model": "`+other+`"`)), 400, "Unknown model: "+other+";")
 	}
 

@@ -101,7 +101,13 @@ func (s *Server) listModels(c echo.Context) error {
 	if roster == nil {
 		return errLoading
 	}
-	return c.JSON(http.StatusOK, map[string]any{"models": roster.cards})
+	cards := make([]any, len(roster.cards))
+	for i, card := range roster.cards {
+		if cards[i] = card; s.config.StrictJev {
+			cards[i] = card.jevCard
+		}
+	}
+	return c.JSON(http.StatusOK, map[string]any{"models": cards})
 }
 
 func writeJSON(c echo.Context, status int, body []byte) error {

@@ -48,10 +48,13 @@ type Config struct {
 	// LatencyField adds latency_ms to replies, and the header X-Inference-Time-Ms,
 	// as upstream's servers do.
 	LatencyField bool
+	// StrictJev sends only the fields of Jev's contract, for clients that allow no others.
+	StrictJev bool
 	// AllowedHosts are the names, besides this machine's, that a server on a
 	// loopback address answers to. "*" is any.
 	AllowedHosts []string
-	// AllowedOrigins are the sites whose pages may call the server. "*" is any.
+	// AllowedOrigins are the sites whose pages may call the server. "*" is any,
+	// and "moz-extension://*" any of that scheme.
 	AllowedOrigins []string
 	// BatchTokens is the size up to which rows share a pass. 0 suits the device.
 	BatchTokens int
@@ -67,6 +70,9 @@ func (c Config) withDefaults() (_ Config, err error) {
 	}
 	if strings.TrimSpace(c.APIKey) != c.APIKey || strings.ContainsFunc(c.APIKey, unicode.IsControl) {
 		return c, errors.New("the API key has a control character, or a space at one end, so no client could send it; remove that character")
+	}
+	if c.StrictJev && c.LatencyField {
+		return c, errors.New("--latency-ms adds a field that --strict-jev forbids; drop one")
 	}
 	if c.BatchTokens < 0 {
 		return c, errors.New("the tokens of a batch are negative; use 0 for the default")
@@ -196,7 +202,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case err := <-stopped:
 		return errors.Join(fmt.Errorf("serve on %s: %w", listener.Addr(), err), drain())
 	case <-ctx.Done():
-		s.config.Log.Info("stopping once the requests in progress have finished")
+		if s.roster.Load() != nil {
+			s.config.Log.Info("stopping once the requests in progress have finished")
+		}
 		drained := drain()
 		if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
 			return errors.Join(err, drained)

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"gavel/internal/alias"
 	"gavel/internal/display"
 	"gavel/internal/plain"
 	"gavel/internal/target"
@@ -57,7 +57,7 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, m.Close()) }()
 
-	if asked, name := request.Model, m.Info().Name; asked != "" && asked != name && !strings.HasPrefix(asked, "jev-") {
+	if asked, name := request.Model, m.Info().Name; asked != name && !alias.MeansDefault(asked) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "The request names the model %.80q; %s answers, as the command line says.\n", asked, plain.Line(name))
 	}
 	request.Model = ""

@@ -44,7 +44,7 @@ func TestMistakesGetOneLineWithTheNextStep(t *testing.T) {
 	runGavel(t, "", "serve", "--port\x1b[2J").expectFailure(t, `--port\x1b[2J`, "gavel serve --help")
 	runGavel(t, "", "completion", "bsh").expectFailure(t, `"bsh"`, "did you mean bash", "gavel completion --help")
 	runGavel(t, "", "ask").expectFailure(t, "gavel ask --help")
-	runGavel(t, "", "serve", "--overflow", "cut").expectFailure(t, "--overflow", "fit, truncate or error")
+	runGavel(t, "", "serve", "--overflow", "cut").expectFailure(t, "--overflow", "fit, windows, truncate or error")
 	runGavel(t, "", "serve", "--max-body-bytes", "4MB").expectFailure(t, "--max-body-bytes", "whole number")
 }
 

@@ -73,7 +73,6 @@ func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(log.Notes, "Listening on http://%s, and loading.\n", listener.Addr())
 
 	var models []model.Model
 	defer func() {
@@ -101,6 +100,7 @@ func (f *serveFlags) serve(ctx context.Context, specs []string, stderr io.Writer
 		for _, m := range models {
 			fmt.Fprintf(log.Notes, "Serving %s.\n", display.Model(m.Info()))
 		}
+		fmt.Fprintf(log.Notes, "Listening on http://%s\n", listener.Addr())
 		fmt.Fprintf(log.Notes, "Ready: POST http://%s/v1/systemone\n", listener.Addr())
 		return nil
 	})

@@ -16,7 +16,7 @@ import (
 // registerRequestFlags adds the flags that serve and ask share.
 func registerRequestFlags(flags *pflag.FlagSet, config *serve.Config) {
 	config.Overflow = model.OverflowFit
-	flags.Func("overflow", "`POLICY` for input beyond the model's budgets, if the request has none: fit (default), truncate or error",
+	flags.Func("overflow", "`POLICY` for input beyond the model's budgets, if the request has none: fit (default), windows, truncate or error",
 		func(text string) error {
 			config.Overflow = model.Overflow(text)
 			return config.Overflow.Validate()
@@ -34,8 +34,9 @@ func registerServerFlags(flags *pflag.FlagSet, config *serve.Config) {
 	flags.StringVar(&config.APIKey, "api-key", "", "require the header Authorization: Bearer `KEY`")
 	flags.StringVar(&config.DefaultModel, "default-model", "", "`NAME` of the model behind jev-latest, or of a router that picks one (default: the first)")
 	flags.BoolVar(&config.LatencyField, "latency-ms", false, "add latency_ms and X-Inference-Time-Ms to replies, as upstream's servers do")
+	flags.BoolVar(&config.StrictJev, "strict-jev", false, "send only the fields of Jev's contract, for clients that allow no others")
 	flags.StringSliceVar(&config.AllowedHosts, "allow-host", nil, "on a loopback address, answer to these `NAMES` too; * is any")
-	flags.StringSliceVar(&config.AllowedOrigins, "allow-origin", nil, "let web pages from these `ORIGINS` call the server; * is any")
+	flags.StringSliceVar(&config.AllowedOrigins, "allow-origin", nil, "let web pages from these `ORIGINS` call the server; * is any, and moz-extension://* any of that scheme")
 	countFlag(flags, &config.BatchTokens, "batch-tokens", 0, "put rows in one pass up to `N` tokens (default: 512 on a processor, otherwise 4096)")
 
 	limits, defaults := &config.Limits, serve.DefaultLimits()

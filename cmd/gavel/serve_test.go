@@ -125,3 +125,11 @@ func TestFlagsReachTheServerAndTheManual(t *testing.T) {
 	runGavel(t, "", "serve", "--read-timeout", "30").expectFailure(t, "--read-timeout", "such as 30s")
 	runGavel(t, "", "serve", "--log-level", "loud").expectFailure(t, "--log-level", "debug, info")
 }
+
+func TestARefusedFirstRunDoesNotSayThatItListens(t *testing.T) {
+	newLocalHub(t).misbehave(http.MethodHead, sendStatus(403))
+	got := runGavel(t, "", "serve", "me/laya", "--addr", "127.0.0.1:0")
+	if got.expectFailure(t, "HF_ENDPOINT", "folder"); strings.Contains(got.stderr, "Listening") || strings.Contains(got.stderr, "stopping") {
+		t.Errorf("got %+v", got)
+	}
+}

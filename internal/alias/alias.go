@@ -2,7 +2,11 @@
 // It is apart from package family so that a server does not depend on the engine.
 package alias
 
-import "gavel/model"
+import (
+	"regexp"
+
+	"gavel/model"
+)
 
 // Names are one family's.
 type Names struct {
@@ -30,3 +34,9 @@ var ByFamily = map[string]Names{}
 
 // Register is for package family.
 func Register(family string, names Names) { ByFamily[family] = names }
+
+// jevName takes every version, also as a gateway spells it: ~typesafe/jev-latest.
+var jevName = regexp.MustCompile(`(?i)^\s*(~?(typesafe(-ai)?/)?jev(-\S+)?)?\s*$`)
+
+// MeansDefault reports whether a request's model is empty, or one of Jev's names.
+func MeansDefault(name string) bool { return jevName.MatchString(name) }

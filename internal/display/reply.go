@@ -31,7 +31,7 @@ func Reply(reply serve.Reply, info model.Info) string {
 			out.WriteString("  Cut: the model did not read all of this question's input.\n")
 		}
 		if slices.Contains(reply.Usage.Widened, a.ID) {
-			out.WriteString("  Widened: the instructions and options got more than their usual token budget.\n")
+			out.WriteString("  Widened: the question was read whole, beyond its usual token budget.\n")
 		}
 		if slices.Contains(reply.Usage.Windowed, a.ID) {
 			out.WriteString("  Windowed: the state was read in overlapping parts.\n")

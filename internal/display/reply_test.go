@@ -39,7 +39,7 @@ mood: 0.60 (score from 0 to 1, confidence 0.20)
   ████████░░░░░░░░░░░░  40.0%  0 calm\nand kind
   ████████████░░░░░░░░  60.0%  1 ["angry"]
   Abstained: no probability reaches the min_confidence of 0.7.
-  Widened: the instructions and options got more than their usual token budget.
+  Widened: the question was read whole, beyond its usual token budget.
   Windowed: the state was read in overlapping parts.
   Narrowed: the options were compared in rounds.
 

@@ -57,6 +57,8 @@ type Checkpoint interface {
 	Files() []weights.File
 	// MatrixValues counts the weights that go to the device.
 	MatrixValues() int64
+	// Notes are what a user should know of its answers.
+	Notes() []string
 	Load(ctx context.Context, target nn.Target) (model.Model, error)
 }
 

@@ -1,6 +1,7 @@
 package parity_test
 
 import (
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -81,6 +82,18 @@ func TestKevOptionsMatchTheOracle(t *testing.T) {
 					holdTo(t, m, cases)
 				}
 			})
+		}
+	}
+}
+
+func TestARequestsTemperatureDividesTheOraclesLogOdds(t *testing.T) {
+	for _, name := range families {
+		m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
+		c := tinyCases(name)[0]
+		request := must(model.ParseRequest([]byte(strings.Replace(c.Request, "{", `{"temperature": 4,`, 1))))
+		got, want := must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities, c.Rows[0].Probabilities
+		if odds := math.Log(want[0] / want[1]); math.Abs(4*math.Log(got[0]/got[1])-odds) > 1e-3 || math.Abs(odds) < 0.01 {
+			t.Errorf("%s gives %v, and the oracle %v with no temperature", name, got, want)
 		}
 	}
 }

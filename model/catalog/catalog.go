@@ -91,6 +91,9 @@ func Open(ctx context.Context, spec string, options Options) (model.Model, error
 	if err != nil {
 		return nil, err
 	}
+	for _, note := range found.Notes() {
+		options.logf("%s: %s", found.name, note)
+	}
 	dev, err := chooseDevice(ctx, options)
 	if err != nil {
 		return nil, err

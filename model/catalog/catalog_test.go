@@ -243,3 +243,15 @@ func TestPullingAFolderNoticesTruncatedWeights(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOpeningTellsOfAClampedTemperatureAndOfAKnownBias(t *testing.T) {
+	for name, want := range map[string]string{
+		"laya-english": "the temperature for choice:11+ is 0.101, outside 0.5 to 5, so it is clamped to 0.5", "laya-multilingual": "rarely picks the first level",
+	} {
+		var log strings.Builder
+		must(0, must(Open(t.Context(), tiny.Dir(name), Options{Device: device.CPU, Log: &log})).Close())
+		if !strings.Contains(log.String(), want) || strings.Count(log.String(), name+": ") != 1 {
+			t.Errorf("%s logged %q", name, &log)
+		}
+	}
+}

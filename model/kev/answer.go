@@ -33,7 +33,7 @@ func (m *kev) Answer(ctx context.Context, request *model.Request, run model.Runn
 			}
 			answers, outputs = append(answers, answer), outputs[1:]
 		}
-		result.Answers[i] = orders.Mean(answers, request.Orders)
+		result.Answers[i] = orders.Mean(answers, request.Orders).Tempered(request.Temperature)
 	}
 	return result, nil
 }

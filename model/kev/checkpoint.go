@@ -131,3 +131,5 @@ func (c *checkpoint) Files() []weights.File {
 }
 
 func (c *checkpoint) MatrixValues() int64 { return c.backbone.MatrixValues() }
+
+func (c *checkpoint) Notes() []string { return nil }

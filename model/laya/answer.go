@@ -49,7 +49,7 @@ func (m *laya) Answer(ctx context.Context, request *model.Request, run model.Run
 		for order, p := range plans[i] {
 			answers[order] = p.answer()
 		}
-		result.Answers[i] = orders.Mean(answers, request.Orders)
+		result.Answers[i] = orders.Mean(answers, request.Orders).Tempered(request.Temperature)
 	}
 	return result, nil
 }
@@ -71,7 +71,7 @@ func (m *laya) read(request *model.Request) (*reading, error) {
 	return &reading{
 		rows: m.rows, state: state, keepEnd: request.State.Kind == model.Array, overflow: request.Overflow,
 		maxLen: cmp.Or(request.MaxLen, m.config.MaxLen), headMaxLen: cmp.Or(request.HeadMaxLen, m.config.HeadMaxLen),
-		usage: model.Usage{StateTokens: len(state)},
+		positions: m.positions, usage: model.Usage{StateTokens: len(state)},
 	}, nil
 }
 
@@ -97,7 +97,7 @@ func (m *laya) playRound(ctx context.Context, r *reading, contests []*contest, r
 			row := m.rows.row(h, c.state)
 			if r.overflow == model.OverflowTruncate {
 				row.Tokens = row.Tokens[:min(len(row.Tokens), r.maxLen)]
-			} else if h.exceeds(r.headMaxLen) {
+			} else if h.exceeds(r.headMaxLen) || len(row.Tokens) > r.maxLen {
 				c.plan.widened = true
 			}
 			rows, matches = append(rows, row), append(matches, match)

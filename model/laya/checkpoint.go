@@ -61,6 +61,15 @@ func (c *checkpoint) MatrixValues() int64 {
 	return c.encoder.MatrixValues() + int64(c.config.HeadLayers)*12*d*d + d*d
 }
 
+func (c *checkpoint) Notes() []string {
+	notes := c.config.clamped()
+	// Upstream's README reports this of its own checkpoint.
+	if strings.Contains(c.source.String(), "multilingual") {
+		notes = append(notes, "multilingual Laya rarely picks the first level of a score; check its scores on your own data")
+	}
+	return notes
+}
+
 // Load fetches the weights and puts them on the target.
 func (c *checkpoint) Load(ctx context.Context, target nn.Target) (_ model.Model, err error) {
 	if c.rows == nil {

@@ -31,7 +31,9 @@ func TestWhichWindowAnswers(t *testing.T) {
 	for kind, want := range map[model.Type][]float64{model.Choice: {9, 1}, model.Score: {9, 1}, model.Noul: {1, 4}} {
 		j := new(judge)
 		j.logit = func(_ seen, slot int) float64 { return math.Log(odds[len(j.rows)-1][slot]) }
-		expectProbabilities(t, must(j.answer(request(900, question(kind, 10, 3, 3)))).Answers[0], want...)
+		r := request(900, question(kind, 10, 3, 3))
+		r.Overflow = inWindows
+		expectProbabilities(t, must(j.answer(r)).Answers[0], want...)
 	}
 }
 

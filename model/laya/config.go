@@ -3,7 +3,9 @@ package laya
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,21 +44,43 @@ func (c *config) check() error {
 // temperatureFor is what a question's logits are divided by.
 func (c *config) temperatureFor(kind model.Type, options int) float64 {
 	if t, ok := c.ByOptions[bucket.Of(kind, options)]; ok {
-		return float64(t)
+		return t.used()
 	}
-	return float64(c.ByType[typeIndex[kind]])
+	return c.ByType[typeIndex[kind]].used()
 }
 
-// temperature is read as upstream reads it: held to [0.5, 5], and 1 if it is no number.
+// clamped describes the temperatures that are not used as the file has them.
+func (c *config) clamped() (notes []string) {
+	all := map[string]temperature{}
+	for kind, index := range typeIndex {
+		all[string(kind)] = c.ByType[index]
+	}
+	maps.Copy(all, c.ByOptions)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if t := all[name]; float64(t) != t.used() {
+			notes = append(notes, fmt.Sprintf("the temperature for %s is %.3g, outside 0.5 to 5, so it is clamped to %g, as upstream does", name, t, t.used()))
+		}
+	}
+	return notes
+}
+
+// temperature is as the file has it, and NaN if that is no number.
 type temperature float64
 
 func (t *temperature) UnmarshalJSON(data []byte) error {
 	value, err := strconv.ParseFloat(strings.Trim(string(data), `" `), 64)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-		value = 1
+	if *t = temperature(value); err != nil || math.IsInf(value, 0) {
+		*t = temperature(math.NaN())
 	}
-	*t = temperature(min(max(value, 0.5), 5))
 	return nil
+}
+
+// used follows upstream.
+func (t temperature) used() float64 {
+	if math.IsNaN(float64(t)) {
+		return 1
+	}
+	return float64(min(max(t, 0.5), 5))
 }
 
 // tokenizerConfig names the special tokens. The encoder's config has ids for them

@@ -12,7 +12,9 @@ type reading struct {
 	rows               *rowBuilder
 	state              []int32
 	maxLen, headMaxLen int
-	overflow           model.Overflow
+	// positions is the longest row that the encoder can read.
+	positions int
+	overflow  model.Overflow
 	// keepEnd: upstream takes an array for a conversation, whose end matters most.
 	keepEnd bool
 	usage   model.Usage
@@ -31,7 +33,7 @@ type plan struct {
 	rowLengths []int
 	// contests, one for each window, are made by start.
 	contests []*contest
-	// widened says that a row has passed the head budget, which in rounds
+	// widened says that a row has passed a budget, which in rounds
 	// depends on who wins.
 	widened bool
 }
@@ -48,6 +50,8 @@ func (r *reading) plans(q model.Question, orders [][]int) ([]*plan, error) {
 		return r.inOneRow(q, whole, r.state, orders), nil
 	case r.overflow == model.OverflowTruncate:
 		return r.truncated(q, whole.within(r.headMaxLen), orders)
+	case r.overflow == model.OverflowWindows:
+		return r.windowed(q, whole, orders)
 	case r.overflow != model.OverflowError:
 		return r.fitted(q, whole, orders)
 	case overBudget:
@@ -92,19 +96,51 @@ func (r *reading) truncated(q model.Question, h head, orders [][]int) ([]*plan, 
 	return r.inOneRow(q, h, state, orders), nil
 }
 
-// fitted plans rows that hold every token between them.
+// fitted plans rows that each hold the whole state. They keep to max_len, for which
+// the model was trained, if rounds allow that, and otherwise grow.
 func (r *reading) fitted(q model.Question, whole head, orders [][]int) ([]*plan, error) {
-	optionRoom, err := r.optionRoom(q, whole)
-	if err != nil {
-		return nil, err
+	for _, limit := range []int{r.maxLen, r.positions} {
+		grows, room := limit == r.positions, whole.longestPair().room(limit)
+		// Rounds over a state that fills most of the row would be many, and small.
+		if len(r.state) <= room && (grows || len(r.state) <= max(limit/2, whole.room(limit))) {
+			return r.inRounds(q, whole, orders, limit, len(r.state)), nil
+		}
 	}
+	return nil, &model.TooLongError{
+		What:   fmt.Sprintf("question %.80q with the state", q.ID),
+		Tokens: whole.size() + len(r.state) + rowSpecials, Limit: r.positions,
+		Remedy: `shorten the input, or set overflow to "windows" or "truncate"`,
+	}
+}
+
+// windowed plans rows of max_len that hold every token between them. The state keeps
+// half of the row if it needs that much. It gives way, down to an eighth, where two
+// options could not otherwise meet.
+func (r *reading) windowed(q model.Question, whole head, orders [][]int) ([]*plan, error) {
+	pair, leastState := whole.longestPair(), min(len(r.state), max(r.maxLen/8, 1))
+	if pair.room(r.maxLen) >= leastState {
+		return r.inRounds(q, whole, orders, r.maxLen, min(len(r.state), r.maxLen/2, pair.room(r.maxLen))), nil
+	}
+	what := fmt.Sprintf("the instructions of question %.80q, with the least that must share their row", q.ID)
+	if longest := pair.options[0]; len(longest) > len(pair.instructions) {
+		at := slices.IndexFunc(whole.options, func(option []int32) bool { return len(option) == len(longest) })
+		what = fmt.Sprintf("option %.80q of question %.80q, with the least that must share its row", q.Options[at].Label, q.ID)
+	}
+	return nil, &model.TooLongError{
+		What: what, Tokens: pair.size() + leastState + rowSpecials, Limit: r.maxLen,
+		Remedy: `shorten the question, raise max_len, or set overflow to "fit" or "truncate"`,
+	}
+}
+
+// inRounds plans rows of up to limit tokens, of which the state gets at least promised.
+func (r *reading) inRounds(q model.Question, whole head, orders [][]int, limit, promised int) []*plan {
 	var windowed, narrowed bool
 	plans := make([]*plan, len(orders))
 	for i, order := range orders {
-		rounds, heads := schedule(whole.pick(order), optionRoom, r.headMaxLen)
+		rounds, heads := schedule(whole.pick(order), limit-rowSpecials-len(whole.instructions)-promised, r.headMaxLen)
 		p := &plan{question: q, head: whole, order: order, rounds: rounds, windows: windows{r.state, len(r.state)}}
 		for _, h := range heads {
-			p.windows.size = min(p.windows.size, h.room(r.maxLen))
+			p.windows.size = min(p.windows.size, h.room(limit))
 		}
 		for _, h := range heads {
 			p.rowLengths = append(p.rowLengths, h.size()+p.windows.size+rowSpecials)
@@ -117,33 +153,7 @@ func (r *reading) fitted(q model.Question, whole head, orders [][]int) ([]*plan,
 	if narrowed {
 		r.usage.Narrowed = append(r.usage.Narrowed, q.ID)
 	}
-	return plans, nil
-}
-
-// optionRoom is how many tokens of a row its options may take. The state keeps
-// half of the row if it needs that much. It gives way, down to an eighth, where
-// two options could not otherwise meet.
-func (r *reading) optionRoom(q model.Question, whole head) (int, error) {
-	longest := make([]int, len(whole.options))
-	for i := range longest {
-		longest[i] = i
-	}
-	slices.SortStableFunc(longest, func(a, b int) int { return len(whole.options[b]) - len(whole.options[a]) })
-	pair := whole.pick(longest[:min(2, len(longest))])
-
-	leastState := min(len(r.state), max(r.maxLen/8, 1))
-	if pair.room(r.maxLen) >= leastState {
-		state := min(len(r.state), r.maxLen/2, pair.room(r.maxLen))
-		return r.maxLen - rowSpecials - len(whole.instructions) - state, nil
-	}
-	what := fmt.Sprintf("the instructions of question %.80q, with the least that must share their row", q.ID)
-	if len(pair.options[0]) > len(pair.instructions) {
-		what = fmt.Sprintf("option %.80q of question %.80q, with the least that must share its row", q.Options[longest[0]].Label, q.ID)
-	}
-	return 0, &model.TooLongError{
-		What: what, Tokens: pair.size() + leastState + rowSpecials, Limit: r.maxLen,
-		Remedy: `shorten the question, raise max_len, or set overflow to "truncate"`,
-	}
+	return plans
 }
 
 func (r *reading) headTooLong(q model.Question, whole head) error {

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	fit      = model.OverflowFit
-	truncate = model.OverflowTruncate
-	refuse   = model.OverflowError
+	fit       = model.OverflowFit
+	inWindows = model.OverflowWindows
+	truncate  = model.OverflowTruncate
+	refuse    = model.OverflowError
 )
 
 func TestUsageSaysWhatEachPolicyDid(t *testing.T) {
@@ -28,23 +29,28 @@ func TestUsageSaysWhatEachPolicyDid(t *testing.T) {
 		overflow model.Overflow
 		want     model.Usage
 	}{
-		"a full row":             {request(488, small), refuse, model.Usage{Rows: 1, InputTokens: 512}},
-		"no state":               {request(0, small), fit, model.Usage{Rows: 1, InputTokens: 24}},
-		"an option of 48":        {request(5, question(model.Choice, 10, 48, 3)), refuse, model.Usage{Rows: 1, InputTokens: 74}},
-		"an option of 49":        {request(5, longOption), fit, model.Usage{Rows: 1, InputTokens: 75, Widened: q}},
-		"an option of 49, cut":   {request(5, longOption), truncate, model.Usage{Rows: 1, InputTokens: 74, Truncated: q}},
-		"one token over":         {request(489, small), "", model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
-		"a row and a half":       {request(732, small), fit, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
-		"a row and a half, +1":   {request(733, small), fit, model.Usage{Rows: 3, InputTokens: 1536, Windowed: q}},
-		"a long state, cut":      {request(600, small), truncate, model.Usage{Rows: 1, InputTokens: 512, StateTokensDropped: 112, Truncated: q}},
-		"widened to the row":     {request(196, wide), fit, model.Usage{Rows: 1, InputTokens: 512, Widened: q}},
-		"a wide head, cut":       {request(196, wide), truncate, model.Usage{Rows: 1, InputTokens: 12 + 170 + 200, Truncated: q}},
-		"one token past widened": {request(197, wide), fit, model.Usage{Rows: 3, InputTokens: 2*363 + 273, Narrowed: q}},
-		"windows and rounds":     {request(400, wide), fit, model.Usage{Rows: 6, InputTokens: 2 * (2*512 + 422), Windowed: q, Narrowed: q}},
-		"64 options":             {request(4, question(model.Choice, 10, alike(64, 3)...)), fit, model.Usage{Rows: 1, InputTokens: 276, Widened: q}},
-		"65 options":             {request(4, question(model.Choice, 10, alike(65, 3)...)), fit, model.Usage{Rows: 6, InputTokens: 6*20 + 70*4, Narrowed: q}},
-		"65 options in budget":   {request(4, question(model.Choice, 10, alike(65, 1)...)), fit, model.Usage{Rows: 1, InputTokens: 150}},
-		"the state gives way":    {request(100, question(model.Noul, 10, 214, 214)), fit, model.Usage{Rows: 3, InputTokens: 1536, Widened: q, Windowed: q}},
+		"a full row":                   {request(488, small), refuse, model.Usage{Rows: 1, InputTokens: 512}},
+		"no state":                     {request(0, small), fit, model.Usage{Rows: 1, InputTokens: 24}},
+		"an option of 48":              {request(5, question(model.Choice, 10, 48, 3)), refuse, model.Usage{Rows: 1, InputTokens: 74}},
+		"an option of 49":              {request(5, longOption), fit, model.Usage{Rows: 1, InputTokens: 75, Widened: q}},
+		"an option of 49, cut":         {request(5, longOption), truncate, model.Usage{Rows: 1, InputTokens: 74, Truncated: q}},
+		"one token over":               {request(489, small), "", model.Usage{Rows: 1, InputTokens: 513, Widened: q}},
+		"every position":               {request(8168, small), "", model.Usage{Rows: 1, InputTokens: 8192, Widened: q}},
+		"a long state and a wide head": {request(400, wide), fit, model.Usage{Rows: 1, InputTokens: 716, Widened: q}},
+		"a long state and 65 options":  {request(600, question(model.Choice, 10, alike(65, 3)...)), fit, model.Usage{Rows: 6, InputTokens: 6*616 + 70*4, Widened: q, Narrowed: q}},
+		"long instructions":            {request(5, question(model.Choice, 600, 3, 3)), fit, model.Usage{Rows: 1, InputTokens: 619, Widened: q}},
+		"one token over, in windows":   {request(489, small), inWindows, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
+		"a row and a half":             {request(732, small), inWindows, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
+		"a row and a half, +1":         {request(733, small), inWindows, model.Usage{Rows: 3, InputTokens: 1536, Windowed: q}},
+		"a long state, cut":            {request(600, small), truncate, model.Usage{Rows: 1, InputTokens: 512, StateTokensDropped: 112, Truncated: q}},
+		"widened to the row":           {request(196, wide), fit, model.Usage{Rows: 1, InputTokens: 512, Widened: q}},
+		"a wide head, cut":             {request(196, wide), truncate, model.Usage{Rows: 1, InputTokens: 12 + 170 + 200, Truncated: q}},
+		"one token past widened":       {request(197, wide), fit, model.Usage{Rows: 3, InputTokens: 2*363 + 273, Narrowed: q}},
+		"windows and rounds":           {request(400, wide), inWindows, model.Usage{Rows: 6, InputTokens: 2 * (2*512 + 422), Windowed: q, Narrowed: q}},
+		"64 options":                   {request(4, question(model.Choice, 10, alike(64, 3)...)), fit, model.Usage{Rows: 1, InputTokens: 276, Widened: q}},
+		"65 options":                   {request(4, question(model.Choice, 10, alike(65, 3)...)), fit, model.Usage{Rows: 6, InputTokens: 6*20 + 70*4, Narrowed: q}},
+		"65 options in budget":         {request(4, question(model.Choice, 10, alike(65, 1)...)), fit, model.Usage{Rows: 1, InputTokens: 150}},
+		"the state gives way":          {request(100, question(model.Noul, 10, 214, 214)), inWindows, model.Usage{Rows: 3, InputTokens: 1536, Widened: q, Windowed: q}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.request.Overflow, c.want.StateTokens = c.overflow, len(strings.Fields(c.request.State.Text))
@@ -63,11 +69,12 @@ func TestRefusalsGiveTheCountTheLimitAndTheWayOut(t *testing.T) {
 		what, remedy  string
 	}{
 		{request(489, question(model.Choice, 10, 3, 3)), refuse, 513, 512, `question "q" with the state`, `"fit"`},
+		{request(8169, question(model.Choice, 10, 3, 3)), "", 8193, 8192, `question "q" with the state`, `"windows"`},
 		{request(5, question(model.Choice, 10, 3, 49)), refuse, 49, 48, `option "1001000 `, `"fit"`},
 		{request(5, question(model.Choice, 183, 3, 3)), refuse, 193, 192, "instructions and options", "head_max_len"},
-		{request(5, question(model.Choice, 600, 3, 3)), fit, 619, 512, `the instructions of question "q"`, "max_len"},
-		{request(5, question(model.Choice, 10, 3, 600, 4)), fit, 627, 512, `option "1001000 `, "max_len"},
-		{request(100, question(model.Noul, 10, 215, 214)), fit, 513, 512, `option "0"`, `"truncate"`},
+		{request(5, question(model.Choice, 600, 3, 3)), inWindows, 619, 512, `the instructions of question "q"`, "max_len"},
+		{request(5, question(model.Choice, 10, 3, 600, 4)), inWindows, 627, 512, `option "1001000 `, "max_len"},
+		{request(100, question(model.Noul, 10, 215, 214)), inWindows, 513, 512, `option "0"`, `"truncate"`},
 		{request(5, question(model.Choice, 10, alike(200, 5)...)), truncate, 807, 512, "even when cut", `"fit"`},
 	} {
 		c.request.Overflow = c.overflow
@@ -120,7 +127,7 @@ func TestTooMuchWorkIsRefusedBeforeAnyRowIsBuilt(t *testing.T) {
 		q.ID = id
 		r.Questions = append(r.Questions, q)
 	}
-	r.Orders, r.MaxTokens = 16, 1<<20
+	r.Orders, r.MaxTokens, r.Overflow = 16, 1<<20, inWindows
 	_, err := fakeLaya().Answer(t.Context(), r, nil)
 	if got, ok := errors.AsType[*model.TooLongError](err); !ok || got.Tokens < 2e9 || got.Limit != 1<<20 {
 		t.Errorf("got %v", err)
@@ -142,7 +149,9 @@ func TestARunnersFailureEndsTheRounds(t *testing.T) {
 }
 
 func TestUsageCountsRecheckedRows(t *testing.T) {
-	result := must(fakeLaya().Answer(t.Context(), request(800, question(model.Choice, 10, 3, 3)),
+	r := request(800, question(model.Choice, 10, 3, 3))
+	r.Overflow = inWindows
+	result := must(fakeLaya().Answer(t.Context(), r,
 		func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
 			outputs, err := new(judge).run(ctx, rows)
 			outputs[0].Rechecked, outputs[2].Rechecked = true, true
@@ -150,5 +159,16 @@ func TestUsageCountsRecheckedRows(t *testing.T) {
 		}))
 	if result.Usage.Rechecked != 2 {
 		t.Errorf("got %+v", result.Usage)
+	}
+}
+
+func TestALongStateGetsTheAnswerOfOneReadingByDefault(t *testing.T) {
+	for _, kind := range []model.Type{model.Noul, model.Choice, model.Score} {
+		r := request(667, question(kind, 10, 3, 3))
+		got := must((&judge{logit: erratic}).answer(r)).Answers
+		r.MaxLen, r.Overflow = 1024, refuse
+		if diff := cmp.Diff(must((&judge{logit: erratic}).answer(r)).Answers, got); diff != "" {
+			t.Error(diff)
+		}
 	}
 }

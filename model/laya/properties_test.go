@@ -2,6 +2,7 @@ package laya
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -65,9 +66,28 @@ func contains(tokens, run []int32) bool {
 	return at >= 0 && slices.Equal(tokens[at:min(len(tokens), at+len(run))], run)
 }
 
-func TestFitReadsEveryTokenAndEveryOptionMeetsTheWholeState(t *testing.T) {
+func TestFitHasTheWholeStateInEveryRow(t *testing.T) {
+	forRequests(t, func(d drawn) {
+		j, met := &judge{logit: erratic}, map[int]bool{}
+		u := must(j.answer(d.Request)).Usage
+		for _, row := range j.rows {
+			if !slices.Equal(row.state, span(firstState, d.state)) || len(row.Tokens) > d.MaxLen && u.Widened == nil {
+				t.Errorf("a row of %d tokens has %d of the state's %d, and the usage is %+v", len(row.Tokens), len(row.state), d.state, u)
+			}
+			for slot, option := range row.options {
+				met[option] = contains(row.Tokens[row.Markers[slot]:], span(firstOption+option*optionStep, d.options[option]))
+			}
+		}
+		if len(met) != len(d.options) || slices.Contains(slices.Collect(maps.Values(met)), false) || u.Windowed != nil {
+			t.Errorf("the options read whole are %v, and the usage is %+v", met, u)
+		}
+	})
+}
+
+func TestWindowsReadEveryTokenAndEveryOptionMeetsTheWholeState(t *testing.T) {
 	met := map[[3]bool]int{}
 	forRequests(t, func(d drawn) {
+		d.Overflow = inWindows
 		j := &judge{logit: erratic}
 		result := answerOrSkip(t, j, d)
 		if result == nil {
@@ -170,7 +190,7 @@ func TestInputWithinTheBudgetsGetsOneAnswerUnderAllPolicies(t *testing.T) {
 			return
 		}
 		within++
-		if diff := cmp.Diff(want, must(answer(fit))) + cmp.Diff(want, must(answer(truncate))); diff != "" {
+		if diff := cmp.Diff(want, must(answer(fit))) + cmp.Diff(want, must(answer(inWindows))) + cmp.Diff(want, must(answer(truncate))); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -181,7 +201,7 @@ func TestInputWithinTheBudgetsGetsOneAnswerUnderAllPolicies(t *testing.T) {
 
 func TestMaxTokensIsNeverPassedAndIsExactWithoutRounds(t *testing.T) {
 	forRequests(t, func(d drawn) {
-		for _, d.Overflow = range []model.Overflow{fit, truncate} {
+		for _, d.Overflow = range []model.Overflow{fit, inWindows, truncate} {
 			d.MaxTokens = 0
 			result, err := (&judge{logit: erratic}).answer(d.Request)
 			if err != nil {

@@ -102,6 +102,13 @@ func (h head) pick(options []int) head {
 	return picked
 }
 
+// longestPair is the largest head that a row must be able to hold, since any two
+// options may have to meet.
+func (h head) longestPair() head {
+	h.options = slices.SortedFunc(slices.Values(h.options), func(a, b []int32) int { return len(b) - len(a) })[:min(2, len(h.options))]
+	return h
+}
+
 // size counts the tokens that the head budget covers.
 func (h head) size() int { return len(h.instructions) + tokensIn(h.options) }
 
