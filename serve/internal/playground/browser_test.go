@@ -24,6 +24,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/google/go-cmp/cmp"
+
+	"gavel/internal/browsertest"
 )
 
 const (
@@ -33,7 +35,7 @@ const (
 )
 
 func TestPage(t *testing.T) {
-	chromium, open, locked := startBrowser(t), startTiny(t), startTiny(t, "--api-key", testKey)
+	chromium, open, locked := browsertest.Start(t), startTiny(t), startTiny(t, "--api-key", testKey)
 	for _, c := range []struct {
 		name   string
 		server *server
@@ -46,6 +48,19 @@ func TestPage(t *testing.T) {
 		{"notices say what was done", open, checkNotices},
 		{"errors name the cause", open, checkErrors},
 		{"a server that comes and goes is followed", startTiny(t), checkServerLife},
+		{"a reload loses only the key", locked, checkReload},
+		{"storage that fails does no harm", open, checkStorage},
+		{"a click after the key is not lost", locked, checkKeyThenClick},
+		{"the first answers are not stale", locked, checkKeyThenShortcut},
+		{"an error goes with its cause", open, checkErrorsEnd},
+		{"a double click removes one row", open, checkDoubleClick},
+		{"removals can be undone", open, checkUndo},
+		{"the model list is kept fresh", open, checkModelList},
+		{"positions are those of the typed text", open, checkPositions},
+		{"a message names its field once", open, checkFieldNames},
+		{"advice can be followed on the page", open, checkAdvice},
+		{"a phone shows that a request is running", open, checkRunning},
+		{"a request times out", open, checkTimeOut},
 		{"the keyboard is enough", open, checkKeyboard},
 		{"every control has a name", open, checkNames},
 		{"a phone's width is enough", open, checkPhone},
@@ -72,32 +87,32 @@ func wantEqual[T any](p tab, what string, got, want T) {
 func compact(p tab, text string) string {
 	p.Helper()
 	var out bytes.Buffer
-	p.must(nil, json.Compact(&out, []byte(text)))
+	p.Must(nil, json.Compact(&out, []byte(text)))
 	return out.String()
 }
 
 func checkExamples(p tab, _ *server) {
 	for _, model := range []string{"laya", "kev"} {
-		p.choose("#model", model)
+		p.Choose("#model", model)
 		for example, ids := range map[string][]string{
 			"Support ticket": {"team", "mood", "refund"}, "Tool call": {"on_task", "harm"}, "Routing": {"database"}, "Blank": nil,
 		} {
-			p.click(radio(example))
+			p.Click(radio(example))
 			p.ask()
 			if ids == nil {
-				p.wantText("#error", "instructions")
+				p.WantText("#error", "instructions")
 				continue
 			}
-			p.wantText("#status", "Answered by "+model)
-			wantEqual(p, example, p.texts(".answer .name"), ids)
+			p.WantText("#status", "Answered by "+model)
+			wantEqual(p, example, p.Texts(".answer .name"), ids)
 		}
 	}
 }
 
 func checkFigures(p tab, _ *server) {
 	// An object would put these labels in the order 2, 10.
-	p.fill(question(1, option(2, ".label")), "10")
-	p.fill(question(1, option(3, ".label")), "2")
+	p.Fill(question(1, option(2, ".label")), "10")
+	p.Fill(question(1, option(3, ".label")), "2")
 	p.ask()
 	var reply struct {
 		Answers map[string]struct {
@@ -107,109 +122,109 @@ func checkFigures(p tab, _ *server) {
 		}
 		Timing map[string]float64 `json:"x_timing"`
 	}
-	p.click("summary")
-	p.must(nil, json.Unmarshal([]byte(p.texts("#reply")[0]), &reply))
+	p.Click("summary")
+	p.Must(nil, json.Unmarshal([]byte(p.Texts("#reply")[0]), &reply))
 	team, mood, yes := reply.Answers["team"].Probabilities, reply.Answers["mood"].Probabilities, reply.Answers["refund"].Noul
 	want := []float64{team["billing"], team["10"], team["2"], mood["0"], mood["1"], mood["2"], yes, 1 - yes}
 
-	wantEqual(p, "labels", p.texts(".bars .label"), []string{"billing", "10", "2", "0 · calm", "1 · annoyed", "2 · furious", "yes", "no"})
-	wantEqual(p, "marked option", p.texts(".likeliest .label")[0], reply.Answers["team"].Choice)
+	wantEqual(p, "labels", p.Texts(".bars .label"), []string{"billing", "10", "2", "0 · calm", "1 · annoyed", "2 · furious", "yes", "no"})
+	wantEqual(p, "marked option", p.Texts(".likeliest .label")[0], reply.Answers["team"].Choice)
 	widths := eval[[]float64](p, `[...document.querySelectorAll(".fill")].map((e) => e.offsetWidth / e.parentNode.offsetWidth)`)
-	percents := p.texts(".percent")
+	percents := p.Texts(".percent")
 	for i, probability := range want {
 		if math.Abs(widths[i]-probability) > 0.01 || math.Abs(number(p, percents[i])-100*probability) > 0.051 {
 			p.Errorf("bar %d fills %.3f and reads %s, want %.4f", i, widths[i], percents[i], probability)
 		}
 	}
 	for _, stage := range []string{"queue", "tokenize", "inference"} {
-		if got, want := number(p, p.texts("#times ." + stage + " dd")[0]), reply.Timing[stage+"_ms"]; math.Abs(got-want) > 0.501 {
+		if got, want := number(p, p.Texts("#times ." + stage + " dd")[0]), reply.Timing[stage+"_ms"]; math.Abs(got-want) > 0.501 {
 			p.Errorf("%s reads %v ms, want %v", stage, got, want)
 		}
 	}
-	if got := number(p, p.texts("#round-trip")[0]); got+1 < reply.Timing["total_ms"] {
+	if got := number(p, p.Texts("#round-trip")[0]); got+1 < reply.Timing["total_ms"] {
 		p.Errorf("the round trip reads %v ms, less than the server's %v", got, reply.Timing["total_ms"])
 	}
-	wantEqual(p, "note before an edit", p.texts("#stale"), []string{})
-	p.fill("#state", "Something else.")
-	p.wantText("#stale", "changed")
+	wantEqual(p, "note before an edit", p.Texts("#stale"), []string{})
+	p.Fill("#state", "Something else.")
+	p.WantText("#stale", "changed")
 }
 
 // number reads the figure that a text starts with.
 func number(p tab, text string) float64 {
 	p.Helper()
 	value, err := strconv.ParseFloat(strings.TrimSuffix(strings.Fields(text)[0], "%"), 64)
-	p.must(nil, err)
+	p.Must(nil, err)
 	return value
 }
 
 func checkEditing(p tab, s *server) {
 	const state = `{"b":1.0,"10":1E2,"2":[12345678901234567890,-0,0.10],"__proto__":null}`
-	p.click(radio("json"))
-	p.fill("#state", "\ufeff\t"+strings.ReplaceAll(state, ",", ",\r\n\t"))
-	p.click(question(1, option(2, ".remove")))
-	p.click(question(1, ".add-option"))
-	p.press("7")
-	p.click(question(2, "> .row .remove"))
-	p.fill(question(2, ".if-false"), "No")
-	p.click("#add-question")
-	p.fill(question(3, ".id"), "1")
-	p.choose(question(3, ".type"), "score")
-	p.fill(question(3, option(1, ".label")), "low")
-	p.fill(question(3, option(2, ".label")), "high")
+	p.Click(radio("json"))
+	p.Fill("#state", "\ufeff\t"+strings.ReplaceAll(state, ",", ",\r\n\t"))
+	p.Click(question(1, option(2, ".remove")))
+	p.Click(question(1, ".add-option"))
+	p.Press("7")
+	p.Click(question(2, "> .row .remove"))
+	p.Fill(question(2, ".if-false"), "No")
+	p.Click("#add-question")
+	p.Fill(question(3, ".id"), "1")
+	p.Choose(question(3, ".type"), "score")
+	p.Fill(question(3, option(1, ".label")), "low")
+	p.Fill(question(3, option(2, ".label")), "high")
 	// A look at another example loses nothing.
-	p.click(radio("Routing"))
-	p.click(radio("Support ticket"))
-	p.choose("#model", "kev")
-	p.choose("#overflow", "error")
+	p.Click(radio("Routing"))
+	p.Click(radio("Support ticket"))
+	p.Choose("#model", "kev")
+	p.Choose("#overflow", "error")
 	p.ask()
 	wantEqual(p, "body", compact(p, s.takeBody()), compact(p, `{"model": "kev", "overflow": "error", "state": `+state+`, "questions": {
 		"team": {"type": "choice", "instructions": "Which team should take this message?",
 			"criteria": {"billing": "Payments, invoices and refunds", "account": "Passwords and profile changes", "7": null}},
 		"refund": {"type": "noul", "instructions": "Does the customer ask for money back?", "criteria": {"false": "No"}},
 		"1": {"type": "score", "criteria": ["low", "high"]}}}`))
-	wantEqual(p, "answers", p.texts(".answer .name"), []string{"team", "refund", "1"})
+	wantEqual(p, "answers", p.Texts(".answer .name"), []string{"team", "refund", "1"})
 }
 
 func checkText(p tab, _ *server) {
-	p.fill(question(1, ".id"), awkward)
-	p.fill(question(1, option(1, ".label")), awkward)
-	p.fill(question(1, option(2, ".label")), "__proto__")
-	p.fill(question(2, option(1, ".label")), awkward)
+	p.Fill(question(1, ".id"), awkward)
+	p.Fill(question(1, option(1, ".label")), awkward)
+	p.Fill(question(1, option(2, ".label")), "__proto__")
+	p.Fill(question(2, option(1, ".label")), awkward)
 	p.ask()
-	p.wantText(".answer .name", awkward)
-	p.wantText(".bars .label", awkward+"\n__proto__\naccount\n0 · "+awkward)
-	if got := p.texts(".percent"); slices.Contains(got, "NaN%") {
+	p.WantText(".answer .name", awkward)
+	p.WantText(".bars .label", awkward+"\n__proto__\naccount\n0 · "+awkward)
+	if got := p.Texts(".percent"); slices.Contains(got, "NaN%") {
 		p.Errorf("the bars read %q", got)
 	}
-	wantEqual(p, "elements made of text", p.texts("b"), []string{})
-	p.fill(question(2, ".id"), awkward)
+	wantEqual(p, "elements made of text", p.Texts("b"), []string{})
+	p.Fill(question(2, ".id"), awkward)
 	p.ask()
-	p.wantText("#error", awkward)
+	p.WantText("#error", awkward)
 }
 
 func checkNotices(p tab, _ *server) {
-	p.fill("#state", strings.Repeat("The parcel is late again. ", 80))
-	p.choose("#overflow", "truncate")
+	p.Fill("#state", strings.Repeat("The parcel is late again. ", 80))
+	p.Choose("#overflow", "truncate")
 	p.ask()
-	p.wantText("#notices .warning", "Truncated Input was cut for “team”, “mood”, “refund”. Up to")
-	p.choose("#overflow", "fit")
+	p.WantText("#notices .warning", "Truncated Input was cut for “team”, “mood”, “refund”. Up to")
+	p.Choose("#overflow", "fit")
 	p.ask()
-	p.wantText("#notices", "Windowed")
-	p.choose("#model", "kev")
+	p.WantText("#notices", "Windowed")
+	p.Choose("#model", "kev")
 	p.ask()
 	p.ask()
-	p.wantText("#notices", "Cached")
+	p.WantText("#notices", "Cached")
 
-	p.choose("#model", "laya")
-	p.click(radio("Routing"))
-	p.fill(option(1, ".description"), strings.Repeat("the ", 60))
+	p.Choose("#model", "laya")
+	p.Click(radio("Routing"))
+	p.Fill(option(1, ".description"), strings.Repeat("the ", 60))
 	p.ask()
-	p.wantText("#notices", "Widened The instructions and options of “database”")
+	p.WantText("#notices", "Widened The instructions and options of “database”")
 	for n := 1; n <= 4; n++ {
-		p.fill(option(n, ".description"), strings.Repeat("the ", 70))
+		p.Fill(option(n, ".description"), strings.Repeat("the ", 70))
 	}
 	p.ask()
-	p.wantText("#notices", "Narrowed The options of “database”")
+	p.WantText("#notices", "Narrowed The options of “database”")
 
 	// At fp32 the server rechecks nothing.
 	got := eval[[]string](p, `import("/playground/notices.js").then(({notices}) =>
@@ -220,75 +235,75 @@ func checkNotices(p tab, _ *server) {
 func checkErrors(p tab, s *server) {
 	p.ask()
 	s.takeBody()
-	p.click(radio("json"))
+	p.Click(radio("json"))
 	p.ask()
-	p.wantText("#error", "The state is not valid JSON")
-	p.wantFocus("#state[aria-invalid]")
-	wantEqual(p, "old answers", p.texts(".answer"), []string{})
-	p.click(radio("text"))
-	p.fill(question(1, option(3, ".label")), "billing")
+	p.WantText("#error", "The state is not valid JSON")
+	p.WantFocus("#state[aria-invalid]")
+	wantEqual(p, "old answers", p.Texts(".answer"), []string{})
+	p.Click(radio("text"))
+	p.Fill(question(1, option(3, ".label")), "billing")
 	p.ask()
-	p.wantText("#error", "Two options have the label “billing”")
-	p.wantFocus(question(1, option(3, ".label[aria-invalid]")))
+	p.WantText("#error", "Two options have the label “billing”")
+	p.WantFocus(question(1, option(3, ".label[aria-invalid]")))
 	wantEqual(p, "body of a faulty form", s.takeBody(), "")
 
 	// The server's errors come as an object, a list and a string.
-	p.click(radio("Routing"))
-	p.fill("#state", strings.Repeat("The parcel is late again. ", 80))
-	p.choose("#overflow", "error")
+	p.Click(radio("Routing"))
+	p.Fill("#state", strings.Repeat("The parcel is late again. ", 80))
+	p.Choose("#overflow", "error")
 	p.ask()
-	p.wantText("#error", "tokens")
-	p.wantText("#error", "Request id: req_")
-	p.click(".question > .row .remove")
+	p.WantText("#error", "tokens")
+	p.WantText("#error", "Request id: req_")
+	p.Click(".question > .row .remove")
 	p.ask()
-	p.wantText("#error", "(HTTP 422)")
-	p.wantText("#error", "questions: ")
-	p.click("#add-question")
-	p.click(option(1, ".remove"))
-	p.click(option(1, ".remove"))
+	p.WantText("#error", "(HTTP 422)")
+	p.WantText("#error", "questions: ")
+	p.Click("#add-question")
+	p.Click(option(1, ".remove"))
+	p.Click(option(1, ".remove"))
 	p.ask()
-	p.wantText("#error", "(HTTP 400)")
-	p.wantText("#error", "255")
+	p.WantText("#error", "(HTTP 400)")
+	p.WantText("#error", "255")
 }
 
 func checkServerLife(p tab, s *server) {
 	s.loading.Store(true)
-	p.do(chromedp.Navigate(s.URL))
-	p.waitFor(`document.querySelector("#connection").innerText.includes("still loading")`)
+	p.Do(chromedp.Navigate(s.URL))
+	p.WaitFor(`document.querySelector("#connection").innerText.includes("still loading")`)
 	s.loading.Store(false)
-	p.waitFor(`document.querySelector("#model option") && document.querySelector("#connection:empty")`)
+	p.WaitFor(`document.querySelector("#model option") && document.querySelector("#connection:empty")`)
 	s.Close()
 	p.ask()
-	p.wantText("#error", "The server did not answer")
+	p.WantText("#error", "The server did not answer")
 }
 
 func checkKeyboard(p tab, s *server) {
-	p.press(kb.Tab, kb.Tab, kb.Tab)
-	p.wantFocus(radio("Support ticket"))
-	p.press(kb.ArrowRight, kb.ArrowRight, kb.ArrowRight, kb.Tab, kb.Tab, "Hello", kb.Tab, kb.Enter)
-	p.wantFocus(question(2, ".id"))
-	p.press(kb.Tab, kb.Tab, kb.Tab, "Which?", kb.Tab, "a", kb.Tab, kb.Tab, kb.Tab, kb.Tab, kb.Tab, kb.Enter)
-	p.wantFocus(question(2, ".add-option"))
-	p.press(kb.Enter, "b")
+	p.Press(kb.Tab, kb.Tab, kb.Tab)
+	p.WantFocus(radio("Support ticket"))
+	p.Press(kb.ArrowRight, kb.ArrowRight, kb.ArrowRight, kb.Tab, kb.Tab, "Hello", kb.Tab, kb.Enter)
+	p.WantFocus(question(2, ".id"))
+	p.Press(kb.Tab, kb.Tab, kb.Tab, "Which?", kb.Tab, "a", kb.Tab, kb.Tab, kb.Tab, kb.Tab, kb.Tab, kb.Enter)
+	p.WantFocus(question(2, ".add-option"))
+	p.Press(kb.Enter, "b")
 	for range 50 {
 		if eval[bool](p, `document.activeElement.matches(%s)`, question(1, "> .row .remove")) {
 			break
 		}
-		p.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(chromedp.ModifierShift)))
+		p.Do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(chromedp.ModifierShift)))
 	}
-	p.press(kb.Enter)
-	p.wantFocus(question(1, ".id"))
-	p.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+	p.Press(kb.Enter)
+	p.WantFocus(question(1, ".id"))
+	p.Do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 	p.waitForOutcome()
 	wantEqual(p, "body", compact(p, s.takeBody()),
 		`{"model":"laya","state":"Hello","questions":{"q2":{"type":"choice","instructions":"Which?","criteria":{"a":null,"b":null}}}}`)
-	p.wantText("[role=status]", "Answered by laya")
+	p.WantText("[role=status]", "Answered by laya")
 }
 
 func checkNames(p tab, _ *server) {
 	p.ask()
-	tree, err := chromedp.Call(p.ctx, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
-	p.must(nil, err)
+	tree, err := chromedp.Call(p.Ctx, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
+	p.Must(nil, err)
 	var names []string
 	for _, node := range tree.Nodes {
 		if node.Ignored || node.Role == nil {
@@ -299,7 +314,7 @@ func checkNames(p tab, _ *server) {
 			continue
 		}
 		var name string
-		p.must(nil, json.Unmarshal(node.Name.Value, &name))
+		p.Must(nil, json.Unmarshal(node.Name.Value, &name))
 		if len([]rune(name)) < 2 {
 			p.Errorf("a %s is named %q", role, name)
 		}
@@ -314,11 +329,11 @@ func checkNames(p tab, _ *server) {
 
 func checkPhone(p tab, _ *server) {
 	const width = 320
-	p.do(chromedp.EmulateViewport(width, 640))
-	p.fill(question(1, ".id"), strings.Repeat("w", 80))
-	p.fill(question(1, option(1, ".label")), strings.Repeat("w", 40))
+	p.Do(chromedp.EmulateViewport(width, 640))
+	p.Fill(question(1, ".id"), strings.Repeat("w", 80))
+	p.Fill(question(1, option(1, ".label")), strings.Repeat("w", 40))
 	p.ask()
-	p.wantText("#status", "Answered")
+	p.WantText("#status", "Answered")
 	wide := eval[[]string](p, `[...document.querySelectorAll("body *")]
 		.filter((e) => e.getBoundingClientRect().right > %s).map((e) => e.cloneNode().outerHTML)`, width)
 	wantEqual(p, "elements past the edge", wide, []string{})
@@ -344,13 +359,13 @@ func checkContrast(p tab, _ *server) {
 			return e.checkVisibility() && e.textContent.trim() && Math.max(ratio, 1 / ratio) < 4.5;
 		}).map((e) => e.cloneNode().outerHTML);
 	})()`
-	p.fill("#state", strings.Repeat("The parcel is late again. ", 80))
+	p.Fill("#state", strings.Repeat("The parcel is late again. ", 80))
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {
-		p.setScheme(scheme)
+		p.SetScheme(scheme)
 		backgrounds[eval[string](p, `getComputedStyle(document.body).backgroundColor`)] = true
 		for _, overflow := range []string{"truncate", "error"} {
-			p.choose("#overflow", overflow)
+			p.Choose("#overflow", overflow)
 			p.ask()
 			wantEqual(p, "faint text in "+scheme, eval[[]string](p, faint), []string{})
 		}
@@ -359,17 +374,17 @@ func checkContrast(p tab, _ *server) {
 }
 
 func checkKey(p tab, _ *server) {
-	p.wantText("#connection", "needs an API key")
-	p.wantText("#snippet", "$GAVEL_API_KEY")
+	p.WantText("#connection", "needs an API key")
+	p.WantText("#snippet", "$GAVEL_API_KEY")
 	p.ask()
-	p.wantFocus("#key")
+	p.WantFocus("#key")
 	p.enterKey("wrong 判")
-	p.waitFor(`document.querySelector("#connection").innerText.includes("key is wrong")`)
+	p.WaitFor(`document.querySelector("#connection").innerText.includes("key is wrong")`)
 	p.enterKey(testKey)
-	p.waitFor(`document.querySelector("#model option")`)
+	p.WaitFor(`document.querySelector("#model option")`)
 	p.ask()
-	p.wantText("#status", "Answered by laya")
-	wantEqual(p, "banner", p.texts("#connection"), []string{""})
+	p.WantText("#status", "Answered by laya")
+	wantEqual(p, "banner", p.Texts("#connection"), []string{""})
 	kept := eval[string](p, `JSON.stringify([localStorage, sessionStorage, document.cookie, location.href, document.body.outerHTML])`)
 	if strings.Contains(kept, testKey) {
 		p.Error("the key is outside its field")
@@ -379,36 +394,36 @@ func checkKey(p tab, _ *server) {
 func checkSnippets(p tab, s *server, key string) {
 	if key != "" {
 		p.enterKey(key)
-		p.waitFor(`document.querySelector("#model option")`)
+		p.WaitFor(`document.querySelector("#model option")`)
 	}
 	for _, permission := range []string{"clipboard-read", "clipboard-write"} {
-		p.must(chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{
+		p.Must(chromedp.CallBrowser(p.Ctx, browser.SetPermission, browser.SetPermissionParams{
 			Permission: &browser.PermissionDescriptor{Name: permission}, Setting: browser.PermissionSettingGranted,
 		}))
 	}
 	const state = awkward + "\nJSON\n\t\\"
-	p.fill("#state", state)
-	p.fill(question(1, ".id"), awkward)
+	p.Fill("#state", state)
+	p.Fill(question(1, ".id"), awkward)
 	p.ask()
 	body := s.takeBody()
 	var sent struct{ State string }
-	p.must(nil, json.Unmarshal([]byte(body), &sent))
+	p.Must(nil, json.Unmarshal([]byte(body), &sent))
 	wantEqual(p, "state", sent.State, state)
 
 	for _, c := range []struct{ language, program, file string }{
 		{"curl", "sh", "ask.sh"}, {"python", "python3", "ask.py"}, {"javascript", "node", "ask.mjs"},
 	} {
-		p.click(radio(c.language))
-		p.click("#copy")
-		p.waitFor(`document.querySelector("#copied").innerText === "Copied"`)
+		p.Click(radio(c.language))
+		p.Click("#copy")
+		p.WaitFor(`document.querySelector("#copied").innerText === "Copied"`)
 		snippet := eval[string](p, `navigator.clipboard.readText()`)
 		if strings.Contains(snippet, testKey) || strings.ContainsAny(snippet, "\t\u202e\u007f") {
 			p.Errorf("%s holds the key or a control character:\n%q", c.language, snippet)
 		}
 		file := filepath.Join(p.TempDir(), c.file)
-		p.must(nil, os.WriteFile(file, []byte(snippet), 0o600))
+		p.Must(nil, os.WriteFile(file, []byte(snippet), 0o600))
 		run := func(env ...string) ([]byte, error) {
-			cmd := exec.CommandContext(p.ctx, c.program, file)
+			cmd := exec.CommandContext(p.Ctx, c.program, file)
 			cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"))
 			return cmd.CombinedOutput()
 		}

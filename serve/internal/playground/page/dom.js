@@ -10,6 +10,9 @@ export function element(tag, className, ...children) {
 
 export const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
 
+// announceEdit reports a change that a script made as if it had been typed.
+export const announceEdit = () => byId("request").dispatchEvent(new Event("input", { bubbles: true }));
+
 // Problem is a failure to show as it is. Its field, if any, is the control to fix.
 export class Problem extends Error {
   constructor(title, message, field) {

@@ -1,9 +1,13 @@
 // The form holds the request. A draft is its plain copy, in the shape of an example.
 
-import { byId, fromTemplate, Problem } from "./dom.js";
+import { announceEdit, byId, fromTemplate, Problem } from "./dom.js";
 
 const form = byId("request");
 const list = byId("questions");
+const settings = [...byId("settings").querySelectorAll("[name]")];
+
+// undoable has a name and a way back for each removal, the latest last.
+const undoable = [];
 
 export function readDraft() {
   return {
@@ -25,21 +29,44 @@ function readQuestion(node) {
   };
 }
 
-export function showDraft({ format, state, questions }) {
-  form.elements.format.value = format;
-  byId("state").value = state;
-  list.replaceChildren(...questions.map(questionNode));
+// Settings are the request's other fields, by their names in the API.
+export const readSettings = () => Object.fromEntries(settings.map(({ name, value }) => [name, value]));
+
+export function showSettings(values) {
+  for (const field of settings) field.value = values[field.name] ?? "";
+}
+
+export function showDraft(draft) {
+  undoable.length = 0;
+  fill(draft, draft.questions.map(questionNode));
   relabel();
 }
 
-// checkForm refuses what the server would never see: of two equal keys, JSON
-// keeps only one. Every other rule is the server's.
+// replaceDraft is a showDraft that can be undone.
+export function replaceDraft(draft) {
+  const before = readDraft();
+  const nodes = [...list.children];
+  undoable.push({ name: "Undo reset", restore: () => (fill(before, nodes), byId("state")) });
+  fill(draft, draft.questions.map(questionNode));
+  announceEdit();
+}
+
+function fill({ format, state }, questionNodes) {
+  form.elements.format.value = format;
+  byId("state").value = state;
+  list.replaceChildren(...questionNodes);
+}
+
+// checkForm refuses names that are missing or repeated, as of two equal keys JSON
+// keeps only one, and counts that are no JSON. Every other rule is the server's.
 export function checkForm() {
   const questions = [...list.children];
   checkNames(questions.map((node) => node.querySelector(".id")), "question", "id");
-  for (const node of questions.filter((node) => node.dataset.type === "choice")) {
-    checkNames([...node.querySelectorAll(".label")], "option", "label");
+  for (const node of questions.filter((node) => node.dataset.type !== "noul")) {
+    checkNames([...node.querySelectorAll(".label")], node.dataset.type === "score" ? "level" : "option", "label");
   }
+  const count = settings.find((field) => field.validity.patternMismatch);
+  if (count) throw new Problem(`${count.name} is not a whole number above 0`, "Correct it, or leave it empty.", count);
 }
 
 function checkNames(fields, owner, name) {
@@ -65,7 +92,7 @@ function questionNode({ id, type, instructions = "", options = [[], []], ifTrue 
   part(".instructions").value = instructions;
   part(".if-true").value = ifTrue;
   part(".if-false").value = ifFalse;
-  part(".remove").addEventListener("click", () => remove(node, byId("add-question")));
+  onRemove(node, () => byId("add-question"));
   part(".add-option").addEventListener("click", () => add(part(".options"), optionNode([])));
   part(".options").append(...options.map(optionNode));
   return node;
@@ -75,9 +102,7 @@ function optionNode([label = "", description = ""]) {
   const row = fromTemplate("option-template");
   row.querySelector(".label").value = label;
   row.querySelector(".description").value = description;
-  row.querySelector(".remove").addEventListener("click", () => {
-    remove(row, row.closest(".question").querySelector(".add-option"));
-  });
+  onRemove(row, () => row.closest(".question").querySelector(".add-option"));
   return row;
 }
 
@@ -87,19 +112,34 @@ function add(parent, node) {
   node.querySelector("input").focus();
 }
 
+// The second click of a double click lands on the row that has moved up.
+function onRemove(node, fallback) {
+  node.querySelector(".remove").addEventListener("click", (event) => event.detail < 2 && remove(node, fallback()));
+}
+
 // remove hands the focus on, so that a keyboard does not lose its place.
 function remove(node, fallback) {
   const next = node.nextElementSibling?.querySelector("input") ?? fallback;
+  const parent = node.parentNode;
+  const index = [...parent.children].indexOf(node);
+  const restore = () => parent.insertBefore(node, parent.children[index] ?? null).querySelector("input");
+  undoable.push({ name: "Undo removal", restore });
   node.remove();
   announceEdit();
   next.focus();
 }
 
-const announceEdit = () => form.dispatchEvent(new Event("input", { bubbles: true }));
+function undo() {
+  const field = undoable.pop().restore();
+  announceEdit();
+  field.focus();
+}
 
 // relabel keeps the controls' names true to their place and their question's type.
 function relabel() {
   form.dataset.format = form.elements.format.value;
+  byId("undo").hidden = undoable.length === 0;
+  byId("undo").textContent = undoable.at(-1)?.name ?? "";
   [...list.children].forEach((node, q) => {
     node.dataset.type = node.querySelector(".type").value;
     const isScore = node.dataset.type === "score";
@@ -126,4 +166,5 @@ function unusedId() {
 }
 
 form.addEventListener("input", relabel);
+byId("undo").addEventListener("click", undo);
 byId("add-question").addEventListener("click", () => add(list, questionNode({ id: unusedId(), type: "choice" })));

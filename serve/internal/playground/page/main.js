@@ -1,105 +1,82 @@
-import { decide, decideURL, listModels, Refusal } from "./api.js";
-import { byId, element, Problem } from "./dom.js";
-import { examples } from "./examples.js";
-import { checkForm, readDraft, showDraft } from "./form.js";
+import { decide, decideURL } from "./api.js";
+import { key, loadModels, usesKey } from "./connection.js";
+import { byId, Problem } from "./dom.js";
+import { restoreDrafts } from "./drafts.js";
+import { checkForm, readDraft, readSettings } from "./form.js";
 import { requestBody } from "./request.js";
-import { showProblem, showReply, showWaiting } from "./results.js";
+import { revealOutcome, showNothing, showProblem, showReply, showWaiting } from "./results.js";
 import { snippets } from "./snippets.js";
 
-const loadingRetryMs = 2000;
-
-let serverNeedsKey = false;
 let sentBody = "";
-let listing, asking; // The AbortController of each kind of call; a new call ends the last.
+let asking; // The AbortController of the last request; a new one ends it.
+let failure; // The problem on show, and the body and key that it was found with.
 
-// The key lives in its field alone, and goes with the tab.
-const key = () => byId("key").value.trim();
-
-function currentBody() {
-  checkForm();
-  return requestBody(readDraft(), { model: byId("model").value, overflow: byId("overflow").value });
-}
-
-async function loadModels() {
-  listing?.abort();
-  const { signal } = (listing = new AbortController());
+// readRequest gives the form's body, or else the problem that prevents one.
+function readRequest() {
   try {
-    showModels(await listModels(key(), signal));
-    byId("connection").textContent = "";
-  } catch (error) {
-    if (signal.aborted) return;
-    serverNeedsKey ||= error instanceof Refusal && error.needsKey;
-    byId("connection").textContent = error.isLoading ? "The models are still loading…" : `${error.title}. ${error.message}`;
-    if (error.isLoading) setTimeout(loadModels, loadingRetryMs);
+    checkForm();
+    return { body: requestBody(readDraft(), byId("model").value, readSettings()) };
+  } catch (problem) {
+    if (!(problem instanceof Problem)) throw problem;
+    return { problem };
   }
-  refresh();
-}
-
-function showModels(models) {
-  const chosen = byId("model").value;
-  byId("model").replaceChildren(...models.map(({ name, x_device: device, x_precision: precision }) =>
-    new Option(device ? `${name} (${device}, ${precision})` : name, name, false, name === chosen)));
 }
 
 async function ask() {
   asking?.abort();
   const { signal } = (asking = new AbortController());
+  failure = undefined;
+  showWaiting();
   try {
+    // The body names a model, and a new key or a restart may have changed them.
+    if (readRequest().body) await loadModels();
+    signal.throwIfAborted();
     const { questions } = readDraft();
-    sentBody = currentBody();
-    showWaiting();
-    showReply(questions, await decide(sentBody, key(), signal));
-    if (byId("connection").textContent) loadModels();
-  } catch (error) {
+    const { body, problem } = readRequest();
+    if (problem) throw problem;
+    sentBody = body;
+    showReply(questions, await decide(body, key(), signal));
+    refresh();
+    // Someone who has typed on since is left where they are.
+    if (byId("stale").hidden) revealOutcome();
+  } catch (problem) {
     if (signal.aborted) return;
-    showProblem(error);
-    if (error.field) return markInvalid(error.field);
-  }
-  refresh();
-  revealOutcome();
-}
-
-// markInvalid leads to the control at fault, until the next edit.
-function markInvalid(field) {
-  field.setAttribute("aria-invalid", "true");
-  field.focus();
-  // On a narrow page the answers' card is out of sight.
-  if (!isNearTop(byId("outcome"))) {
-    field.setCustomValidity(byId("error").innerText);
-    field.reportValidity();
+    failure = { problem, body: readRequest().body, key: key() };
+    showProblem(problem);
+    revealOutcome(problem.field);
+    if (problem.mayPass) loadModels();
   }
 }
 
-function clearInvalid() {
-  for (const field of document.querySelectorAll("[aria-invalid]")) {
-    field.removeAttribute("aria-invalid");
-    field.setCustomValidity("");
-  }
+function cancel() {
+  asking.abort();
+  showNothing("Cancelled");
+  byId("run").focus();
 }
 
-function isNearTop(node) {
-  const { top } = node.getBoundingClientRect();
-  return top >= 0 && top < 0.3 * innerHeight;
+function dropFailure() {
+  failure = undefined;
+  showNothing();
 }
 
-function revealOutcome() {
-  if (!isNearTop(byId("outcome"))) byId("outcome").scrollIntoView();
+// reviewFailure keeps an error for as long as its cause may be there.
+function reviewFailure({ body, problem }) {
+  if (problem && problem.field === failure.problem.field) showProblem(problem);
+  else if (problem || body !== failure.body || key() !== failure.key) dropFailure();
 }
 
 // refresh brings what follows from the form up to date.
 function refresh() {
-  let body = "";
-  try {
-    body = currentBody();
-    const write = snippets[byId("languages").querySelector(":checked").value];
-    byId("snippet").textContent = write({ url: decideURL, body, withKey: serverNeedsKey || key() !== "" });
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    byId("snippet").textContent = `${error.title}.`;
+  const { body, problem } = readRequest();
+  const write = snippets[byId("languages").querySelector(":checked").value];
+  const snippet = problem ? `${problem.title}.` : write({ url: decideURL, body, withKey: usesKey() });
+  if (snippet !== byId("snippet").textContent) {
+    byId("snippet").textContent = snippet;
+    byId("copied").textContent = "";
   }
-  byId("copy").disabled = body === "";
-  byId("copied").textContent = "";
+  byId("copy").disabled = !body;
   byId("stale").hidden = body === sentBody;
+  if (failure) reviewFailure({ body, problem });
 }
 
 async function copySnippet() {
@@ -113,25 +90,9 @@ async function copySnippet() {
   }
 }
 
-// Each example keeps its edits, so that looking at another loses nothing.
-function showExamples() {
-  const drafts = [...examples];
-  let current = 0;
-  byId("examples").append(...examples.map(({ name }, i) => {
-    const radio = Object.assign(element("input"), { type: "radio", name: "example", value: name, checked: i === current });
-    radio.addEventListener("input", () => {
-      drafts[current] = readDraft();
-      current = i;
-      showDraft(drafts[i]);
-    });
-    return element("label", "", radio, name);
-  }));
-  showDraft(drafts[current]);
-}
-
-document.addEventListener("input", () => {
-  clearInvalid();
-  refresh();
+document.addEventListener("input", refresh);
+document.addEventListener("reconnect", () => {
+  if (failure?.problem.mayPass || failure?.problem.needsKey) dropFailure();
 });
 document.addEventListener("keydown", (event) => {
   const isShortcut = event.ctrlKey || event.metaKey;
@@ -143,9 +104,9 @@ byId("request").addEventListener("submit", (event) => {
   event.preventDefault();
   ask();
 });
-byId("key").addEventListener("change", loadModels);
+byId("cancel").addEventListener("click", cancel);
 byId("copy").addEventListener("click", copySnippet);
 
-showExamples();
+restoreDrafts();
 refresh();
 loadModels();

@@ -5,10 +5,11 @@ import { byId, Problem } from "./dom.js";
 
 const quote = JSON.stringify;
 
-export function requestBody(draft, { model, overflow }) {
+export function requestBody(draft, model, { overflow, ...counts }) {
   const body = object([
     ["model", model && quote(model)],
     ["overflow", overflow && quote(overflow)],
+    ...Object.entries(counts),
     ["state", draft.format === "json" ? checkedJSON(draft.state) : quote(draft.state)],
     ["questions", object(draft.questions.map((q) => [q.id, question(q)]))],
   ]);
@@ -43,8 +44,10 @@ function object(pairs) {
 
 function checkedJSON(text) {
   const json = text.trim(); // A pasted byte order mark goes too.
+  // What was trimmed is parsed as blanks, so that an error's line and column are the field's.
+  const lead = text.slice(0, text.length - text.trimStart().length).replace(/[^\n]/g, " ");
   try {
-    JSON.parse(json);
+    JSON.parse(lead + json);
   } catch (error) {
     throw new Problem("The state is not valid JSON", `${error.message}. Fix it, or switch the state to Text.`, byId("state"));
   }

@@ -4,20 +4,53 @@ import { notices } from "./notices.js";
 const percent = (p) => `${(100 * p).toFixed(1)}%`;
 const milliseconds = (ms) => `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
 
+let clock;
+
 function setPhase(phase, status) {
   byId("outcome").dataset.phase = phase;
   byId("status").textContent = status;
   byId("error").replaceChildren();
+  for (const field of document.querySelectorAll("[aria-invalid]")) {
+    field.removeAttribute("aria-invalid");
+    field.setCustomValidity("");
+  }
+  // On a narrow page the answers' card is out of sight, and the Ask button is not.
+  clearInterval(clock);
+  byId("run").textContent = phase === "waiting" ? "Asking…" : "Ask";
+  byId("cancel").hidden = phase !== "waiting";
+}
+
+export function showNothing(status = "") {
+  setPhase("empty", status);
 }
 
 export function showWaiting() {
   setPhase("waiting", "Asking…");
+  const start = performance.now();
+  clock = setInterval(() => (byId("run").textContent = `Asking… ${Math.round((performance.now() - start) / 1000)} s`), 1000);
 }
 
-export function showProblem({ title = "The page failed", message, requestId }) {
+export function showProblem({ title = "The page failed", message, requestId, field }) {
+  const parts = [element("strong", "", title), element("p", "", message)];
+  if (requestId) parts.push(element("p", "muted", `Request id: ${requestId}`));
+  // A screen reader would say the same alert again at every key.
+  if (parts.map((part) => part.textContent).join("") === byId("error").textContent) return;
   setPhase("failed", "");
-  byId("error").append(element("strong", "", title), element("p", "", message));
-  if (requestId) byId("error").append(element("p", "muted", `Request id: ${requestId}`));
+  byId("error").append(...parts);
+  field?.setAttribute("aria-invalid", "true");
+}
+
+// revealOutcome leads to the control at fault, if any, and else to the answers' card.
+export function revealOutcome(field) {
+  field?.focus();
+  const { top } = byId("outcome").getBoundingClientRect();
+  if (top >= 0 && top < 0.3 * innerHeight) return;
+  if (field) {
+    field.setCustomValidity(byId("error").innerText);
+    field.reportValidity();
+  } else {
+    byId("outcome").scrollIntoView();
+  }
 }
 
 // showReply takes the order of answers and options from the questions as they
