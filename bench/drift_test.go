@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"gavel/internal/target"
+	"gavel/bench/internal/record"
 )
 
 // served turns hosts into models that the run starts, and notes when it does.
@@ -66,6 +70,29 @@ func TestDriftHoldsOneTargetAtATimeAndIsExtended(t *testing.T) {
 	wantError(t, step("", "fp32"), "other questions")
 	if read(t, c.Out) != before {
 		t.Error("a refused run changed the file")
+	}
+}
+
+func TestCopiesOfAQuestionShareADigest(t *testing.T) {
+	c := (&fake{handle: guess}).config(t, 3, "reference", "peer")
+	if err := os.WriteFile(c.Workloads[0], []byte("text,label\nsame,a\nsame,b\nother,a\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := Drift(t.Context(), c); err != nil {
+		t.Fatal(err)
+	}
+	file, err := record.Read(c.Out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := map[string]int{}
+	for _, a := range file.Runs[0].Attempts {
+		if !a.Warmup {
+			counts[a.Digest]++
+		}
+	}
+	if got := slices.Sorted(maps.Values(counts)); !slices.Equal(got, []int{2, 4}) {
+		t.Errorf("the attempts have the digests %v, want one twice and one four times", counts)
 	}
 }
 

@@ -213,7 +213,7 @@ func (r *runner) send(ctx context.Context, j job, due time.Time) (_ record.Attem
 	}
 	exchange := j.target.endpoint.Send(ctx, body, asked.Questions)
 	attempt := record.Attempt{
-		Key: j.key, Expected: j.item.Label, Reply: exchange.Reply,
+		Key: j.key, Digest: asked.Digest(j.item.State), Expected: j.item.Label, Reply: exchange.Reply,
 		StartMS: millis(due.Sub(r.began)), ClientMS: millis(exchange.Ended.Sub(due)),
 	}
 	if j.workload.Varied {

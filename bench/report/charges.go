@@ -1,6 +1,8 @@
 package report
 
 import (
+	"fmt"
+
 	"gavel/bench/cost"
 	"gavel/bench/internal/record"
 )
@@ -32,7 +34,14 @@ type breakEven struct {
 	API     string      `json:"api"`
 	Load    record.Load `json:"load"`
 	cost.BreakEven
+	// LessAccurate names one of the two, unless they are level or have no labels.
+	LessAccurate string `json:"less_accurate,omitempty"`
+
+	machine, api *result
 }
+
+// at is the cost at the report's utilization number i. An API has one for all.
+func (c charges) at(i int) per1000 { return c.Per1000[min(i, len(c.Per1000)-1)] }
 
 func (c *charges) isMachine() bool { return c.Basis == byServerTime || c.Basis == byThroughput }
 
@@ -63,20 +72,41 @@ func (r *result) price(utilizations []float64) {
 func (r *result) billed() (dollars float64, basis string) {
 	basis = byCharge
 	for _, a := range r.attempts {
-		switch {
-		case a.Charge != nil:
-			dollars += *a.Charge
-		case r.Price.IsAPI() && a.InputTokens != nil && (a.OutputTokens != nil || r.Price.Output == 0):
-			var output float64
-			if a.OutputTokens != nil {
-				output = *a.OutputTokens
-			}
-			dollars, basis = dollars+r.Price.Tokens(*a.InputTokens, output), byTokens
-		case a.Outcome == record.Valid:
+		charge, by := r.bill(a)
+		if by == "" && a.Outcome == record.Valid {
 			return 0, ""
+		}
+		if dollars += charge; by == byTokens {
+			basis = byTokens
 		}
 	}
 	return dollars, basis
+}
+
+func (r *result) bill(a record.Attempt) (dollars float64, basis string) {
+	switch {
+	case a.Charge != nil:
+		return *a.Charge, byCharge
+	case r.Price.IsAPI() && a.InputTokens != nil && (a.OutputTokens != nil || r.Price.Output == 0):
+		output, _ := deref(a.OutputTokens)
+		return r.Price.Tokens(*a.InputTokens, output), byTokens
+	default:
+		return 0, ""
+	}
+}
+
+// costOf is what 1,000 attempts like a would cost at the first utilization, if that can be told.
+func (r *result) costOf(a record.Attempt) (dollars float64, isKnown bool) {
+	switch r.Cost.Basis {
+	case byThroughput:
+		return 0, false
+	case byServerTime:
+		ms, timed := deref(a.ServerMS)
+		return r.Price.Machine(ms/1000, r.Cost.at(0).Utilization), timed && a.Outcome == record.Valid
+	default:
+		dollars, _ = r.bill(a)
+		return 1000 * dollars, true
+	}
 }
 
 func (r *result) per1000(utilization, dollars float64) per1000 {
@@ -99,9 +129,33 @@ func (s *section) findBreakEvens() {
 				continue
 			}
 			paired[api.Target] = true
-			s.BreakEvens = append(s.BreakEvens, breakEven{
-				machine.Target, api.Target, machine.Load, machine.Price.BreakEven(machine.Cost.Seconds, api.Cost.Per1000[0].Attempts),
-			})
+			b := breakEven{
+				Machine: machine.Target, API: api.Target, Load: machine.Load, machine: machine, api: api,
+				BreakEven: machine.Price.BreakEven(machine.Cost.Seconds, api.Cost.Per1000[0].Attempts),
+			}
+			if accuracyScale.upset([]*result{machine, api}) != nil {
+				b.LessAccurate = b.Machine
+			} else if accuracyScale.upset([]*result{api, machine}) != nil {
+				b.LessAccurate = b.API
+			}
+			s.BreakEvens = append(s.BreakEvens, b)
 		}
 	}
+}
+
+// explain gives a break-even, and says where the cheaper side is the less accurate.
+func (s *section) explain(b breakEven) string {
+	text := fmt.Sprintf("%s is cheaper than %s %s.", s.label(b.machine), b.API, b.BreakEven)
+	worse, better, where, machineCanWin := b.api, b.machine, "", b.Utilization <= 1
+	switch {
+	case b.LessAccurate == b.Machine && machineCanWin:
+		worse, better, where = b.machine, b.api, "From there, "
+	case b.LessAccurate != b.API:
+		return text
+	case machineCanWin:
+		where = "Below that, "
+	}
+	reading, _ := byAccuracy.gap(better, worse)
+	return fmt.Sprintf("%s %s%s is the cheaper but the less accurate, at %s against %s. That gap %s.",
+		text, where, worse.Target, accuracyScale.shown(worse), accuracyScale.shown(better), reading)
 }

@@ -17,6 +17,8 @@ const colours = 8
 
 type chart struct {
 	Title, Caption string
+	// Note follows the chart, where it would seem to contradict another.
+	Note string
 	// Canvas is nil when nothing that the chart shows is known.
 	Canvas *plot.Canvas
 	Legend []legendEntry
@@ -39,23 +41,21 @@ type panel struct {
 
 func (s *section) panels() (panels []panel) {
 	var targets []string
-	for i, r := range s.Results {
+	for _, r := range s.Results {
 		if !slices.Contains(targets, r.Target) {
 			targets = append(targets, r.Target)
 		}
-		if i == 0 || r.Load != s.Results[i-1].Load {
-			panels = append(panels, panel{})
+	}
+	for _, results := range s.byLoad() {
+		v := panel{results: results, targets: targets}
+		if r := results[0]; s.label(r) != r.Target {
+			v.Title = r.Load.String()
 		}
-		last := &panels[len(panels)-1]
-		last.results = append(last.results, r)
-		if s.label(r) != r.Target {
-			last.Title = r.Load.String()
-		}
+		panels = append(panels, v)
 	}
 	labelled := s.has(func(r *result) bool { return r.Accuracy != nil })
 	for i := range panels {
 		v := &panels[i]
-		v.targets = targets
 		v.Charts = []chart{v.latencyBars(), v.costByUtilization()}
 		if labelled {
 			v.Charts = slices.Concat([]chart{v.accuracyByCost(), v.accuracyByLatency()}, v.Charts, []chart{v.reliability()})
@@ -98,7 +98,7 @@ func (v *panel) accuracyByCost() chart {
 }
 
 func (v *panel) accuracyByLatency() chart {
-	c := chart{Title: "Accuracy against latency", Caption: "Bars are 95% intervals."}
+	c := chart{Title: "Accuracy against latency", Caption: "Medians. Bars are 95% intervals.", Note: medianAgainstMean(v.results)}
 	results := v.plotted(&c, func(r *result) bool { return r.Accuracy != nil && r.Client != nil })
 	v.scatter(&c, results, "median client latency, ms", tick, func(r *result) float64 { return r.Client.Median })
 	return c
@@ -135,7 +135,7 @@ func (v *panel) scatter(c *chart, results []*result, title string, format func(f
 
 func (v *panel) latencyBars() chart {
 	const rowHeight, barHeight, barLeft, barRoom = 52.0, 12.0, 44.0, 225.0
-	c := chart{Title: "Client beside server latency", Caption: "Means. The gap is the network, the queue and the protocol."}
+	c := chart{Title: "Client beside server latency", Caption: "Means. The gap is the network, the queue and the protocol.", Note: medianAgainstMean(v.results)}
 	longest := math.SmallestNonzeroFloat64
 	for _, r := range v.results {
 		client, _ := deref(r.Client)

@@ -38,8 +38,8 @@ func (s *section) compare() {
 
 func newVersus(first, r *result) *versus {
 	v := &versus{First: first.Target, ClientSpeed: speed(first.Client, r.Client), ServerSpeed: speed(first.Server, r.Server)}
-	theirQuestions := first.questions()
-	for item, ours := range r.questions() {
+	theirQuestions := byQuestion(first.attempts)
+	for item, ours := range byQuestion(r.attempts) {
 		theirs, shared := theirQuestions[item]
 		if !shared {
 			continue

@@ -22,6 +22,7 @@ func (s *summary) writeCSV(w io.Writer) error {
 			if hasDrift {
 				row.drift(section.Reference, r)
 			}
+			row.last(section, r)
 			if rows == nil {
 				rows = append(rows, row.names)
 			}
@@ -84,8 +85,7 @@ func newCSVRow(workload string, r *result, utilizations []float64) *csvRow {
 	for i, utilization := range utilizations {
 		var p per1000
 		if priced {
-			// An API has one price for every utilization.
-			p = charged.Per1000[min(i, len(charged.Per1000)-1)]
+			p = charged.at(i)
 		}
 		row.number(fmt.Sprintf("usd_per_1000_attempts_at_%g", utilization), priced, p.Attempts)
 		row.optional(fmt.Sprintf("usd_per_1000_right_at_%g", utilization), p.Right)
@@ -115,6 +115,21 @@ func (r *csvRow) drift(reference string, of *result) {
 		r.optional("logit_rms"+suffix, j.LogitRMS)
 		r.text("verdict"+suffix, j.Verdict)
 	}
+}
+
+// last has the columns that follow even drift's, as programs may count from the left.
+func (r *csvRow) last(s *section, of *result) {
+	a, isKnown := deref(of.Answered)
+	r.number("answered", isKnown, float64(a.Of))
+	r.number("accuracy_answered", isKnown, a.Share)
+	r.text("models", strings.Join(of.Models, ", "))
+	var breakEvens []string
+	for _, b := range s.BreakEvens {
+		if b.machine == of {
+			breakEvens = append(breakEvens, s.explain(b))
+		}
+	}
+	r.text("break_even", strings.Join(breakEvens, " "))
 }
 
 // text keeps a spreadsheet from reading the value as a formula.

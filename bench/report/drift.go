@@ -29,7 +29,7 @@ const (
 	noVerdict   = "no verdict"
 )
 
-var faithfulMeans = fmt.Sprintf("Faithful means: on at least %s questions, %s of them with a top probability under %g, "+
+var faithfulMeans = fmt.Sprintf("Faithful means: on at least %s distinct questions, %s of them with a top probability under %g, "+
 	"the same answer on %g%% (ties within %g left out), a mean move of at most %g and a p99 of at most %g.",
 	plain.Count(minQuestions), plain.Percent(minUnsureShare), stats.Sure, 100-maxChangedPerMille/10.0, stats.Tie, maxMeanMove, maxP99Move)
 
@@ -39,6 +39,8 @@ type drift struct {
 	Sharpened  judged `json:"at_temperature_0.5"`
 	// Rounded says that one side's probabilities have four decimals or fewer.
 	Rounded bool `json:"rounded"`
+	// Copies counts the requests that are left out because they repeat an earlier one.
+	Copies int `json:"copies"`
 }
 
 type judged struct {
@@ -64,13 +66,16 @@ func (s *section) measureDrift() {
 		return
 	}
 	theirs := reference.distributions()
+	copies := findCopies(reference.attempts, theirs)
 	for _, r := range s.Results {
 		ours := r.distributions()
 		var pairs []stats.Pair
 		matched := 0
 		for _, a := range reference.attempts {
 			if slices.EqualFunc(theirs[a.Item], ours[a.Item], func(p, q []float64) bool { return len(p) == len(q) }) && ours[a.Item] != nil {
-				matched++
+				if matched++; copies[a.Item] {
+					continue
+				}
 				for i, p := range theirs[a.Item] {
 					pairs = append(pairs, stats.Pair{Reference: p, Candidate: ours[a.Item][i]})
 				}
@@ -79,7 +84,7 @@ func (s *section) measureDrift() {
 		if len(pairs) == 0 {
 			continue
 		}
-		r.Drift = &drift{Rounded: isRounded(theirs) || isRounded(ours)}
+		r.Drift = &drift{Rounded: isRounded(theirs) || isRounded(ours), Copies: len(copies)}
 		var floor float64
 		if r.Drift.Rounded {
 			floor = stats.RoundedFloor
@@ -90,6 +95,26 @@ func (s *section) measureDrift() {
 		reason := objection(asAnswered, missing)
 		r.Drift.AsAnswered, r.Drift.Sharpened = judge(asAnswered, reason), judge(stats.NewDrift(pairs, sharpTemperature, floor), reason)
 	}
+}
+
+// findCopies marks the answered items that repeat an earlier request. Where a file
+// has no digests, the same probabilities show a copy, unless they are rounded.
+func findCopies(attempts []record.Attempt, distributions map[string][][]float64) map[string]bool {
+	copies, seen, rounded := map[string]bool{}, map[string]bool{}, isRounded(distributions)
+	for _, a := range attempts {
+		identity := a.Digest
+		if identity == "" && !rounded {
+			identity = fmt.Sprint(a.Options, distributions[a.Item])
+		}
+		if identity == "" || distributions[a.Item] == nil {
+			continue
+		}
+		if seen[identity] {
+			copies[a.Item] = true
+		}
+		seen[identity] = true
+	}
+	return copies
 }
 
 // distributions returns, by item, the first reply that has probabilities for all of its questions.
@@ -119,7 +144,7 @@ func objection(d stats.Drift, missing int) string {
 	case missing > 0:
 		return plain.Count(missing) + " of the requests have no probabilities to compare"
 	case d.Questions < minQuestions:
-		return fmt.Sprintf("it takes %s questions, and there are %s", plain.Count(minQuestions), plain.Count(d.Questions))
+		return fmt.Sprintf("it takes %s distinct questions, and there are %s", plain.Count(minQuestions), plain.Count(d.Questions))
 	case float64(d.Unsure) < minUnsureShare*float64(d.Questions):
 		return fmt.Sprintf("the questions are too easy, with only %s under a top probability of %g", plain.Count(d.Unsure), stats.Sure)
 	default:

@@ -74,9 +74,9 @@ func sameAnswers(changed, of int) string {
 func (s *section) priceLines() []line {
 	lines := []line{{"failed requests", func(r *result) string { return plain.Count(r.Attempts - r.Valid) }}}
 	if s.has(func(r *result) bool { return r.Accuracy != nil }) {
-		lines = append(lines, line{"accuracy (labelled)", func(r *result) string {
-			return known(r.Accuracy, func(a accuracy) string { return percent(a.Share) + " (" + plain.Count(a.Of) + ")" })
-		}})
+		lines = append(lines,
+			line{"accuracy (labelled)", func(r *result) string { return known(r.Accuracy, shareAndCount) }},
+			line{"accuracy (answered)", func(r *result) string { return known(r.Answered, shareAndCount) }})
 	}
 	lines = append(lines, []line{
 		{"run again by the guard", func(r *result) string {
@@ -95,12 +95,12 @@ func (s *section) priceLines() []line {
 	return append(lines, s.costLines()...)
 }
 
-// costLines has a line for each utilization. An API has one price for all of them.
+// costLines has a line for each utilization.
 func (s *section) costLines() (lines []line) {
 	const name = "cost per 1,000"
 	at := func(i int) func(*result) string {
 		return func(r *result) string {
-			return known(r.Cost, func(c charges) string { return plain.Dollars(c.Per1000[min(i, len(c.Per1000)-1)].Attempts) })
+			return known(r.Cost, func(c charges) string { return plain.Dollars(c.at(i).Attempts) })
 		}
 	}
 	rented := slices.IndexFunc(s.Results, func(r *result) bool { return r.Cost != nil && r.Cost.isMachine() })

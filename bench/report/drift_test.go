@@ -16,7 +16,7 @@ import (
 type noul func(i int) float64
 
 // saveDrift writes a run of fp32 and a candidate, of whose rows a guard ran one in ten again.
-func saveDrift(t *testing.T, name string, questions int, reference, candidate noul) string {
+func saveDrift(t *testing.T, name string, questions int, reference, candidate noul, edits ...func(int, *record.Attempt)) string {
 	t.Helper()
 	var out strings.Builder
 	lines := []any{record.Header{
@@ -43,6 +43,9 @@ func saveDrift(t *testing.T, name string, questions int, reference, candidate no
 			}
 			if p < 0 {
 				a.Reply = record.Reply{Outcome: record.ServiceError}
+			}
+			for _, edit := range edits {
+				edit(i, &a)
 			}
 			lines = append(lines, a)
 		}
@@ -95,6 +98,31 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestCopiesOfAQuestionCountOnce(t *testing.T) {
+	copiesFrom := func(n int) func(int, *record.Attempt) {
+		return func(i int, a *record.Attempt) { a.Digest = strconv.Itoa(min(i, n-1)) }
+	}
+	noDigest := func(int, *record.Attempt) {}
+	same, varied := first(0, 0, 0.6123456), func(i int) float64 { return 0.6 + float64(i)/77777 }
+	for name, c := range map[string]struct {
+		requests             int
+		reference, candidate noul
+		edit                 func(int, *record.Attempt)
+		want                 string
+	}{
+		"one question":          {1000, varied, varied, copiesFrom(1), "No verdict on int8: it takes 1,000 distinct questions, and there are 1."},
+		"one copy":              {1000, varied, varied, copiesFrom(999), "and there are 999."},
+		"equal answers":         {1000, same, same, copiesFrom(1000), "Faithful to fp32: int8."},
+		"copies hide no change": {2000, first(0, 0, 0.515), first(4, 0.495, 0.515), copiesFrom(1000), "Not faithful: int8."},
+		"an old file of copies": {1000, same, same, noDigest, "repeat an earlier one: 999."},
+		"an old file":           {1000, varied, varied, noDigest, "Faithful to fp32: int8."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantText(t, render(t, load(t, Options{}, saveDrift(t, "int8", c.requests, c.reference, c.candidate, c.edit)), "table"), c.want)
+		})
+	}
+}
+
 func TestDriftInEveryFormat(t *testing.T) {
 	loaded, err := Load([]string{saveDrift(t, "<b>\x1b|", 20, first(0, 0, 0.6), first(2, 0.4, 0.6))}, Options{})
 	if err != nil {
@@ -103,12 +131,13 @@ func TestDriftInEveryFormat(t *testing.T) {
 	wants := map[string][]string{
 		"table": {
 			"same answer (changed) - 90.00% (2)", "mean move - 0.0200", "largest move - 0.2000", "accuracy (labelled) 100.0% (10) 90.0% (10)",
+			"accuracy (answered) 100.0% (10) 90.0% (10)",
 			"run again by the guard - 10.0%", "server speed 1.00× 4.00×", "resident memory 2.0 GB 1.0 GB", "at 100% use $0.1000 unknown",
-			"it takes 1,000 questions, and there are 20",
+			"it takes 1,000 distinct questions, and there are 20",
 		},
 		"markdown": {`| figure | fp32 | \<b\>\\x1b\| |`},
 		"json":     {`"drift_reference": "fp32"`, `"clear_changed": 2`, `"within_limits": false`},
-		"html":     {"How far probabilities move", "Drift against latency", "<th>&lt;b&gt;\\x1b|</th>"},
+		"html":     {"How far probabilities move", "Drift against latency", "<th><span>&lt;b&gt;\\x1b|</span></th>"},
 	}
 	for _, format := range formats {
 		var out strings.Builder

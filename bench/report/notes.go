@@ -24,7 +24,7 @@ func (s *section) annotate() {
 		note("Drift is from %s. %s", s.Reference, faithfulMeans)
 	}
 	for _, b := range s.BreakEvens {
-		note("%s is cheaper than %s %s.", s.label(&result{Target: b.Machine, Load: b.Load}), b.API, b.BreakEven)
+		note("%s", s.explain(b))
 	}
 	for _, r := range s.Results {
 		name := s.label(r)
@@ -40,8 +40,8 @@ func (s *section) annotate() {
 		if r.Drift != nil && r.Drift.Rounded {
 			note("%s rounds its probabilities, so logit errors against it use only the options of probability %g or more.", name, stats.RoundedFloor)
 		}
-		if r.Drift != nil && r.Drift.AsAnswered.Verdict == noVerdict && r.Target != s.Reference {
-			note("No verdict on %s: %s.", name, r.Drift.AsAnswered.Reason)
+		if r.Drift != nil && r.Drift.Copies > 0 && r == s.reference() {
+			note("Drift leaves out the requests that repeat an earlier one: %s.", plain.Count(r.Drift.Copies))
 		}
 		if r.Cached > 0 {
 			note("%s answered %d requests from its cache, which flatters its times.", name, r.Cached)
@@ -62,6 +62,19 @@ func (s *section) annotate() {
 	}
 }
 
+// models names what answered for a target, and what a server was asked for if
+// that differs. A model that the run served answers to a placeholder.
+func (r run) models(t record.Target) (parts []string) {
+	answered := modelsOf(slices.DeleteFunc(slices.Clone(r.attempts), func(a record.Attempt) bool { return a.Target != t.Name }))
+	if answered != nil {
+		parts = append(parts, "model "+series(answered))
+	}
+	if strings.Contains(t.Source, "://") && !slices.Contains(answered, t.Model) {
+		parts = append(parts, "asked for "+t.Model)
+	}
+	return parts
+}
+
 // describe returns a heading for the run, and a line for each of its targets.
 func (r run) describe() (heading string, targets []string) {
 	h := r.Header
@@ -72,7 +85,7 @@ func (r run) describe() (heading string, targets []string) {
 		heading += "; its unfinished last line is left out"
 	}
 	for _, t := range h.Targets {
-		parts := []string{t.Source, "model " + t.Model}
+		parts := append([]string{t.Source}, r.models(t)...)
 		facts := map[string]string{}
 		maps.Copy(facts, t.Flags)
 		maps.Copy(facts, t.Server)

@@ -40,6 +40,8 @@ type run struct {
 	Header record.Header `json:"header"`
 	// Torn says that the file's unfinished last line was left out.
 	Torn bool `json:"torn_last_line"`
+
+	attempts []record.Attempt
 }
 
 // section holds everything that was measured on the same questions.
@@ -47,6 +49,7 @@ type section struct {
 	record.Workload
 	// Reference names the result from which drift is measured, if any.
 	Reference  string      `json:"drift_reference,omitempty"`
+	Findings   []finding   `json:"findings"`
 	Results    []*result   `json:"results"`
 	BreakEvens []breakEven `json:"break_even"`
 	Notes      []string    `json:"notes"`
@@ -59,7 +62,6 @@ func Load(paths []string, options Options) (*Report, error) {
 	if len(s.Utilizations) == 0 {
 		s.Utilizations = []float64{1, 0.1}
 	}
-	var attempts [][]record.Attempt
 	for _, path := range paths {
 		file, err := record.Read(path)
 		if err != nil {
@@ -72,8 +74,7 @@ func Load(paths []string, options Options) (*Report, error) {
 			if slices.ContainsFunc(s.Runs, func(other run) bool { return other.Header.Run == r.Run }) {
 				return nil, fmt.Errorf("%s holds a run that was already given; name each run once", path)
 			}
-			s.Runs = append(s.Runs, run{filepath.Base(path), r.Header, file.Torn > 0 && i == len(file.Runs)-1})
-			attempts = append(attempts, r.Attempts)
+			s.Runs = append(s.Runs, run{filepath.Base(path), r.Header, file.Torn > 0 && i == len(file.Runs)-1, r.Attempts})
 		}
 	}
 	names := s.targetNames()
@@ -81,12 +82,13 @@ func Load(paths []string, options Options) (*Report, error) {
 		return nil, err
 	}
 	for i, r := range s.Runs {
-		s.addRun(r.Header, names[i], attempts[i])
+		s.addRun(r.Header, names[i], r.attempts)
 	}
 	for _, section := range s.Sections {
 		section.compare()
 		section.measureDrift()
 		section.findBreakEvens()
+		section.conclude()
 		section.annotate()
 	}
 	return &Report{s}, nil

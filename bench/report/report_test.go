@@ -128,7 +128,7 @@ func TestArticleArithmetic(t *testing.T) {
 		"a100 server time 100% $0.1250", "a100 server time 10% $1.2503",
 		"m4 server time 100% $0.0141", "m4 server time 10% $0.1405", "€5.28, about $6.05",
 		"jev tokens - $0.0337", "llm - - unknown unknown",
-		"llm 243 211 86.8% 82.0 to 90.5% 19 0 0 unknown",
+		"llm 243 211 86.8% 82.0 to 90.5% 94.2% (224) 19 0 0 unknown",
 		"m4 is cheaper than jev from 7,487 decisions an hour", "a100 is cheaper than jev at no volume",
 	)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -30,6 +31,8 @@ type result struct {
 	Cached int  `json:"cached"`
 
 	Accuracy *accuracy `json:"accuracy"`
+	// Answered is the accuracy over valid replies alone.
+	Answered *accuracy `json:"accuracy_answered"`
 	// Changed counts the questions whose valid answers differ between repeats.
 	Changed     *int               `json:"changed_between_repeats"`
 	Confusions  []confusion        `json:"confusions"`
@@ -94,19 +97,20 @@ func (r *result) measure(w record.Workload) {
 	}
 	r.Attempts, r.Valid = len(r.attempts), len(valid)
 	r.ServiceErrors, r.RateLimited, r.BadFormat = outcomes[record.ServiceError], outcomes[record.RateLimited], outcomes[record.BadFormat]
+	r.Models = modelsOf(valid)
 	r.measureTime(valid)
 	r.measureUsage(valid)
 	r.measureChanges()
 	r.measureGuard(valid)
 	if slices.ContainsFunc(r.attempts, func(a record.Attempt) bool { return a.Expected != nil }) {
-		r.measureAccuracy()
+		r.Accuracy, r.Answered = newAccuracy(r.attempts), newAccuracy(valid)
 		r.measureErrors(valid, w)
 	}
 }
 
-func (r *result) questions() map[string]question {
+func byQuestion(attempts []record.Attempt) map[string]question {
 	questions := map[string]question{}
-	for _, a := range r.attempts {
+	for _, a := range attempts {
 		q := questions[a.Item]
 		q.attempts++
 		q.labelled = a.Expected != nil
@@ -121,22 +125,28 @@ func (r *result) questions() map[string]question {
 	return questions
 }
 
-// measureAccuracy counts every attempt. The interval counts each question once,
-// because asking it again is no new evidence about other questions.
-func (r *result) measureAccuracy() {
-	questions := r.questions()
+// newAccuracy counts every attempt, and is nil if none has a label. The interval counts
+// each question once, because asking it again is no new evidence about other questions.
+func newAccuracy(attempts []record.Attempt) *accuracy {
+	questions := byQuestion(attempts)
 	maps.DeleteFunc(questions, func(_ string, q question) bool { return !q.labelled })
-	r.Accuracy = &accuracy{}
-	for _, q := range questions {
-		r.Accuracy.Right += q.right
-		r.Accuracy.Of += q.attempts
+	if len(questions) == 0 {
+		return nil
 	}
-	r.Accuracy.Share = float64(r.Accuracy.Right) / float64(r.Accuracy.Of)
-	r.Accuracy.Low, r.Accuracy.High = stats.Wilson(r.Accuracy.Share, len(questions))
+	a := &accuracy{}
+	for _, q := range questions {
+		a.Right += q.right
+		a.Of += q.attempts
+	}
+	a.Share = float64(a.Right) / float64(a.Of)
+	a.Low, a.High = stats.Wilson(a.Share, len(questions))
+	return a
 }
 
+func (a accuracy) interval() string { return fmt.Sprintf("%.1f to %s", 100*a.Low, percent(a.High)) }
+
 func (r *result) measureChanges() {
-	for _, q := range r.questions() {
+	for _, q := range byQuestion(r.attempts) {
 		if len(q.answers) > 1 {
 			tally(&r.Changed, slices.ContainsFunc(q.answers, func(other []string) bool { return !slices.Equal(other, q.answers[0]) }))
 		}
@@ -194,13 +204,20 @@ func (r *result) measureUsage(valid []record.Attempt) {
 		if a.Resident > 0 && (r.Resident == nil || a.Resident > *r.Resident) {
 			r.Resident = &a.Resident
 		}
-		if a.Model != "" && !slices.Contains(r.Models, a.Model) {
-			r.Models = append(r.Models, a.Model)
-		}
 	}
 	if spread := stats.NewSpread(tokens); spread != nil {
 		r.InputTokens = &spread.Mean
 	}
+}
+
+// modelsOf lists the names that replies gave.
+func modelsOf(attempts []record.Attempt) (models []string) {
+	for _, a := range attempts {
+		if a.Model != "" && !slices.Contains(models, a.Model) {
+			models = append(models, a.Model)
+		}
+	}
+	return models
 }
 
 // measureGuard takes a guarded server's silence to mean that it ran no row again.

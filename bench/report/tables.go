@@ -19,10 +19,17 @@ const (
 
 // document is what the terminal, Markdown and HTML forms all show.
 type document struct {
-	Parts []part
-	Runs  []runText
+	Findings []findingList
+	Parts    []part
+	Runs     []runText
 	// Footer is empty when nothing has a cost.
 	Footer string
+}
+
+// findingList has the findings on one workload at one load.
+type findingList struct {
+	Title string
+	Items []finding
 }
 
 type part struct {
@@ -49,8 +56,10 @@ func (s *summary) document() document {
 	var d document
 	for _, section := range s.Sections {
 		tables := section.tables()
+		title := fmt.Sprintf("%s: %s questions", section.Name, plain.Count(section.Items))
+		d.Findings = append(d.Findings, section.findingLists(title)...)
 		d.Parts = append(d.Parts, part{
-			Title:  fmt.Sprintf("%s: %s questions", section.Name, plain.Count(section.Items)),
+			Title:  title,
 			Credit: section.Credit, Notes: section.Notes,
 			Tables: slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 }),
 		})
@@ -63,6 +72,18 @@ func (s *summary) document() document {
 		d.Runs = append(d.Runs, runText{heading, targets})
 	}
 	return d
+}
+
+func (s *section) findingLists(title string) (lists []findingList) {
+	for _, results := range s.byLoad() {
+		r := results[0]
+		list := findingList{title, slices.DeleteFunc(slices.Clone(s.Findings), func(f finding) bool { return f.Load != r.Load })}
+		if s.label(r) != r.Target {
+			list.Title += ", " + r.Load.String()
+		}
+		lists = append(lists, list)
+	}
+	return lists
 }
 
 func (s *section) tables() []table {
@@ -92,7 +113,7 @@ func (s *section) accuracyTable() table {
 	labelled, repeated := s.has(func(r *result) bool { return r.Accuracy != nil }), s.has(func(r *result) bool { return r.Changed != nil })
 	title, header := "Attempts", []string{"attempts"}
 	if labelled {
-		title, header = "Accuracy, over all attempts", append(header, "right", "accuracy", "95% interval")
+		title, header = "Accuracy, over all attempts and over those answered", append(header, "right", "accuracy", "95% interval", "of answered")
 	}
 	header = append(header, "service errors", "429s", "bad format", "cut")
 	if repeated {
@@ -101,9 +122,9 @@ func (s *section) accuracyTable() table {
 	return s.tabulate(title, header, func(r *result) [][]string {
 		row := []string{plain.Count(r.Attempts)}
 		if a := r.Accuracy; a != nil {
-			row = append(row, plain.Count(a.Right), percent(a.Share), fmt.Sprintf("%.1f to %s", 100*a.Low, percent(a.High)))
+			row = append(row, plain.Count(a.Right), percent(a.Share), a.interval(), known(r.Answered, shareAndCount))
 		} else if labelled {
-			row = append(row, unknown, unknown, unknown)
+			row = append(row, unknown, unknown, unknown, unknown)
 		}
 		row = append(row, plain.Count(r.ServiceErrors), plain.Count(r.RateLimited), plain.Count(r.BadFormat), known(r.Cut, plain.Count))
 		if repeated {
@@ -228,6 +249,8 @@ func known[T any](value *T, show func(T) string) string {
 	}
 	return show(*value)
 }
+
+func shareAndCount(a accuracy) string { return percent(a.Share) + " (" + plain.Count(a.Of) + ")" }
 
 func mean(spread stats.Spread) string { return figure(spread.Mean) }
 

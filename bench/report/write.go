@@ -69,6 +69,14 @@ func (s style) write(out *bytes.Buffer, d document) {
 			fmt.Fprintf(out, "%s- %s\n", indent, s.escape(item))
 		}
 	}
+	fmt.Fprintf(out, s.heading, "Findings")
+	for _, findings := range d.Findings {
+		fmt.Fprintf(out, s.title, s.escape(findings.Title))
+		for _, f := range findings.Items {
+			list("", []string{f.Title + ": " + f.Text})
+		}
+	}
+	out.WriteString("\n")
 	for _, p := range d.Parts {
 		fmt.Fprintf(out, s.heading, s.escape(p.Title))
 		for _, t := range p.Tables {

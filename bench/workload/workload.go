@@ -146,6 +146,12 @@ func (w *Workload) Items(pass int) []Item {
 	return items
 }
 
+// Digest identifies the request that asks about a state.
+func (w *Workload) Digest(state json.RawMessage) string {
+	sum := sha256.Sum256(w.Request.With("state", state).JSON())
+	return fmt.Sprintf("%x", sum[:8])
+}
+
 // Describe returns the workload's entry in a result file.
 func (w *Workload) Describe() record.Workload {
 	digest, options := sha256.New(), w.Questions[0].Labels

@@ -29,6 +29,17 @@ func SignTest(wins, losses int) float64 {
 	return min(1, 2*coin.CDF(float64(min(wins, losses))))
 }
 
+// PairedT returns the two-sided p-value of Student's test that the mean of two
+// or more differences is zero.
+func PairedT(differences []float64) float64 {
+	mean, deviation := stat.MeanStdDev(differences, nil)
+	if mean == 0 {
+		return 1
+	}
+	n := float64(len(differences))
+	return 2 * distuv.StudentsT{Sigma: 1, Nu: n - 1}.CDF(-math.Abs(mean)/stat.StdErr(deviation, n))
+}
+
 // Spread summarises a sample.
 type Spread struct {
 	Mean   float64 `json:"mean"`

@@ -21,6 +21,10 @@ func TestAgreesWithSciPy(t *testing.T) {
 			Wins, Losses int
 			P            float64
 		} `json:"sign_test"`
+		PairedT []struct {
+			Differences []float64
+			P           float64
+		} `json:"paired_t"`
 		Spread []struct {
 			Values []float64
 			Spread
@@ -38,7 +42,7 @@ func TestAgreesWithSciPy(t *testing.T) {
 	if err := json.Unmarshal(data, &recorded); err != nil {
 		t.Fatal(err)
 	}
-	if min(len(recorded.Wilson), len(recorded.SignTest), len(recorded.Spread), len(recorded.Calibration)) == 0 {
+	if min(len(recorded.Wilson), len(recorded.SignTest), len(recorded.PairedT), len(recorded.Spread), len(recorded.Calibration)) == 0 {
 		t.Fatal("the recording lacks a kind of case")
 	}
 	check := func(name string, want, got any, margin float64) {
@@ -52,6 +56,9 @@ func TestAgreesWithSciPy(t *testing.T) {
 	}
 	for _, c := range recorded.SignTest {
 		check(fmt.Sprint("sign test ", c.Wins, c.Losses), c.P, SignTest(c.Wins, c.Losses), 0)
+	}
+	for _, c := range recorded.PairedT {
+		check(fmt.Sprint("paired t of ", len(c.Differences)), c.P, PairedT(c.Differences), 0)
 	}
 	for _, c := range recorded.Spread {
 		check(fmt.Sprint("spread of ", len(c.Values)), &c.Spread, NewSpread(c.Values), 0)
@@ -76,6 +83,12 @@ func TestAccuracyAboveThresholds(t *testing.T) {
 	want := []Above{{0.5, 4, new(0.75)}, {0.7, 2, new(0.5)}, {0.9, 1, new(1.0)}, {0.99, 0, nil}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestEqualDifferences(t *testing.T) {
+	if none, same := PairedT([]float64{0, 0, 0}), PairedT([]float64{2, 2, 2}); none != 1 || same != 0 {
+		t.Errorf("no difference has p = %v, and a constant one p = %v; want 1 and 0", none, same)
 	}
 }
 

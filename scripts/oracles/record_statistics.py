@@ -21,6 +21,12 @@ def sign_test(wins: int, losses: int) -> Case:
     return {"wins": wins, "losses": losses, "p": stats.binomtest(wins, wins + losses).pvalue}
 
 
+def paired_t(rng: np.random.Generator, count: int, shift: float) -> Case:
+    first = rng.lognormal(5, 0.6, count)
+    second = first + rng.normal(shift, 10, count)
+    return {"differences": (first - second).tolist(), "p": stats.ttest_rel(first, second).pvalue}
+
+
 def spread(values: list[float]) -> Case:
     median, p95, p99 = np.percentile(values, [50, 95, 99])
     return {"values": values, "mean": np.mean(values), "median": median, "p95": p95, "p99": p99}
@@ -79,6 +85,7 @@ def main() -> None:
         "spread": [spread(values) for values in samples],
         "calibration": [calibration(rng, 40, 2), calibration(rng, 120, 5)],
         "drift": [drift(rng, 2, 0.05, 1), drift(rng, 4, 0.4, 1), drift(rng, 3, 0.3, 0.5)],
+        "paired_t": [paired_t(rng, *case) for case in [(2, 0), (6, 12), (20, -3), (50, 0), (60, 15)]],
     }
     print(json.dumps(recorded))
 

@@ -119,6 +119,8 @@ type Key struct {
 type Attempt struct {
 	Key
 	Warmup bool `json:"warmup,omitempty"`
+	// Digest is equal only for the same state and questions. Older files have none.
+	Digest string `json:"digest,omitempty"`
 	// StartMS is when the request was due, counted from the last header.
 	StartMS float64 `json:"start_ms"`
 	// ClientMS runs from then to the reply's last byte.

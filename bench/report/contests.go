@@ -1,0 +1,239 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"gavel/bench/internal/record"
+	"gavel/bench/internal/stats"
+	"gavel/internal/plain"
+)
+
+const (
+	// significance is the p-value under which a gap is not put down to chance.
+	significance = 0.05
+	// fewestPairs is the least at which a sign test can get under that.
+	fewestPairs = 6
+)
+
+// The readings of a gap. Each completes "The gap ...".
+const (
+	byChance     = "could be chance"
+	beyondChance = "is unlikely to be chance"
+	reversed     = "goes the other way when they are compared question by question"
+	tooFew       = "could be chance, as they share too few questions for a test"
+	unpaired     = "cannot be tested, as a cost by throughput is a single measurement"
+)
+
+// scale orders results by one figure.
+type scale struct {
+	// figure is nil where it is unknown.
+	figure       func(*result) *float64
+	show         func(float64) string
+	higherIsBest bool
+}
+
+// contest is a scale on which a finding names a leader.
+type contest struct {
+	scale
+	superlative, subject, unit string
+	// missing says why no result has the figure.
+	missing string
+	// sample is an attempt's part in the figure, if it has one.
+	sample func(*result, record.Attempt) (float64, bool)
+	// test takes a lead on each question, and gives their balance and its p-value.
+	test func(leads []float64) (balance, p float64)
+	// caveats are sentences on the ranked results, of which any may be empty.
+	caveats func(ranked []*result) []string
+}
+
+var (
+	accuracyScale = scale{field(func(r *result) *accuracy { return r.Accuracy }, shareOf), percent, true}
+	answeredScale = scale{field(func(r *result) *accuracy { return r.Answered }, shareOf), percent, true}
+	medianScale   = scale{field(clientOf, func(s stats.Spread) float64 { return s.Median }), milliseconds, false}
+	meanScale     = scale{field(clientOf, func(s stats.Spread) float64 { return s.Mean }), milliseconds, false}
+
+	byAccuracy = contest{
+		scale: accuracyScale, superlative: "Most accurate", subject: "Accuracy", missing: "no question that was asked has a label",
+		sample: func(_ *result, a record.Attempt) (float64, bool) {
+			if a.Right() {
+				return 1, true
+			}
+			return 0, a.Expected != nil
+		},
+		test: signTest, caveats: accuracyCaveats,
+	}
+	bySpeed = contest{
+		scale: medianScale, superlative: "Fastest", subject: "Speed", unit: " for the median reply", missing: "no reply was valid",
+		sample: func(_ *result, a record.Attempt) (float64, bool) { return a.ClientMS, a.Outcome == record.Valid },
+		test:   signTest, caveats: speedCaveats,
+	}
+	// A bill is a sum, so its test is of the mean.
+	byCost = contest{
+		scale: costScale(0), superlative: "Cheapest", subject: "Cost", unit: " per 1,000 attempts", missing: "no target has both a price and a reply to apply it to",
+		sample: (*result).costOf, caveats: costCaveats,
+		test: func(leads []float64) (float64, float64) { return floats.Sum(leads), stats.PairedT(leads) },
+	}
+)
+
+func shareOf(a accuracy) float64       { return a.Share }
+func clientOf(r *result) *stats.Spread { return r.Client }
+func milliseconds(ms float64) string   { return figure(ms) + " ms" }
+
+func field[T any](part func(*result) *T, of func(T) float64) func(*result) *float64 {
+	return func(r *result) *float64 {
+		if value := part(r); value != nil {
+			return new(of(*value))
+		}
+		return nil
+	}
+}
+
+// costScale is at the report's utilization number i.
+func costScale(i int) scale {
+	return scale{field(func(r *result) *charges { return r.Cost }, func(c charges) float64 { return c.at(i).Attempts }), plain.Dollars, false}
+}
+
+func signTest(leads []float64) (balance, p float64) {
+	var wins, losses int
+	for _, lead := range leads {
+		if lead > 0 {
+			wins++
+		} else if lead < 0 {
+			losses++
+		}
+	}
+	return float64(wins - losses), stats.SignTest(wins, losses)
+}
+
+// lead is above 0 if a is the better figure.
+func (s scale) lead(a, b float64) float64 {
+	if s.higherIsBest {
+		return a - b
+	}
+	return b - a
+}
+
+func (s scale) shown(r *result) string { return s.show(*s.figure(r)) }
+
+// rank returns the results that have the figure, the best first.
+func (s scale) rank(results []*result) []*result {
+	ranked := slices.DeleteFunc(slices.Clone(results), func(r *result) bool { return s.figure(r) == nil })
+	slices.SortStableFunc(ranked, func(a, b *result) int { return cmp.Compare(0, s.lead(*s.figure(a), *s.figure(b))) })
+	return ranked
+}
+
+// upset returns the result that leads on this scale, if it is visibly ahead of ranked[0].
+func (s scale) upset(ranked []*result) *result {
+	if len(ranked) == 0 || s.figure(ranked[0]) == nil {
+		return nil
+	}
+	if best := s.rank(ranked)[0]; s.shown(best) != s.shown(ranked[0]) {
+		return best
+	}
+	return nil
+}
+
+// gap reads a's lead over b from the questions that both were asked. P is nil without a test.
+func (c contest) gap(a, b *result) (reading string, p *float64) {
+	ours, theirs := c.samples(a), c.samples(b)
+	if len(ours) == 0 || len(theirs) == 0 {
+		return unpaired, nil
+	}
+	var leads []float64
+	for _, item := range slices.Sorted(maps.Keys(ours)) {
+		if other, shared := theirs[item]; shared {
+			leads = append(leads, c.lead(ours[item], other))
+		}
+	}
+	if len(leads) < fewestPairs {
+		return tooFew, nil
+	}
+	switch balance, p := c.test(leads); {
+	case p >= significance:
+		return byChance, &p
+	case balance < 0:
+		return reversed, &p
+	default:
+		return beyondChance, &p
+	}
+}
+
+// samples has a mean for each question, because a repeat is no new question.
+func (c contest) samples(r *result) map[string]float64 {
+	means, counts := map[string]float64{}, map[string]float64{}
+	for _, a := range r.attempts {
+		if value, has := c.sample(r, a); has {
+			means[a.Item] += value
+			counts[a.Item]++
+		}
+	}
+	for item, count := range counts {
+		means[item] /= count
+	}
+	return means
+}
+
+func accuracyCaveats(ranked []*result) []string {
+	leader := ranked[0]
+	if len(ranked) == 1 {
+		return []string{fmt.Sprintf("The 95%% interval is %s.", leader.Accuracy.interval()), failures(leader, "count as wrong")}
+	}
+	if other := answeredScale.upset(ranked); other != nil {
+		return []string{fmt.Sprintf("Over answered requests alone, %s leads, at %s against %s.", other.Target, answeredScale.shown(other), answeredScale.shown(leader))}
+	}
+	return []string{failures(ranked[1], "count as wrong")}
+}
+
+func speedCaveats(ranked []*result) []string {
+	return []string{medianAgainstMean(ranked), failures(ranked[0], "are not timed")}
+}
+
+func failures(r *result, effect string) string {
+	if r.Valid == r.Attempts {
+		return ""
+	}
+	return fmt.Sprintf("%s failed %s of %s attempts, and failures %s.", r.Target, plain.Count(r.Attempts-r.Valid), plain.Count(r.Attempts), effect)
+}
+
+// medianAgainstMean is empty unless the two name different targets as the fastest.
+func medianAgainstMean(results []*result) string {
+	ranked := medianScale.rank(results)
+	other := meanScale.upset(ranked)
+	if other == nil {
+		return ""
+	}
+	span := func(r *result) string {
+		var times []float64
+		for _, a := range r.attempts {
+			if a.Outcome == record.Valid {
+				times = append(times, a.ClientMS)
+			}
+		}
+		return fmt.Sprintf("%s took %s to %s", r.Target, figure(slices.Min(times)), milliseconds(slices.Max(times)))
+	}
+	return fmt.Sprintf("By the mean, %s is the fastest, at %s against %s for %s. A few extreme replies move a mean but not a median: %s, and %s.",
+		other.Target, meanScale.shown(other), meanScale.shown(ranked[0]), ranked[0].Target, span(ranked[0]), span(other))
+}
+
+func costCaveats(ranked []*result) (sentences []string) {
+	leader := ranked[0]
+	if i := slices.IndexFunc(ranked, func(r *result) bool { return r.Cost.isMachine() }); i >= 0 {
+		for n, p := range ranked[i].Cost.Per1000 {
+			at := costScale(n)
+			if n == 0 {
+				sentences = append(sentences, "Machines are at "+plain.Percent(p.Utilization)+" utilization.")
+			} else if other := at.upset(ranked); other != nil {
+				sentences = append(sentences, fmt.Sprintf("At %s, %s is the cheapest, at %s against %s.", plain.Percent(p.Utilization), other.Target, at.shown(other), at.shown(leader)))
+			}
+		}
+	}
+	if other := accuracyScale.upset(ranked); other != nil {
+		sentences = append(sentences, fmt.Sprintf("%s is less accurate than %s, at %s against %s.", leader.Target, other.Target, accuracyScale.shown(leader), accuracyScale.shown(other)))
+	}
+	return sentences
+}
