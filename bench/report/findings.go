@@ -85,7 +85,7 @@ func (c contest) decide(results []*result) finding {
 	}
 	ranked := c.rank(results)
 	if len(ranked) == 0 {
-		f.Text = "Unknown: " + c.missing + "."
+		f.Text = "Unknown, as " + c.missing + "."
 		return f
 	}
 	leader := ranked[0]
@@ -101,7 +101,7 @@ func (c contest) decide(results []*result) finding {
 		sentences = []string{fmt.Sprintf("%s, at %s, against %s for %s.", leader.Target, at, c.shown(ranked[1]), ranked[1].Target)}
 	}
 	if rivals := ranked[len(level):]; len(rivals) > 0 {
-		chance, p := c.weigh(leader, rivals, len(ranked) > 2)
+		chance, p := c.weigh(level, rivals)
 		if sentences = append(sentences, chance...); len(level) == 1 {
 			f.P = p
 		}
@@ -122,13 +122,13 @@ func (c contest) decide(results []*result) finding {
 	return f
 }
 
-// weigh says which of the leader's gaps could be chance. To lead, it must be
+// weigh says which of the first leader's gaps could be chance. To lead, it must be
 // ahead of every rival, so the largest p-value needs no correction for their number.
-func (c contest) weigh(leader *result, rivals []*result, named bool) (sentences []string, largest *float64) {
+func (c contest) weigh(leaders, rivals []*result) (sentences []string, largest *float64) {
 	var readings []string
 	against, ps := map[string][]string{}, map[string][]float64{}
 	for _, rival := range rivals {
-		reading, p := c.gap(leader, rival)
+		reading, p := c.gap(leaders[0], rival)
 		if against[reading] = append(against[reading], rival.Target); len(against[reading]) == 1 {
 			readings = append(readings, reading)
 		}
@@ -141,8 +141,11 @@ func (c contest) weigh(leader *result, rivals []*result, named bool) (sentences 
 		if len(against[reading]) > 1 {
 			subject = "Each gap"
 		}
-		if named {
-			subject += " from " + leader.Target + " to " + series(against[reading])
+		if len(leaders) > 1 {
+			subject += " from " + leaders[0].Target
+		}
+		if len(leaders)+len(rivals) > 2 {
+			subject += " to " + series(against[reading])
 		}
 		sentences = append(sentences, subject+" "+reading+pValues(ps[reading])+".")
 	}

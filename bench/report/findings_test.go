@@ -40,8 +40,8 @@ func TestMostAccurate(t *testing.T) {
 		"x, at 100.0%, against 0.0% for y. The gap could be chance, as they share too few questions for a test.": {"aaaa aaaa aaaa", "bbbb bbbb bbbb"},
 		"x and y are level, at 50.0%.": {"aabb", "bbaa"},
 		"x and z are level, at 100.0%. The gap from x to y is unlikely to be chance (p = 0.031).": {"aaaaaa", "bbbbbb", "aaaaaa"},
-		"x, at 100.0%, against 87.5% for z. The gap from x to z could be chance (p = 1). " +
-			"The gap from x to y is unlikely to be chance (p = 0.0078).": {"aaaaaaaa", "bbbbbbbb", "aaaaaaab"},
+		"x, at 100.0%, against 87.5% for z. The gap to z could be chance (p = 1). " +
+			"The gap to y is unlikely to be chance (p = 0.0078).": {"aaaaaaaa", "bbbbbbbb", "aaaaaaab"},
 		"x, at 87.5%, against 75.0% for y. The gap could be chance (p = 1). " +
 			"Over answered requests alone, y leads, at 100.0% against 87.5%.": {"aaaaaaab", "aaaaaa--"},
 		// y stopped early, after the questions that x gets wrong.
@@ -66,8 +66,8 @@ func TestFindingsWithoutLabelsPricesOrReplies(t *testing.T) {
 	}
 	accuracy, speed, price := f.findings(t)
 	checkEqual(t, []string{
-		"Unknown: no question that was asked has a label.", "x is at 500.0 ms for the median reply. Unknown for dead.",
-		"Unknown: no target has both a price and a reply to apply it to.",
+		"Unknown, as no question that was asked has a label.", "x is at 500.0 ms for the median reply. Unknown for dead.",
+		"Unknown, as no target has both a price and a reply to apply it to.",
 	}, []string{accuracy.Text, speed.Text, price.Text})
 }
 

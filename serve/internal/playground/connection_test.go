@@ -41,7 +41,8 @@ func checkKeyThenShortcut(p tab, _ *server) {
 }
 
 func checkModelList(p tab, s *server) {
-	first := s.binary.Swap(startBinary(p.T, []string{"other=" + tiny.Dir(tiny.Laya[0]), "--precision", "fp32"}))
+	second := startBinary(p.T, []string{"other=" + tiny.Dir(tiny.Laya[0]), "--precision", "fp32"})
+	first := s.binary.Swap(second)
 	defer s.binary.Store(first)
 	p.ask()
 	if p.WantText("#status", "Answered by other"); p.Failed() {
@@ -56,6 +57,9 @@ func checkModelList(p tab, s *server) {
 	p.WantText("#model", "other (not listed)")
 	p.ask()
 	p.WantText("#error", "Unknown model: other")
+	s.binary.Store(second)
+	eval[bool](p, `dispatchEvent(new Event("focus"))`)
+	p.WaitFor(`document.querySelector("#error:empty")`)
 }
 
 func checkRunning(p tab, s *server) {

@@ -20,7 +20,7 @@ export function chooseModel(name) {
   showModels([]);
 }
 
-// loadModels sends the document "reconnect" when it ends a run of failures.
+// loadModels sends the document "serverchange" when the server is back, or has other models.
 export async function loadModels() {
   const sentKey = key();
   let models, problem;
@@ -36,8 +36,8 @@ export async function loadModels() {
     serverNeedsKey ||= problem.needsKey;
     if (problem.mayPass) retry = setTimeout(loadModels, retryMs);
   } else {
-    showModels(models);
-    if (isCutOff) document.dispatchEvent(new Event("reconnect"));
+    const isNewList = showModels(models);
+    if (isCutOff || isNewList) document.dispatchEvent(new Event("serverchange"));
   }
   isCutOff = problem !== undefined;
   announceEdit();
@@ -49,7 +49,8 @@ function showStatus(problem) {
   byId("connection").title = problem?.message ?? "";
 }
 
-// showModels keeps a chosen model that has gone, rather than ask another in its place.
+// showModels says whether the list changed. It keeps a chosen model that has
+// gone, rather than ask another in its place.
 function showModels(models) {
   const options = models.map(({ name, x_device: device, x_precision: precision }) =>
     new Option(device ? `${name} (${device}, ${precision})` : name, name));
@@ -57,9 +58,10 @@ function showModels(models) {
     options.push(new Option(models.length > 0 ? `${chosen} (not listed)` : chosen, chosen));
   }
   const texts = (list) => JSON.stringify([...list].map((option) => option.text));
-  if (texts(options) === texts(byId("model").options)) return; // An open list stays open.
+  if (texts(options) === texts(byId("model").options)) return false; // An open list stays open.
   byId("model").replaceChildren(...options);
   if (chosen) byId("model").value = chosen;
+  return true;
 }
 
 byId("model").addEventListener("input", () => (chosen = byId("model").value));

@@ -91,8 +91,8 @@ async function copySnippet() {
 }
 
 document.addEventListener("input", refresh);
-document.addEventListener("reconnect", () => {
-  if (failure?.problem.mayPass || failure?.problem.needsKey) dropFailure();
+document.addEventListener("serverchange", () => {
+  if (failure?.body) dropFailure(); // A fault in the form has no body, and is still there.
 });
 document.addEventListener("keydown", (event) => {
   const isShortcut = event.ctrlKey || event.metaKey;
