@@ -19,7 +19,7 @@ func TestScreenshot(t *testing.T) {
 	}
 	p := openTab(t, browsertest.Start(t), startServer(t, "stand-in="+*standIn, "--precision", "bf16"))
 	p.SetScheme("light")
-	p.Do(chromedp.EmulateViewport(1280, 1090))
+	p.Do(chromedp.EmulateViewport(1280, 1120))
 	p.ask() // The first answer of a shape pays for its graph.
 	p.ask()
 	p.WantText("#status", "Answered by stand-in")
