@@ -41,6 +41,8 @@ type Config struct {
 	// second. With neither, one request is in flight.
 	Concurrency []int
 	Rates       []float64
+	// Retries is how often a request is sent again after an outage or a rate limit.
+	Retries int
 	// Timeout limits one request. It defaults to DefaultTimeout.
 	Timeout time.Duration
 
@@ -101,7 +103,7 @@ func Run(ctx context.Context, c Config) (err error) {
 }
 
 func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
-	r = &runner{notes: cmp.Or(c.Log, io.Discard), done: map[record.Key]bool{}}
+	r = &runner{notes: cmp.Or(c.Log, io.Discard), done: map[record.Key]bool{}, retries: c.Retries}
 	if r.header, err = c.newHeader(); err != nil {
 		return nil, err
 	}
@@ -125,8 +127,8 @@ func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
 
 func (c Config) newHeader() (record.Header, error) {
 	settings := record.Settings{Seed: c.Seed, Repeat: cmp.Or(c.Repeat, 1), TimeoutSeconds: c.timeout().Seconds(), Drift: c.drift}
-	if c.Limit < 0 || c.Timeout < 0 {
-		return record.Header{}, errors.New("the limit and the time-out cannot be negative")
+	if c.Limit < 0 || c.Timeout < 0 || c.Retries < 0 {
+		return record.Header{}, errors.New("the limit, the time-out and the retries cannot be negative")
 	}
 	if settings.Repeat < 1 || settings.Repeat > maxRepeat {
 		return record.Header{}, fmt.Errorf("repeat is %d; use 1 to %d", c.Repeat, maxRepeat)

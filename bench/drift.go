@@ -148,7 +148,7 @@ func (r *runner) measureAlone(ctx context.Context, t *subject, path string) erro
 	bar := progress.Steps(r.notes, t.entry.Name, len(jobs))
 	defer bar.Done()
 	for _, j := range jobs {
-		attempt, _ := r.send(ctx, j, time.Time{})
+		attempt, x := r.send(ctx, j, time.Time{})
 		// With no reply there is nothing to compare, so the question is left for a resumed run.
 		if attempt.Outcome == record.ServiceError && (attempt.Status == 0 || ctx.Err() != nil) {
 			return cmp.Or(ctx.Err(), fmt.Errorf("%s did not answer (%s)", t.entry.Name, attempt.Error))
@@ -156,7 +156,7 @@ func (r *runner) measureAlone(ctx context.Context, t *subject, path string) erro
 		if t.resident != nil {
 			attempt.Resident = t.resident()
 		}
-		if err := r.log.Append(attempt); err != nil {
+		if err := r.keep(attempt, x); err != nil {
 			return err
 		}
 		r.done[j.key] = true

@@ -78,7 +78,7 @@ func (r *runner) takeOver(path string, parts []sameness) error {
 	}
 	r.header.Run = earlier.Run
 	for _, attempt := range earlier.Attempts {
-		if !attempt.Warmup {
+		if !attempt.Warmup && !attempt.Passing() {
 			r.done[attempt.Key] = true
 		}
 	}

@@ -1,16 +1,19 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"gavel/bench/internal/endpoint"
 	"gavel/bench/internal/record"
 	"gavel/bench/workload"
 	"gavel/internal/progress"
@@ -26,10 +29,13 @@ type runner struct {
 	targets   []*subject
 	log       *record.Log
 	// done holds the attempts of earlier sittings.
-	done  map[record.Key]bool
-	notes io.Writer
-	bar   *progress.Bar
-	began time.Time
+	done    map[record.Key]bool
+	retries int
+	notes   io.Writer
+	// explained has the failures whose whole message has been shown.
+	explained sync.Map
+	bar       *progress.Bar
+	began     time.Time
 }
 
 // job is an attempt that has yet to be made.
@@ -101,19 +107,19 @@ func (r *runner) writeHeader(warmups []any) error {
 // warmUp fails only where every attempt would: a passing fault is the server's
 // to be measured on.
 func (r *runner) warmUp(ctx context.Context, t *subject, w *workload.Workload) (record.Attempt, error) {
-	attempt, unreachable := r.send(ctx, job{record.Key{Workload: w.Name, Target: t.entry.Name}, t, w, workload.Item{State: w.Warmup}}, time.Time{})
+	attempt, x := r.send(ctx, job{record.Key{Workload: w.Name, Target: t.entry.Name}, t, w, workload.Item{State: w.Warmup}}, time.Time{})
 	attempt.Warmup = true
 	refused := attempt.Status >= 300 && attempt.Status < 500 &&
 		attempt.Status != http.StatusRequestTimeout && attempt.Status != http.StatusTooManyRequests
 	switch {
 	case ctx.Err() != nil:
 		return attempt, ctx.Err()
-	case unreachable:
-		return attempt, fmt.Errorf("%s cannot be reached (%s); start the server or correct the URL", t.entry.Name, attempt.Error)
+	case x.Unreachable:
+		return attempt, fmt.Errorf("%s cannot be reached (%s); start the server or correct the URL", t.entry.Name, x.Message)
 	case refused:
-		return attempt, fmt.Errorf("%s refused the warm-up of %s (%s); check the target's URL, model, key-env and extra", t.entry.Name, w.Name, attempt.Error)
+		return attempt, fmt.Errorf("%s refused the warm-up of %s (%s); check the target's URL, model, key-env and extra", t.entry.Name, w.Name, x.Message)
 	case attempt.Outcome != record.Valid:
-		r.say("%s failed the warm-up (%s); measuring it all the same", t.entry.Name, attempt.Error)
+		r.say("%s failed the warm-up (%s); measuring it all the same", t.entry.Name, x.Message)
 	}
 	return attempt, nil
 }
@@ -187,16 +193,16 @@ func (r *runner) play(ctx context.Context, jobs []job, load record.Load) error {
 }
 
 func (r *runner) attempt(ctx context.Context, j job, due time.Time) error {
-	attempt, unreachable := r.send(ctx, j, due)
+	attempt, x := r.send(ctx, j, due)
 	if attempt.Outcome == record.ServiceError && ctx.Err() != nil {
 		// We cut it short, so it says nothing of the server.
 		return ctx.Err()
 	}
-	if err := r.log.Append(attempt); err != nil {
+	if err := r.keep(attempt, x); err != nil {
 		return err
 	}
 	r.bar.Add(1)
-	if !unreachable {
+	if !x.Unreachable {
 		j.target.unreachable.Store(0)
 	} else if j.target.unreachable.Add(1) >= maxUnreachable {
 		return fmt.Errorf("%s could not be reached %d times in a row (%s)", j.key.Target, maxUnreachable, attempt.Error)
@@ -204,22 +210,45 @@ func (r *runner) attempt(ctx context.Context, j job, due time.Time) error {
 	return nil
 }
 
+// keep records an attempt, and fails if the run cannot go on after it.
+func (r *runner) keep(attempt record.Attempt, x endpoint.Exchange) error {
+	if err := r.log.Append(attempt); err != nil {
+		return err
+	}
+	if attempt.Status == http.StatusPaymentRequired {
+		return fmt.Errorf("%s wants payment (%s); add credit", attempt.Target, x.Message)
+	}
+	if x.Message != attempt.Error {
+		if _, shown := r.explained.LoadOrStore([2]string{attempt.Target, attempt.Error}, true); !shown {
+			r.say("%s failed: %s", attempt.Target, x.Message)
+		}
+	}
+	return nil
+}
+
 // send times a request from due, or from its sending if due is zero.
-func (r *runner) send(ctx context.Context, j job, due time.Time) (_ record.Attempt, unreachable bool) {
+func (r *runner) send(ctx context.Context, j job, due time.Time) (record.Attempt, endpoint.Exchange) {
 	asked := j.workload.For(j.item)
 	body := j.target.endpoint.Body(asked, j.item.State)
 	if due.IsZero() {
 		due = time.Now()
 	}
-	exchange := j.target.endpoint.Send(ctx, body, asked.Questions)
+	exchange, retries := j.target.endpoint.Send(ctx, body, asked.Questions), 0
+	for ; retries < r.retries && exchange.Passing() && exchange.Status != http.StatusPaymentRequired && ctx.Err() == nil; retries++ {
+		select {
+		case <-time.After(min(cmp.Or(exchange.RetryAfter, time.Second<<min(retries, 6)/2), time.Minute)):
+			exchange = j.target.endpoint.Send(ctx, body, asked.Questions)
+		case <-ctx.Done():
+		}
+	}
 	attempt := record.Attempt{
-		Key: j.key, Digest: asked.Digest(j.item.State), Expected: j.item.Label, Reply: exchange.Reply,
+		Key: j.key, Digest: asked.Digest(j.item.State), Expected: j.item.Label, Reply: exchange.Reply, Retries: retries,
 		StartMS: millis(due.Sub(r.began)), ClientMS: millis(exchange.Ended.Sub(due)),
 	}
 	if j.workload.Varied {
 		attempt.Options = asked.Questions[0].Labels
 	}
-	return attempt, exchange.Unreachable
+	return attempt, exchange
 }
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -39,6 +39,11 @@ func (r report) String() string {
 			return
 		}
 		kept := atLeast(heldOut, sureness, threshold)
+		if len(kept) < leastKept || float64(countRight(kept))/float64(len(kept)) < r.accuracy {
+			fmt.Fprintf(table, "%s\tnone\t%d of %d\t%s: the fitted threshold failed on these; label more, or lower --accuracy\n",
+				name, len(kept), len(heldOut), describeAccuracy(kept))
+			return
+		}
 		fmt.Fprintf(table, "%s\t%.4f\t%d of %d\t%s\n", name, threshold, len(kept), len(heldOut), describeAccuracy(kept))
 	}
 	row("top probability (min_confidence)", topProbability)

@@ -99,3 +99,14 @@ func TestSavingKeepsALinkAndAMode(t *testing.T) {
 		t.Errorf("the link's target has mode %v and holds %s", mode, must(os.ReadFile(target)))
 	}
 }
+
+func TestAThresholdThatFailsOnTheHeldOutPartIsNotOffered(t *testing.T) {
+	examples := sureOfFirst(model.Choice, math.Log(16), 4)
+	for i := range 8 {
+		examples[39-i].Truth = 1
+	}
+	report := strings.Join(strings.Fields(must(Run(t.Context(), newReciter(), configFor(t, examples)))), " ")
+	if !strings.Contains(report, "(min_confidence) none 20 of 20 60.0%") || !strings.Contains(report, "failed on these") || strings.Contains(report, "0.8000") {
+		t.Errorf("got %s", report)
+	}
+}

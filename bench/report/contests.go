@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"gavel/bench/internal/record"
-	"gavel/bench/internal/stats"
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 )
 
 const (

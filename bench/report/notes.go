@@ -34,6 +34,9 @@ func (s *section) annotate() {
 		if i := slices.IndexFunc(r.attempts, func(a record.Attempt) bool { return a.Outcome != record.Valid }); i >= 0 {
 			note("First failure of %s: %s", name, plain.Shorten(r.attempts[i].Error, 160))
 		}
+		if slices.ContainsFunc(r.attempts, func(a record.Attempt) bool { return a.Retries > 0 }) {
+			note("%s was asked again after failures, which its figures leave out. Its times include any retries within a sitting.", name)
+		}
 		if a := r.Accuracy; a != nil && a.Of < r.Attempts {
 			note("Accuracy is over the questions that have a label.")
 		}

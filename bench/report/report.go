@@ -158,6 +158,9 @@ func (s *summary) addRun(header record.Header, names []string, attempts []record
 					attempts: grouped[record.Key{Workload: w.Name, Target: t.Name, Load: load}],
 					guarded:  !slices.Contains([]string{"", "off", "none"}, t.Server["guard"]),
 				}
+				if !strings.Contains(t.Source, "://") && t.Price.IsMachine() {
+					r.Price.Input, r.Price.Output = 0, 0 // A file may hold both, and a model on this machine costs its rent.
+				}
 				r.measure(w)
 				r.price(s.Utilizations)
 				section.Results = append(section.Results, r)

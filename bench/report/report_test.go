@@ -276,3 +276,11 @@ func TestUsersTextStaysText(t *testing.T) {
 	cell := func(name string) string { return rows[1][slices.Index(rows[0], name)] }
 	checkEqual(t, []string{"'=1+1", "0.5", "499", ""}, []string{cell("target")[:5], cell("accuracy"), cell("overhead_mean_ms"), cell("cut")})
 }
+
+func TestAStoredLocalTargetWithBothPricesCostsItsRent(t *testing.T) {
+	var f fixture
+	f.add("local", cost.Price{Hourly: 3.6, Input: 0.042}, "aaaa", record.Reply{ServerMS: new(100.0), InputTokens: new(355.0)})
+	if got := load(t, Options{Utilizations: []float64{1}}, f.save(t)).summary.Sections[0].Results[0].Cost; got.Basis != byServerTime || got.Per1000[0].Attempts != 0.1 {
+		t.Errorf("got %+v", got)
+	}
+}

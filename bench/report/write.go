@@ -1,10 +1,12 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strings"
 
@@ -38,6 +40,22 @@ func (r *Report) Write(w io.Writer, format string) error {
 	}
 	_, err = out.WriteTo(w)
 	return err
+}
+
+// ownMarks match what Write gives in each format.
+var ownMarks = regexp.MustCompile(`\Aworkload,target,concurrency,rate,attempts,valid,` +
+	`|\A\{\n  "format": "gavel-report",` +
+	`|\A<!doctype html>\n(?:<.*\n){1,6}<title>gavel benchmark</title>` +
+	`|\A(?:== |## )(?s:.*)\n(?:== Runs ==|## Runs)\n\n- .*, gavel .*\n  - `)
+
+// IsReport reports whether a file was written by [Report.Write], and so may be written again.
+func IsReport(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return ownMarks.MatchReader(bufio.NewReader(io.LimitReader(file, 16<<20)))
 }
 
 // style is how a form of plain text marks things up.

@@ -38,7 +38,7 @@ type Options struct {
 // Check refuses an option that none of the named workloads would use.
 func (o Options) Check(names ...string) error {
 	switch isFile := func(name string) bool { return !IsBuiltin(name) }; {
-	case o.Question+o.TextColumn+o.LabelColumn != "" && !slices.ContainsFunc(names, isFile):
+	case o.Question+o.TextColumn+o.LabelColumn+o.FirstLevel != "" && !slices.ContainsFunc(names, isFile):
 		return errors.New("--question and the column flags describe a labelled file, and a built-in workload has its own question; add --workload FILE, or write ./NAME for a file")
 	case o.Labels != "" && !slices.ContainsFunc(names, IsRouting):
 		return errors.New("--labels applies to the workloads routing, bird and bird-243 only; drop it")
@@ -148,7 +148,7 @@ func (w *Workload) Items(pass int) []Item {
 
 // Digest identifies the request that asks about a state.
 func (w *Workload) Digest(state json.RawMessage) string {
-	sum := sha256.Sum256(w.Request.With("state", state).JSON())
+	sum := sha256.Sum256(append(tree.JSON(tree.Without(w.Request, "state")), state...))
 	return fmt.Sprintf("%x", sum[:8])
 }
 

@@ -30,7 +30,8 @@ Options of a target:
   key-env=VARIABLE  the environment variable that holds its key
   extra={...}       JSON fields to add to its requests; null removes one
   hardware=TEXT     its machine, for the record
-  any price flag    such as hourly=0.5 or preset=jev; replaces the command's price
+  any price flag    such as hourly=0.5 or preset=jev; replaces the command's price,
+                    which is for one machine or one API
   any loading flag  such as device=cuda or precision=int8, for a MODEL`
 
 func newBenchCommand() *cobra.Command {
@@ -75,6 +76,7 @@ func newBenchCommand() *cobra.Command {
 func registerWorkloadFlags(flags *pflag.FlagSet, config *bench.Config) {
 	registerExampleFlags(flags, &config.Options)
 	flags.StringVar(&config.Labels, "labels", "", "the options of routing and bird: aliases with descriptions, real names only, or both names and descriptions (default aliases)")
+	flags.IntVar(&config.Retries, "retries", 0, "times to send a request again after an outage or a 429; its latency includes them")
 	flags.DurationVar(&config.Timeout, "timeout", bench.DefaultTimeout, "time after which an attempt is a service error")
 }
 
@@ -84,6 +86,7 @@ func registerExampleFlags(flags *pflag.FlagSet, o *workload.Options) {
 	flags.StringVar(&o.Data, "data", "", "`folder` with a copy of BIRD, in place of its download")
 	flags.StringVar(&o.Question, "question", "", "JSON `file` with the question to ask of a labelled file")
 	flags.StringVar(&o.TextColumn, "text-column", "", "column or key of the text, if it has no usual name")
+	flags.StringVar(&o.FirstLevel, "first-level", "", "0 or 1: the label of a score's lowest level, if the file does not show it")
 	flags.StringVar(&o.LabelColumn, "label-column", "", "column or key of the label, if it has no usual name")
 }
 

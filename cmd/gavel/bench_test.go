@@ -118,3 +118,18 @@ func TestBenchMistakesGetOneLine(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportReplacesOnlyAReport(t *testing.T) {
+	results, dir := "../../bench/report/testdata/version1.jsonl", t.TempDir()
+	for _, name := range []string{"tickets.csv", "notes.md", "data.json", "index.html", "notes.txt"} {
+		out := filepath.Join(dir, name)
+		const mine = "## Runs\n\ntext,label\n"
+		orPanic(0, os.WriteFile(out, []byte(mine), 0o600))
+		runGavel(t, "", "report", results, "--out", out).expectFailure(t, name, "--force")
+		if got := string(orPanic(os.ReadFile(out))); got != mine {
+			t.Errorf("%s now holds %.80q", name, got)
+		}
+		succeed(t, "report", results, "--out", out, "--force")
+		succeed(t, "report", results, "--out", out)
+	}
+}

@@ -34,14 +34,9 @@ func newDriftCommand() *cobra.Command {
 			"  gavel drift MODEL peer=http://127.0.0.1:8000 --precisions fp32 --out drift.jsonl",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, specs []string) (err error) {
-			if config.Targets, err = defaults.ParsePrecisions(specs[0], precisions, cmd.ErrOrStderr()); err != nil {
+			if config.Targets, err = defaults.ParseDrift(specs, precisions, cmd.ErrOrStderr()); err != nil {
 				return err
 			}
-			others, err := defaults.Parse(specs[1:], cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			config.Targets = append(config.Targets, others...)
 			config.CacheDir = defaults.Loading.CacheDir()
 			return measure(cmd, bench.Drift, config, utilization)
 		},

@@ -20,6 +20,7 @@ var reportFormats = map[string]string{".md": "markdown", ".csv": "csv", ".json":
 func newReportCommand() *cobra.Command {
 	var format, out string
 	var prices []string
+	var force bool
 	var utilization cost.Utilizations
 	cmd := &cobra.Command{
 		Use:   "report FILE...",
@@ -42,18 +43,19 @@ func newReportCommand() *cobra.Command {
 			if out == "" {
 				return summary.Write(cmd.OutOrStdout(), format)
 			}
-			return saveReport(summary, format, out, paths)
+			return saveReport(summary, format, out, paths, force)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&format, "format", "", "table, markdown, csv, json or html (default: by the extension of --out, else table)")
 	flags.StringVar(&out, "out", "", "`file` to write, in place of standard output")
+	flags.BoolVar(&force, "force", false, "let --out replace a file that is not a report of gavel's")
 	flags.StringArrayVar(&prices, "price", nil, "another price for a target, as `NAME,hourly=0.1` with bench's price options")
 	utilization.Register(flags)
 	return cmd
 }
 
-func saveReport(summary *report.Report, format, out string, inputs []string) error {
+func saveReport(summary *report.Report, format, out string, inputs []string, force bool) error {
 	existing, _ := os.Stat(out)
 	overwritesResults := existing != nil && strings.EqualFold(filepath.Ext(out), ".jsonl")
 	for _, path := range inputs {
@@ -62,6 +64,9 @@ func saveReport(summary *report.Report, format, out string, inputs []string) err
 	}
 	if overwritesResults {
 		return fmt.Errorf("the report would overwrite the results in %s; choose another --out", out)
+	}
+	if existing != nil && existing.Mode().IsRegular() && existing.Size() > 0 && !force && !report.IsReport(out) {
+		return fmt.Errorf("%s exists, and is not a report that gavel wrote; choose another --out, or add --force to replace it", out)
 	}
 	var text bytes.Buffer
 	if err := summary.Write(&text, format); err != nil {

@@ -48,6 +48,9 @@ func readCSV(text string, wanted columns) (*sheet, error) {
 			return nil, fmt.Errorf("line %d: %d cells under a header of %d; put text that holds %q in double quotes", line, len(cells), len(head.names), head.delimiter)
 		}
 		cells = append(cells, make([]string, len(head.names)-len(cells))...)
+		for i, name := range head.names {
+			found.count(name, cells[i])
+		}
 		found.rows = append(found.rows, textRow(line, cells[textAt], cellAt(cells, labelAt)))
 	}
 }

@@ -20,6 +20,9 @@ type Options struct {
 	Question string
 	// TextColumn and LabelColumn, when empty, are found by their usual names.
 	TextColumn, LabelColumn string
+	// FirstLevel is "0" or "1": the number by which the labels mean a score's lowest level.
+	// When it is empty, they must show that themselves.
+	FirstLevel string
 	// LabelsOptional accepts a file in which some rows, or all, have no label.
 	LabelsOptional bool
 }
@@ -57,6 +60,9 @@ type sheet struct {
 	text, label string
 	// titleLines counts the lines above the data that are not blank.
 	titleLines int
+	// words counts them by column. structured says that a state is an object or an array.
+	words      map[string]int
+	structured bool
 }
 
 // Read reads a CSV or JSONL file. If there is none, the error matches [os.ErrNotExist].
@@ -77,12 +83,22 @@ func Read(path string, options Options) (*File, error) {
 	if isJSON(path, text) {
 		read = readJSON
 	}
-	found, err := read(text, newColumns(options, question.ID))
+	wanted := newColumns(options, question.ID)
+	found, err := read(text, wanted)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	if len(found.rows) == 0 {
 		return nil, fmt.Errorf("%s has no examples; add rows with a text and a label", path)
+	}
+	if options.TextColumn == "" && !found.structured {
+		err = wanted.checkGuess(found)
+	}
+	if err == nil {
+		question.firstLevel, err = question.findFirstLevel(found.rows, options.FirstLevel)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	for i, r := range found.rows {
 		label, err := r.check(question, options.LabelsOptional)
@@ -96,6 +112,9 @@ func Read(path string, options Options) (*File, error) {
 		labels = "no labels"
 	}
 	file.Note = fmt.Sprintf("%s: %d examples, text from %q and %s", filepath.Base(path), len(found.rows), found.text, labels)
+	if question.firstLevel == 1 {
+		file.Note += ", which count from 1"
+	}
 	if found.titleLines > 0 {
 		file.Note += fmt.Sprintf(", below %d title line(s)", found.titleLines)
 	}

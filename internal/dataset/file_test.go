@@ -106,6 +106,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestAmbiguousFilesNameTheLineAndTheCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.csv", "Title\ntext,state,label\nhi,CA,billing\n", `line 2: both "text" and "state" could hold the text`},
+		{"a.csv", "id;subject;body;state;label\n1;Bill;Twice;open;billing\n", `both "state" and "body" could hold the text`},
+		{"a.csv", "Nachricht,state,label\nIch wurde doppelt belastet,in progress,billing\n", `both "state" and "Nachricht"`},
+		{"a.jsonl", `{"state":"open","内容":"二重に請求されました","label":"billing"}`, `both "state" and "内容"`},
 		{"a.csv", "Title\n\nbody;team\nhi;billing\n", `line 3: no text column among "body, team"`},
 		{"a.csv", "hi,billing\nho,billing\n", "line 1: no text column"},
 		{"a.csv", "text,label\nhi,billing\nhi, there,billing\n", "line 3: 3 cells under a header of 2"},
@@ -143,7 +146,10 @@ func TestQuestionForms(t *testing.T) {
 		{`{"spam":{"type":"noul","instructions":"Spam?"}}`, "0", "false", ""},
 		{`{"head_max_len":300,"questions":{"q":{"type":"choice","criteria":["a","b"]}}}`, "B", "b", ""},
 		{`{"type":"score","criteria":["low","high"]}`, "High", "1", ""},
-		{`{"type":"score","criteria":["low","high"]}`, "1.0", "1", ""},
+		{`{"type":"score","criteria":["low","high"]}`, "0.0", "0", ""},
+		{`{"type":"score","criteria":["low","high"]}`, "2", "1", ""},
+		{`{"type":"score","criteria":["low","high"]}`, "1", "", `could mean "high", counting from 0, or "low", counting from 1`},
+		{`{"type":"score","criteria":["low","high"]}`, "0\nho,2", "", `line 3: the label "2" is not one`},
 		{`{"type":"score","criteria":["1","2","3"]}`, "1", "0", ""},
 		{`{"type":"choice","criteria":["us","US"]}`, "US", "US", ""},
 		{`{"type":"choice","criteria":["us","US"]}`, "Us", "", "could mean any of"},
@@ -211,6 +217,25 @@ func TestLabelsMayBeOptional(t *testing.T) {
 		}
 		if _, err := Read(path, Options{Question: questionFile, LabelsOptional: true, LabelColumn: "team"}); err == nil {
 			t.Errorf("%s passed without the column that was named", name)
+		}
+	}
+}
+
+func TestTheQuestionsOwnColumnIsALabelColumnToo(t *testing.T) {
+	path, options := save(t, "a.csv", "text,category,team\nhi,a,b\n"), Options{Question: save(t, "q.json", `{"team":{"type":"choice","criteria":["a","b"]}}`)}
+	if _, err := Read(path, options); err == nil || !strings.Contains(err.Error(), `both "category" and "team" could hold the label`) {
+		t.Errorf("got %v", err)
+	}
+	if options.LabelColumn = "team"; *must(Read(path, options)).Examples[0].Label != "b" {
+		t.Error("the named column was not read")
+	}
+}
+
+func TestFirstLevelSettlesHowLabelsCount(t *testing.T) {
+	for first, want := range map[string]string{"0": "1", "1": "0"} {
+		file := must(Read(save(t, "a.csv", "text,label\nhi,1\n"), Options{Question: save(t, "q.json", `{"type":"score","criteria":["low","high"]}`), FirstLevel: first}))
+		if got := *file.Examples[0].Label; got != want {
+			t.Errorf("counting from %s, 1 is level %s", first, got)
 		}
 	}
 }

@@ -53,6 +53,7 @@ func (s *sheet) addObject(value json.RawMessage, line int, wanted columns) error
 	keys := make([]string, len(object.Fields))
 	for i, member := range object.Fields {
 		keys[i] = member.Key
+		s.count(member.Key, member.Value.Text)
 	}
 	text, label, err := wanted.find(keys)
 	if err != nil {
@@ -62,6 +63,7 @@ func (s *sheet) addObject(value json.RawMessage, line int, wanted columns) error
 	state := object.Fields[text].Value
 	example := textRow(line, state.Text, "")
 	if state.Kind == model.Object || state.Kind == model.Array {
+		s.structured = true
 		example = row{line: line, state: spellings(value)[keys[text]]}
 	}
 	if s.text = keys[text]; label != absent {

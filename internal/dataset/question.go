@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ type Question struct {
 	Instructions string
 	// Labels are a choice's own, a score's "0", "1", ..., or "false" and "true".
 	Labels, Descriptions []string
+	// firstLevel is the number that a file gives a score's lowest level.
+	firstLevel int
 }
 
 // Questions reads a request's questions. Whether its other fields are acceptable
@@ -73,11 +76,47 @@ func (q *Question) Match(text string) (string, error) {
 // Names are the options as people write them: the labels, except for a score
 // whose levels are themselves numbers, where "1" must not mean the second level.
 func (q *Question) Names() []string {
-	isNumber := func(text string) bool { return sameNumber(text, text) }
-	if q.Type == model.Score && slices.ContainsFunc(q.Descriptions, isNumber) {
+	if q.Type != model.Score {
+		return q.Labels
+	}
+	if q.hasNumberLevels() {
 		return q.Descriptions
 	}
-	return q.Labels
+	names := make([]string, len(q.Labels))
+	for i := range names {
+		names[i] = strconv.Itoa(q.firstLevel + i)
+	}
+	return names
+}
+
+func (q *Question) hasNumberLevels() bool {
+	return slices.ContainsFunc(q.Descriptions, func(text string) bool { return sameNumber(text, text) })
+}
+
+// findFirstLevel tells from a 0, or from the number of the levels, how labels count.
+func (q *Question) findFirstLevel(rows []row, given string) (int, error) {
+	has := func(n int) bool {
+		return slices.ContainsFunc(rows, func(r row) bool { return sameNumber(fold(r.label), strconv.Itoa(n)) })
+	}
+	switch counted := q.Type == model.Score && !q.hasNumberLevels(); {
+	case given != "" && !counted:
+		return 0, errors.New("--first-level is for a score whose levels are words; drop it")
+	case given == "0" || given == "1":
+		return strconv.Atoi(given)
+	case given != "":
+		return 0, fmt.Errorf("--first-level is %q; give 0 or 1", given)
+	case !counted || has(0):
+		return 0, nil
+	case has(len(q.Labels)):
+		return 1, nil
+	}
+	for n := 1; n < len(q.Labels); n++ {
+		if has(n) {
+			return 0, fmt.Errorf("the label %d could mean %.60q, counting from 0, or %.60q, counting from 1; set --first-level, or write the levels' text",
+				n, q.Descriptions[n], q.Descriptions[n-1])
+		}
+	}
+	return 0, nil
 }
 
 func sameNumber(a, b string) bool {

@@ -68,7 +68,7 @@ func ParsePrices(specs []string) (map[string]cost.Price, error) {
 		name, rest, _ := strings.Cut(spec, ",")
 		_, err := setOptions(options, rest)
 		if err == nil {
-			prices[name], err = price.Resolve()
+			prices[name], err = onePrice(price)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("--price for %q: %w", name, err)

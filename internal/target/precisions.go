@@ -11,8 +11,16 @@ import (
 	"gavel/model/device"
 )
 
-// ParsePrecisions returns the reference, and then the model in each reduced precision.
-func (d Defaults) ParsePrecisions(spec string, precisions []string, stderr io.Writer) ([]Target, error) {
+// ParseDrift returns the first spec as the reference and in each reduced precision, and then the others.
+func (d Defaults) ParseDrift(specs, precisions []string, stderr io.Writer) ([]Target, error) {
+	targets, err := d.parsePrecisions(specs[0], precisions, stderr)
+	if err != nil {
+		return nil, err
+	}
+	return d.parseAfter(targets, specs[1:], stderr)
+}
+
+func (d Defaults) parsePrecisions(spec string, precisions []string, stderr io.Writer) ([]Target, error) {
 	given, err := d.parse(spec, stderr)
 	switch {
 	case err != nil:

@@ -56,7 +56,11 @@ var (
 )
 
 // Parse reads targets. The local ones will log to stderr.
-func (d Defaults) Parse(specs []string, stderr io.Writer) (targets []Target, err error) {
+func (d Defaults) Parse(specs []string, stderr io.Writer) ([]Target, error) {
+	return d.parseAfter(nil, specs, stderr)
+}
+
+func (d Defaults) parseAfter(targets []Target, specs []string, stderr io.Writer) ([]Target, error) {
 	for i, spec := range specs {
 		target, err := d.parse(spec, stderr)
 		if err != nil {
@@ -64,7 +68,7 @@ func (d Defaults) Parse(specs []string, stderr io.Writer) (targets []Target, err
 		}
 		targets = append(targets, target)
 	}
-	return targets, nil
+	return targets, d.giveOutPrice(targets)
 }
 
 // parse reads [NAME=]MODEL|URL[,OPTION=VALUE...].
@@ -93,10 +97,7 @@ func (d Defaults) parse(spec string, stderr io.Writer) (target Target, err error
 	if err != nil {
 		return target, err
 	}
-	if !price.IsSet() {
-		price = d.Price
-	}
-	if target.Price, err = price.Resolve(); err != nil {
+	if target.Price, err = onePrice(price); err != nil {
 		return target, err
 	}
 

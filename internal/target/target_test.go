@@ -1,6 +1,7 @@
 package target
 
 import (
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -34,8 +35,8 @@ func TestBenchTargets(t *testing.T) {
 			Hardware: "a, b", KeyVariable: "K", Price: cost.Price{Input: 3},
 		},
 	} {
-		got, err := defaults.parse(spec, io.Discard)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Target{}, "Start")); err != nil || diff != "" {
+		got, err := defaults.Parse([]string{spec}, io.Discard)
+		if diff := cmp.Diff([]Target{want}, got, cmpopts.IgnoreFields(Target{}, "Start")); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", spec, err, diff)
 		}
 	}
@@ -52,7 +53,7 @@ func TestDriftChoosesItsTargets(t *testing.T) {
 		{"cpu", "laya,threads=1", "", "the model takes no options"},
 	} {
 		defaults := Defaults{Loading: loadingWith(map[string]string{"device": c.device, "tf32": "true", "guard": "on"})}
-		targets, err := defaults.ParsePrecisions(c.spec, strings.Fields(c.precisions), io.Discard)
+		targets, err := defaults.ParseDrift([]string{c.spec}, strings.Fields(c.precisions), io.Discard)
 		var names []string
 		for i, target := range targets {
 			names = append(names, target.Name)
@@ -62,6 +63,33 @@ func TestDriftChoosesItsTargets(t *testing.T) {
 		}
 		if err != nil && !strings.HasPrefix(err.Error(), c.want) || err == nil && strings.Join(names, " ") != c.want {
 			t.Errorf("%+v gave %v, %v", c, names, err)
+		}
+	}
+}
+
+func TestAPriceBelongsToATarget(t *testing.T) {
+	for line, want := range map[string]string{
+		"laya --hourly 0.1 --preset jev":                              "both a machine's rent and an API's",
+		"laya https://a.example --preset m4,jev":                      "both a machine's rent and an API's",
+		"laya,hourly=0.1,preset=jev":                                  "both a machine's rent and an API's",
+		"laya --preset jev":                                           "laya runs on this machine",
+		"laya https://a.example --hourly 0.1":                         "target 1 or to target 2",
+		"https://a.example https://a.example,model=b --input-price 1": "target 1 or to target 2",
+		"laya laya,precision=int8 127.0.0.1:8000 --hourly 0.1":        "[0.1 0] [0.1 0] [0.1 0] ",
+		"laya https://a.example,preset=jev --hourly 0.1":              "[0.1 0] [0 0.042] ",
+		"laya,hourly=2 https://a.example --preset jev":                "[2 0] [0 0.042] ",
+		"https://a.example:1 https://a.example:2 --hourly 3":          "[3 0] [3 0] ",
+	} {
+		defaults, flags := Defaults{Loading: NewLoading()}, pflag.NewFlagSet("", pflag.PanicOnError)
+		defaults.Price.Register(flags)
+		_ = flags.Parse(strings.Fields(line))
+		targets, err := defaults.Parse(flags.Args(), io.Discard)
+		got := fmt.Sprint(err)
+		for i := 0; err == nil && i < len(targets); i++ {
+			got += fmt.Sprint([]float64{targets[i].Price.Hourly, targets[i].Price.Input}, " ")
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s gave %s, want %s", line, got, want)
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package endpoint
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"gavel/bench/internal/record"
 	"gavel/internal/dataset"
+	"gavel/internal/plain"
 	"gavel/internal/tree"
 	"gavel/model"
 )
@@ -32,6 +35,13 @@ func chatRequest(question dataset.Question, state model.Value) model.Value {
 // readChatAnswer forgives case and decoration around a name, but never picks a
 // name out of a sentence, which might be "not db_01".
 func readChatAnswer(redact func(string) string, body model.Value, question dataset.Question, into *record.Reply) error {
+	// What was cut short may look whole, as db_1 does of db_10.
+	switch tree.At(body, "choices", 0, "finish_reason").Text {
+	case "length":
+		return errors.New(`the reply was cut at its limit of tokens; raise that with extra={"max_tokens":N}`)
+	case "content_filter":
+		return errors.New("the provider's content filter stopped the reply")
+	}
 	content := tree.At(body, "choices", 0, "message", "content")
 	text := content.Text
 	for _, part := range content.Items {
@@ -39,16 +49,20 @@ func readChatAnswer(redact func(string) string, body model.Value, question datas
 			text += tree.At(part, "text").Text
 		}
 	}
+	text = thinking.ReplaceAllString(text, "")
 	label, err := question.Match(text)
 	if err != nil {
 		bare := strings.TrimRight(strings.TrimLeft(text, decoration), decoration+".")
 		label, err = question.Match(redact(bare))
 	}
 	if err != nil {
-		return fmt.Errorf("the reply %w", err)
+		return &quoting{"the reply is not one of the options", plain.Shorten(redact(strings.TrimSpace(text)), 120)}
 	}
 	into.Answers = []string{label}
 	return nil
 }
 
 const decoration = " \t\r\n\"'`*"
+
+// thinking needs no opening tag, which some templates put in the prompt.
+var thinking = regexp.MustCompile(`(?is)^.*(</think(ing)?>|</reasoning>|\[/think\])`)

@@ -46,7 +46,7 @@ func (e *Endpoint) Describe(ctx context.Context) map[string]string {
 func (e *Endpoint) get(ctx context.Context, path string) (body model.Value) {
 	u := *e.URL
 	u.Path = strings.TrimSuffix(u.Path, systemOnePath) + path
-	if reply, err := e.fetch(ctx, http.MethodGet, &u, nil); err == nil && reply.status == http.StatusOK {
+	if reply, err := e.fetch(ctx, http.MethodGet, &u, nil); err == nil && reply.status == http.StatusOK && len(reply.body) < 256<<10 {
 		body, _ = model.ParseValue(reply.body)
 	}
 	return body

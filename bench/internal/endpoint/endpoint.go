@@ -26,7 +26,9 @@ import (
 
 const (
 	systemOnePath = "/v1/systemone"
-	maxReplyBytes = 16 << 20
+	// The limits of a reply, once inflated. An entry takes far more room parsed than sent.
+	maxReplyBytes   = 4 << 20
+	maxReplyEntries = 50_000
 )
 
 // Endpoint is one server. Its methods are safe for concurrent use.
@@ -93,6 +95,10 @@ type Exchange struct {
 	Ended time.Time
 	// Unreachable says that no connection could be made.
 	Unreachable bool
+	// Message is Error with all that the server said, for the user's own terminal.
+	Message string
+	// RetryAfter is the wait that the server asked for, or 0.
+	RetryAfter time.Duration
 }
 
 // Send posts body once, with no retry.
@@ -109,7 +115,11 @@ func (e *Endpoint) Send(ctx context.Context, body []byte, questions []dataset.Qu
 		x.Outcome, err = e.read(reply, questions, &x.Reply)
 	}
 	if err != nil {
-		x.Error, x.Answers, x.Probabilities, x.Later = plain.Shorten(err.Error(), 400), nil, nil, nil
+		x.Message, x.Error = plain.Shorten(err.Error(), 400), plain.Shorten(withoutEcho(err, body), 400)
+		x.Answers, x.Probabilities, x.Later = nil, nil, nil
+		if seconds := parseNumber(reply.header.Get("Retry-After")); seconds != nil {
+			x.RetryAfter = time.Duration(min(*seconds, 3600) * float64(time.Second))
+		}
 	}
 	return x
 }
@@ -119,6 +129,9 @@ type response struct {
 	header http.Header
 	body   []byte
 }
+
+// start is more of the body than any message quotes.
+func (r response) start() string { return string(r.body[:min(len(r.body), 8<<10)]) }
 
 // fetch uses the transport directly: a client would follow redirects, and put
 // the URL's query in its errors.
@@ -140,28 +153,39 @@ func (e *Endpoint) fetch(ctx context.Context, method string, u *url.URL, body []
 		return response{}, err
 	}
 	defer reply.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
+	data, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
 	return response{reply.StatusCode, reply.Header, data}, err
 }
 
 func (e *Endpoint) read(reply response, questions []dataset.Question, into *record.Reply) (record.Outcome, error) {
-	body, _ := model.ParseValue(reply.body)
+	var body model.Value
+	entries := bytes.Count(reply.body, []byte(",")) + bytes.Count(reply.body, []byte("[")) + bytes.Count(reply.body, []byte("{"))
+	tooLarge := len(reply.body) > maxReplyBytes || entries > maxReplyEntries
+	if !tooLarge {
+		body, _ = model.ParseValue(reply.body)
+	}
 	status := reply.status
 	// Routers report a provider's failure inside a 200.
 	failure := tree.At(body, "error")
 	if failure.Kind == model.Null {
 		failure = tree.At(body, "choices", 0, "error")
 	}
-	if status == http.StatusOK && failure.Kind != model.Null {
-		status = http.StatusBadGateway
-		if code := number(failure, "code"); code != nil && *code == http.StatusTooManyRequests {
+	if status == http.StatusOK && (failure.Kind != model.Null || tree.At(body, "choices", 0, "finish_reason").Text == "error") {
+		switch status = http.StatusBadGateway; tree.At(failure, "code").Text {
+		case "429":
 			status = http.StatusTooManyRequests
+		case "402":
+			into.Status = http.StatusPaymentRequired
 		}
 	}
 	into.Charge = number(body, "usage", "cost")
+	// With the user's own key the provider bills apart. Without, this field repeats the cost.
+	if upstream := number(body, "usage", "cost_details", "upstream_inference_cost"); tree.At(body, "usage", "is_byok").Text == "true" {
+		into.Charge = sum(cmp.Or(into.Charge, new(0.0)), upstream)
+	}
 	if status != http.StatusOK {
-		message := cmp.Or(errorText(failure), errorText(tree.At(body, "detail")), tree.At(body, "message").Text, string(reply.body))
-		err := fmt.Errorf("HTTP %d: %s", reply.status, strings.TrimSpace(e.Redact(message)))
+		message := cmp.Or(errorText(failure), errorText(tree.At(body, "detail")), tree.At(body, "message").Text, reply.start())
+		err := &quoting{fmt.Sprintf("HTTP %d", into.Status), strings.TrimSpace(e.Redact(message))}
 		if status == http.StatusTooManyRequests {
 			return record.RateLimited, err
 		}
@@ -172,8 +196,10 @@ func (e *Endpoint) read(reply response, questions []dataset.Question, into *reco
 	readUsage(body, into)
 	var err error
 	switch {
+	case tooLarge:
+		err = fmt.Errorf("the reply is over %d MiB or %d entries", maxReplyBytes>>20, maxReplyEntries)
 	case body.Kind == model.Null:
-		err = fmt.Errorf("the reply is not JSON: %q", plain.Shorten(e.Redact(string(reply.body)), 60))
+		err = &quoting{"the reply is not JSON", plain.Shorten(e.Redact(reply.start()), 60)}
 	case IsChat(e.URL):
 		err = readChatAnswer(e.Redact, body, questions[0], into)
 	default:

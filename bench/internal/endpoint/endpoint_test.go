@@ -1,10 +1,15 @@
 package endpoint
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -63,7 +68,10 @@ func TestEachServersConvention(t *testing.T) {
 			record.Reply{ServerMS: new(41.5), Clock: "latency_ms", Cut: new(true)}},
 		"Jev behind a proxy": {"Server-Timing: edge;dur=3", `"model":"jev-1.14.0","usage":{"input_tokens":802,"output_tokens":9,"cost":0.5}`,
 			record.Reply{Model: "jev-1.14.0", InputTokens: new(802.0), OutputTokens: new(9.0), Charge: new(0.5)}},
-		"nonsense": {"Server-Timing: inference;dur=NaN", `"latency_ms":-1,"usage":{"input_tokens":"many","truncated":[]}`, record.Reply{}},
+		"the user's own key":       {"", `"usage":{"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}`, record.Reply{Charge: new(2.25)}},
+		"the same, with no figure": {"", `"usage":{"cost":0,"is_byok":true}`, record.Reply{}},
+		"the gateway's key":        {"", `"usage":{"cost":2,"is_byok":false,"cost_details":{"upstream_inference_cost":2}}`, record.Reply{Charge: new(2.0)}},
+		"nonsense":                 {"Server-Timing: inference;dur=NaN", `"latency_ms":-1,"usage":{"input_tokens":"many","truncated":[]}`, record.Reply{}},
 	} {
 		c.want.Outcome, c.want.Status, c.want.Answers, c.want.Probabilities = record.Valid, 200, []string{"b"}, []float64{0.25, 0.75}
 		if diff := cmp.Diff(c.want, exchange(t, "", choice, 200, c.header, "{"+answerB+","+c.fields+"}")); diff != "" {
@@ -95,6 +103,13 @@ func TestOutcomes(t *testing.T) {
 		{"", 307, "", record.ServiceError, "HTTP 307"},
 		{chatRoute, 200, says(`" **B**.\n"`), record.Valid, "b"},
 		{chatRoute, 200, says(`[{"type":"thinking","text":"b?"},{"type":"text","text":"a"}]`), record.Valid, "a"},
+		{chatRoute, 200, says(`"<think>a, or\nnot?</think>\n\nb"`), record.Valid, "b"},
+		{chatRoute, 200, says(`"It could be b.</think> **a**"`), record.Valid, "a"},
+		{chatRoute, 200, says(`"<think>a"`), record.BadFormat, "not one of the options"},
+		{chatRoute, 200, `{"choices":[{"message":{"content":"a"},"finish_reason":"length"}]}`, record.BadFormat, "max_tokens"},
+		{chatRoute, 200, `{"choices":[{"message":{"content":"a"},"finish_reason":"content_filter"}]}`, record.BadFormat, "content filter"},
+		{chatRoute, 200, `{"choices":[{"message":{"content":"a"},"finish_reason":"error"}]}`, record.ServiceError, "HTTP 200"},
+		{chatRoute, 200, `{"error":{"code":402,"message":"no credit"}}`, record.ServiceError, "HTTP 402: no credit"},
 		{chatRoute, 200, says(`"It is not a"`), record.BadFormat, "not one of the options"},
 		{chatRoute, 200, says(`"` + secret + `"`), record.BadFormat, "[key]"},
 		{chatRoute, 200, says("null"), record.BadFormat, "not one of the options"},
@@ -182,6 +197,47 @@ func TestDescribe(t *testing.T) {
 		}).Describe(t.Context())
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", c.body, diff)
+		}
+	}
+}
+
+func TestACompressedReplyCannotFillTheMemory(t *testing.T) {
+	for _, entries := range []int{1 << 20, 8 << 20} {
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		fmt.Fprintf(packer, `{%s,"x":[%s0]}`, answerB, strings.Repeat("0,", entries))
+		packer.Close()
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := exchange(t, "", choice, 200, "Content-Encoding: gzip", packed.String())
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; got.Outcome != record.BadFormat || !strings.Contains(got.Error, "over 4 MiB") || used > 40<<20 {
+			t.Errorf("%d entries took %d bytes, and gave %+v", entries, used, got)
+		}
+	}
+}
+
+func TestAnEchoOfTheStateIsForTheTerminalAlone(t *testing.T) {
+	for _, c := range []struct {
+		route  string
+		status int
+		reply  string
+	}{
+		{"", 422, `{"detail":[{"msg":"bad","input":{"state":"Иванова, card 4921"}}]}`},
+		{"", 400, `{"detail":"cannot read 'ИВАНОВ...'"}`},
+		{"", 400, `cannot read b'\xd0\x98\xd0\xb2'`},
+		{"", 200, `<p>card 4921</p>`},
+		{"", 200, `{"answers":{"q":{"choice":"card 4921"}}}`},
+		{chatRoute, 200, `{"choices":[{"message":{"content":"Иванова wants a"}}]}`},
+	} {
+		e := newEndpoint(t, c.route, func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(c.status)
+			_, _ = io.WriteString(w, c.reply)
+		})
+		w := &workload.Workload{Questions: []dataset.Question{choice}}
+		x := e.Send(t.Context(), e.Body(w, []byte(`"Иванова, card 4921"`)), w.Questions)
+		if leak := regexp.MustCompile(`(?i)иван|4921|xd0`); leak.MatchString(x.Error) || !leak.MatchString(x.Message) || !strings.Contains(x.Error, "left out") {
+			t.Errorf("%s is recorded as %q and shown as %q", c.reply, x.Error, x.Message)
 		}
 	}
 }

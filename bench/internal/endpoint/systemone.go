@@ -20,7 +20,7 @@ func readAnswers(redact func(string) string, body model.Value, questions []datas
 		answer := tree.At(body, "answers", question.ID)
 		label, probabilities, err := readAnswer(answer, question)
 		if err != nil {
-			return fmt.Errorf("the answer to %q %w: %s", question.ID, err, plain.Shorten(redact(string(tree.JSON(answer))), 120))
+			return &quoting{fmt.Sprintf("the answer to %q %v", question.ID, err), plain.Shorten(redact(string(tree.JSON(answer))), 120)}
 		}
 		into.Answers = append(into.Answers, label)
 		if i == 0 {

@@ -30,7 +30,7 @@ var errForeign = errors.New("this is not a result file of gavel bench or gavel d
 
 func parse(path string, data []byte) (*File, error) {
 	var file File
-	number, seen := 0, map[runKey]bool{}
+	number, seen := 0, map[runKey]Attempt{}
 	for line := range bytes.Lines(data) {
 		number++
 		text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
@@ -45,6 +45,10 @@ func parse(path string, data []byte) (*File, error) {
 			return nil, fmt.Errorf("%s line %d: %w", path, number, err)
 		}
 	}
+	for _, run := range file.Runs {
+		// A failure that a later sitting asked again gives way to that attempt.
+		run.Attempts = slices.DeleteFunc(run.Attempts, func(a Attempt) bool { return !a.Warmup && seen[runKey{run.Run, a.Key}].Sitting > a.Sitting })
+	}
 	return &file, nil
 }
 
@@ -53,7 +57,7 @@ type runKey struct {
 	Key
 }
 
-func (f *File) add(line []byte, seen map[runKey]bool) error {
+func (f *File) add(line []byte, seen map[runKey]Attempt) error {
 	var kind struct {
 		Format  string
 		Version int
@@ -74,13 +78,17 @@ func (f *File) add(line []byte, seen map[runKey]bool) error {
 		err = run.check(attempt)
 	}
 	key := runKey{run.Run, attempt.Key}
-	if err == nil && !attempt.Warmup && seen[key] {
+	earlier, again := seen[key]
+	if again = again && !attempt.Warmup; err == nil && again && (!earlier.Passing() || earlier.Sitting == attempt.Sitting) {
 		err = errors.New("it is recorded twice")
 	}
 	if err != nil {
 		return fmt.Errorf("a damaged attempt (%w); delete the line, and a resumed run makes up for it", err)
 	}
-	seen[key] = true
+	if again {
+		attempt.Retries += earlier.Retries + 1
+	}
+	seen[key] = attempt
 	run.Attempts = append(run.Attempts, attempt)
 	return nil
 }

@@ -5,6 +5,8 @@ package record
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
 	"gavel/bench/cost"
@@ -130,6 +132,8 @@ type Attempt struct {
 	// Options replace the workload's, for an item with a question of its own.
 	Options []string `json:"options,omitempty"`
 	Reply
+	// Retries counts the failures that this attempt replaces, in its own sitting and in earlier ones.
+	Retries int `json:"retries,omitempty"`
 	// Resident is the server's memory after the reply.
 	Resident int64 `json:"resident_bytes,omitempty"`
 	// Sitting counts the run's headers before the one above this attempt.
@@ -166,6 +170,13 @@ type Reply struct {
 
 // ClockWithoutTokenising is the Clock of a server that times its model alone.
 const ClockWithoutTokenising = "latency_ms"
+
+// Passing reports whether a failure says nothing of the question: an outage, a
+// rate limit or an empty account. A 200 is a gateway's report of its provider's.
+func (r Reply) Passing() bool {
+	return r.Outcome == RateLimited || r.Outcome == ServiceError &&
+		(r.Status >= 500 || slices.Contains([]int{0, http.StatusOK, http.StatusPaymentRequired, http.StatusRequestTimeout}, r.Status))
+}
 
 // Right reports whether the attempt gave the expected answer.
 func (a Attempt) Right() bool {

@@ -24,8 +24,8 @@ def javascript(script: Path, server: Server) -> Iterator[Outcome]:
 
 
 def browser(binary: Path) -> Iterator[Outcome]:
-    package = "./serve/internal/playground"
-    command = ["go", "test", "-tags", "browser", "-count=1", "-json", "-run", "^TestPage$", package]
+    packages = ["./serve/internal/playground", "./bench/report"]
+    command = ["go", "test", "-tags", "browser", "-count=1", "-json", "-run", "^TestPage$", *packages]
     environment = os.environ | {"GAVEL_BINARY": str(binary)}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     output: defaultdict[str, str] = defaultdict(str)

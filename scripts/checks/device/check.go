@@ -30,6 +30,9 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if c.plugin != "" && c.device != device.XLA && c.device != device.CUDA {
 		return fmt.Errorf("device %s takes no plugin: drop --pjrt-plugin", c.device)
 	}
+	if err := checkReplaceable(c.options.out); err != nil {
+		return err
+	}
 	dev, err := device.Open(c.device, device.Options{Plugin: c.plugin})
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -115,5 +116,14 @@ func TestBadFlags(t *testing.T) {
 		if err := run(t.Context(), strings.Fields(args), io.Discard, io.Discard); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", args, err, want)
 		}
+	}
+}
+
+func TestOnlyAnEarlierResultIsReplaced(t *testing.T) {
+	if checkReplaceable("check.go") == nil || checkReplaceable("../compat/release/files/calibration.json") == nil {
+		t.Error("another file would be replaced")
+	}
+	if err := errors.Join(checkReplaceable("absent.json"), checkReplaceable("../compat/release/files/check-device.json")); err != nil {
+		t.Error(err)
 	}
 }

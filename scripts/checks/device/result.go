@@ -123,6 +123,15 @@ func (e entry) judged(err error) entry {
 	return e
 }
 
+// checkReplaceable refuses a file that is not an earlier result.
+func checkReplaceable(path string) error {
+	var earlier result
+	if text, _ := os.ReadFile(path); len(text) > 0 && (json.Unmarshal(text, &earlier) != nil || earlier.Format == 0 || earlier.Weights == "") {
+		return fmt.Errorf("%s exists, and is not a device check; choose another --out", path)
+	}
+	return nil
+}
+
 func (r *result) save(path string) error {
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err == nil {

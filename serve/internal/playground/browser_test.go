@@ -209,6 +209,9 @@ func checkNotices(p tab, _ *server) {
 	p.WantText("#notices .warning", "Truncated Input was cut for “team”, “mood”, “refund”. Up to")
 	p.Choose("#overflow", "fit")
 	p.ask()
+	p.WantText("#notices", "Widened “team”, “mood”, “refund” got more room")
+	p.Choose("#overflow", "windows")
+	p.ask()
 	p.WantText("#notices", "Windowed")
 	p.Choose("#model", "kev")
 	p.ask()
@@ -219,7 +222,7 @@ func checkNotices(p tab, _ *server) {
 	p.Click(radio("Routing"))
 	p.Fill(option(1, ".description"), strings.Repeat("the ", 60))
 	p.ask()
-	p.WantText("#notices", "Widened The instructions and options of “database”")
+	p.WantText("#notices", "Widened “database”")
 	for n := 1; n <= 4; n++ {
 		p.Fill(option(n, ".description"), strings.Repeat("the ", 70))
 	}

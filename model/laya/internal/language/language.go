@@ -19,37 +19,55 @@ const (
 	Undecided     Verdict = "undecided"
 )
 
-// Detect judges texts as one document. It is English if enough of its words are
-// common in English only, and no sentence is in another script or language.
-// URLs, addresses, paths and identifiers are not read.
+// Detect is English only if every text that has words clearly is. One that is not
+// decides, since the other model reads English too. URLs, addresses, paths and
+// identifiers are not read.
 func Detect(texts []string) Verdict {
-	var whole tally
+	var english, unclear bool
 	for _, text := range texts {
+		var whole tally
 		for line := range strings.Lines(text) {
 			if verdict := whole.readLine(line); verdict != Undecided {
 				return verdict
 			}
 		}
+		if verdict := whole.foreignVerdict(); verdict != Undecided {
+			return verdict
+		}
+		if whole.isEnglish() {
+			english = true
+		} else if whole.words > 0 || whole.otherLetters > 1 {
+			unclear = true
+		}
 	}
-	if verdict := whole.foreignVerdict(); verdict != Undecided {
-		return verdict
-	}
-	// Function words are over a third of English prose, and fewer in notes and records.
-	if whole.words >= 3 && whole.english > 0 && whole.english*6 >= whole.words-whole.shared && whole.foreign*2 <= whole.english {
+	if english && !unclear {
 		return English
 	}
 	return Undecided
 }
 
+func (t *tally) isEnglish() bool {
+	// Function words are over a third of English prose, and fewer in notes and records.
+	prose := t.words >= 3 && t.english > 0 && t.english*6 >= t.words-t.shared
+	// A heading may have none, so there at least half of the words must be known.
+	heading := t.english+t.everyday > 0 && (t.english+t.everyday)*2 >= t.words-t.shared-t.names
+	return (prose || heading) && t.foreign*2 <= t.english && t.strange == 0
+}
+
 // tally counts the evidence in some text.
 type tally struct {
-	words, english, foreign, shared int
-	latinLetters, otherLetters      int
+	words, english, everyday, foreign, shared, names int
+	// strange counts the sentences with no sign of English.
+	strange                    int
+	latinLetters, otherLetters int
 }
 
 func (t *tally) add(more tally) {
 	t.words += more.words
 	t.english += more.english
+	t.everyday += more.everyday
+	t.names += more.names
+	t.strange += more.strange
 	t.foreign += more.foreign
 	t.shared += more.shared
 	t.latinLetters += more.latinLetters
@@ -61,6 +79,9 @@ func (t *tally) readLine(line string) Verdict {
 	var sentence tally
 	end := func() Verdict {
 		verdict := sentence.foreignVerdict()
+		if sentence.english+sentence.everyday == 0 && sentence.words-sentence.shared-sentence.names >= 3 {
+			sentence.strange++
+		}
 		t.add(sentence)
 		sentence = tally{}
 		return verdict
@@ -115,6 +136,10 @@ func (t *tally) readWord(word string) {
 		t.foreign++
 	case sharedWords[lower]:
 		t.shared++
+	case isEveryday(lower):
+		t.everyday++
+	case isName:
+		t.names++
 	}
 	t.words++
 }

@@ -1,13 +1,17 @@
 package language
 
-import "testing"
+import (
+	"os"
+	"strings"
+	"testing"
+)
 
 // The sentences and their labels were written by a model.
 func TestDetect(t *testing.T) {
 	for want, texts := range map[Verdict][]string{
 		English: {
 			"I was charged twice and nobody answers.",
-			"WHERE IS MY ORDER",
+			"WHERE IS MY ORDER", "refund", "thank you",
 			"It’s broken, and I don’t want it.",
 			"José Müller met us at the café in Zürich and paid the bill.",
 			"The 10 Ω resistor is still missing from the kit.",
@@ -33,7 +37,7 @@ func TestDetect(t *testing.T) {
 			"The customer wrote this to us and we have not had the time to read it. Ich will mein Geld zurück.",
 		},
 		Undecided: {
-			"", "12345", "refund", "thank you", "👍👍", "support@the.example https://the.example/and/the",
+			"", "12345", "urgent", "👍👍", "support@the.example https://the.example/and/the",
 			"was will er also", "Tilaukseni viivästyy", "Lorem ipsum dolor sit amet",
 		},
 	} {
@@ -49,6 +53,30 @@ func TestOneForeignFieldOutweighsEnglishOnes(t *testing.T) {
 	english := "This ticket was opened from the web form, and nobody has answered it yet."
 	if got := Detect([]string{english, english, "Quiero mi dinero", english}); got != OtherLanguage {
 		t.Errorf("got %s", got)
+	}
+}
+
+// testdata/short.tsv is model-written and model-labelled.
+func TestAShortMessageDecidesBesideEnglishText(t *testing.T) {
+	const subject = "A customer wrote to us through the contact form."
+	data, err := os.ReadFile("testdata/short.tsv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var english, kept int
+	for line := range strings.Lines(string(data)) {
+		language, text, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		isEnglish := Detect([]string{subject, text, "ORD-1234", "ann@example.com"}) == English
+		if language == "en" {
+			if english++; isEnglish {
+				kept++
+			}
+		} else if isEnglish || len(strings.Fields(text)) >= 5 && Detect([]string{subject + " " + text}) == English {
+			t.Errorf("%q (%s) would go to the English model", text, language)
+		}
+	}
+	if t.Logf("%d of %d English messages are known as such", kept, english); kept*4 < english*3 {
+		t.Error("too many English messages would go to the weaker model")
 	}
 }
 
