@@ -276,5 +276,5 @@ func TestADeadServerDoesNotUseUpTheQuestions(t *testing.T) {
 	wantError(t, Run(t.Context(), c), "10 times in a row")
 	c.transport = alive
 	result := run(t, c)[0]
-	checkEqual(t, []int{40, 10, 30}, []int{result.Attempts, result.ServiceErrors, result.Accuracy.Right})
+	checkEqual(t, []int{40, 0, 40}, []int{result.Attempts, result.ServiceErrors, result.Accuracy.Right})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -280,7 +281,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestAStoredLocalTargetWithBothPricesCostsItsRent(t *testing.T) {
 	var f fixture
 	f.add("local", cost.Price{Hourly: 3.6, Input: 0.042}, "aaaa", record.Reply{ServerMS: new(100.0), InputTokens: new(355.0)})
-	if got := load(t, Options{Utilizations: []float64{1}}, f.save(t)).summary.Sections[0].Results[0].Cost; got.Basis != byServerTime || got.Per1000[0].Attempts != 0.1 {
+	if got := load(t, Options{Utilizations: []float64{1}}, f.save(t)).summary.Sections[0].Results[0].Cost; got.Basis != byServerTime || math.Abs(got.Per1000[0].Attempts-0.1) > 1e-12 {
 		t.Errorf("got %+v", got)
 	}
 }

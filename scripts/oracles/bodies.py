@@ -110,7 +110,7 @@ def common() -> list[Case]:
             "structured-questions",
             TICKET,
             choice({"task": "wähle", "n": Raw("2.50")}, {"a": {"x": [1]}, "b": [], "c": {}, "d": ""}),
-            score(["rate", {"it": True}], [{"n": Raw("1e0")}, ["a", "b"], ""]),
+            score(["rate", {"it": True}], [{"n": Raw("1e0")}, ["a", "b"], 3]),
             noul("Paid?", criteria={"true": {"paid": True}, "false": []}),
         ),
         ask(

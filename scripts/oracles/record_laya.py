@@ -16,9 +16,13 @@ from recording import floats
 PACKAGES = ["laya", "transformers", "tokenizers", "torch"]
 
 
+def request_of(case: Case) -> str:
+    return encode({**case.body, "overflow": "truncate"})
+
+
 def record(agent: laya.agent.Agent, case: Case) -> dict[str, object]:
     """Send a case down upstream's request path, and listen in on its last step."""
-    request = encode({**case.body, "overflow": "truncate"})
+    request = request_of(case)
     body = json.loads(request)
     # Upstream rounds its answers. The exact values last appear as this function's arguments.
     with (
@@ -59,6 +63,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="a .jsonl or .jsonl.gz file")
     parser.add_argument("--sample", type=int, metavar="N", help="record only N evenly spaced cases")
     parser.add_argument("--tiny", action="store_true", help="record the edge cases only, with hidden states")
+    parser.add_argument("--changed", action="store_true", help="keep the cases that out has with the same request")
     args = parser.parse_args()
     if not (args.checkpoint / "rl_agent_config.json").is_file():
         parser.error(f"{args.checkpoint} has no rl_agent_config.json; name a Laya checkpoint folder")
@@ -70,8 +75,10 @@ def main() -> None:
     cases = [cases[i * len(cases) // count] for i in range(count)]
     os.environ.pop("LAYA_CPU_AMP", None)
     agent = laya.agent.Agent(str(args.checkpoint), device="cpu")
+    kept = recording.read(args.out) if args.changed else {}
     lines = (
-        record_with_hidden_states(agent, case) if args.tiny and case is HIDDEN else record(agent, case)
+        kept.get((case.name, request_of(case)))
+        or (record_with_hidden_states if args.tiny and case is HIDDEN else record)(agent, case)
         for case in cases
     )
     recording.write(args.out, PACKAGES, str(args.checkpoint), lines)

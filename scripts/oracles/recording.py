@@ -37,6 +37,12 @@ def hidden_states(
             hook.remove()
 
 
+def read(path: Path) -> dict[tuple[str, str], dict[str, object]]:
+    """Return a gzipped recording's cases by name and request."""
+    cases = map(json.loads, gzip.decompress(path.read_bytes()).splitlines()[1:])
+    return {(case["name"], case["request"]): case for case in cases}
+
+
 def write(out: Path, packages: list[str], checkpoint: str, cases: Iterable[dict[str, object]]) -> None:
     """Write a recording whole or not at all, gzipped if its name ends in .gz."""
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -49,8 +49,8 @@ func Detect(texts []string) Verdict {
 func (t *tally) isEnglish() bool {
 	// Function words are over a third of English prose, and fewer in notes and records.
 	prose := t.words >= 3 && t.english > 0 && t.english*6 >= t.words-t.shared
-	// A heading may have none, so there at least half of the words must be known.
-	heading := t.english+t.everyday > 0 && (t.english+t.everyday)*2 >= t.words-t.shared-t.names
+	// A heading may have none, so there most of the words must be known.
+	heading := t.english+t.everyday > 0 && (t.english+t.everyday)*2 > t.words-t.shared-t.names
 	return (prose || heading) && t.foreign*2 <= t.english && t.strange == 0
 }
 

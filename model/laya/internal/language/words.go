@@ -60,20 +60,20 @@ func wordSet(lists ...string) map[string]bool {
 	return set
 }
 
-// everydayWords are English nouns, verbs and adjectives that other languages do not
-// spell alike, and have not borrowed as they have "login", "service" or "ticket".
+// everydayWords are English nouns, verbs and adjectives that few other languages
+// spell alike, or have borrowed as they have "login", "service" and "ticket".
 var everydayWords = wordSet(`
 	able accept access add address advice afternoon agree allow amount angry answer apply appointment approve
-	arrive attach available awful bad balance believe big bill black blue book box break bring build busy
+	arrive attach available awful balance believe big bill black blue book box break bring build busy
 	cancel card care carry charge cheap child choose claim clean clear close cold company complain complaint
 	confirm cost country crash create customer damage dark decline delay delete deliver delivery deny
 	disable door due early easy empty enable enquiry evening exchange expensive expire explain fail failure fault
-	faulty feature fee feel fine fix flight follow food forget forgot found free friend full goods great green
-	happy health hear heavy high hold hour house hurry inquiry issue item invoice join key kind large late
+	faulty feature fee feel fix flight follow food forget forgot found free friend full goods great green
+	happy health hear heavy high hold hour house hurry inquiry issue item invoice join key late
 	lead leak learn leave left letter light little lock lose lost love low luggage mistake miss month monthly morning
 	move name night number offer old open outage overdue owe parcel part payment pending people phone
-	place poor price print purchase put quick quote read ready reason receipt receive refund reject remove renew
-	repair replace reply request resolve return review room run safe sale save screen search sell setting ship
+	poor price print purchase put quick quote read ready reason receipt receive refund reject remove renew
+	repair replace reply request resolve return review room run safe save screen search sell setting ship
 	shipment shipping short sign size slow small solve speak spend staff stay stuck subscribe subscription talk
 	thanks track trouble unable unhappy unknown unsubscribe upset user wait warranty water weekly white
 	wish word world write wrote yearly monday tuesday wednesday thursday friday saturday sunday`)
