@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/target"
 	"gavel/bench/internal/record"
+	"gavel/internal/target"
 )
 
 // served turns hosts into models that the run starts, and notes when it does.

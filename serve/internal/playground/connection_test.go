@@ -41,7 +41,7 @@ func checkKeyThenShortcut(p tab, _ *server) {
 }
 
 func checkModelList(p tab, s *server) {
-	second := startBinary(p.T, []string{"other=" + tiny.Dir(tiny.Laya[0]), "--precision", "fp32"})
+	second := startBinary(p.T, []string{"other=" + tiny.Dir("laya-english"), "--precision", "fp32"})
 	first := s.binary.Swap(second)
 	defer s.binary.Store(first)
 	p.ask()
