@@ -109,7 +109,7 @@ func TestParseRequestRefuses(t *testing.T) {
 		{withField(`"temperature": -1`), FaultValue, "temperature: "},
 		{withField(`"temperature": "2"`), FaultValue, "temperature: "},
 		{withField(`"minConfidence": 0.9`), FaultValue, `minConfidence: this field would not be read; call it "min_confidence"`},
-		{withField(`"min_confidance": 0.9`), FaultValue, `call it "min_confidence"`},
+		{withField(`"min_confidnce": 0.9`), FaultValue, `call it "min_confidence"`},
 		{withField(`"mdoel": "english"`), FaultValue, `call it "model"`},
 		{withField(`"order": 4`), FaultValue, `call it "orders"`},
 		{withField(`"MAX-LEN": 4`), FaultValue, `call it "max_len"`},
