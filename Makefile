@@ -1,4 +1,4 @@
-# The engine's vector kernels exist only under this experiment of this Go.
+# GoMLX's vector kernels, which Arm runs on, exist only under this experiment of this Go.
 export GOTOOLCHAIN := go1.27.3
 export GOEXPERIMENT := simd
 

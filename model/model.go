@@ -38,6 +38,9 @@ type Row struct {
 	// Markers has, for each option, the index in Tokens at which it is scored.
 	Markers []int
 	Type    Type
+	// Temperature is what the logits will be divided by, which tells the guard how
+	// much an error matters. 0 means 1.
+	Temperature float64
 	// NoCache keeps the row from reading or filling any cache.
 	NoCache bool
 }

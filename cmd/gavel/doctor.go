@@ -8,7 +8,7 @@ import (
 )
 
 func newDoctorCommand() *cobra.Command {
-	var only, plugin string
+	var options doctor.Options
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine, and that each of its devices answers rightly",
@@ -17,10 +17,15 @@ func newDoctorCommand() *cobra.Command {
 			"The exit status is 1 if a check fails, or if a device or plugin that you name is unusable.",
 		Args: cobra.ExactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return doctor.Run(cmd.Context(), cmd.OutOrStdout(), buildVersion(), only, plugin)
+			if options.Kernels == catalog.Auto {
+				options.Kernels = ""
+			}
+			return doctor.Run(cmd.Context(), cmd.OutOrStdout(), buildVersion(), options)
 		},
 	}
-	cmd.Flags().StringVar(&only, "device", catalog.Auto, "the one device to check: cpu, xla, cuda or metal; auto checks all")
-	cmd.Flags().StringVar(&plugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
+	cmd.Flags().StringVar(&options.Device, "device", catalog.Auto, "the one device to check: cpu, xla, cuda or metal; auto checks all")
+	cmd.Flags().StringVar(&options.Plugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
+	cmd.Flags().StringVar(&options.Kernels, "kernels", catalog.Auto, "instructions that the cpu device keeps to: auto, avx2, avx-vnni, avx512 or avx512-vnni")
+	cmd.Flags().BoolVar(&options.Measure, "measure", false, "also time the cpu device: the cores' peak, each cell on seeded weights, and its share of the peak")
 	return cmd
 }

@@ -36,7 +36,7 @@ func expectReport(t *testing.T, report string, parts ...string) {
 
 func TestDoctorChecksEachPrecision(t *testing.T) {
 	got := runGavel(t, "", "doctor", "--device", "cpu")
-	expectReport(t, got.stdout, "memory", "vector kernels", "fp32  ok", "fp16  ok", "bf16  ok", "int8  ok", "`gavel serve --device cpu`")
+	expectReport(t, got.stdout, "memory", "cgo", "fp32  ok", "fp16  ok", "bf16  ok", "int8  ok", "`gavel serve --device cpu`")
 	if got.status != 0 || strings.Contains(got.stdout, "metal") {
 		t.Errorf("got %+v", got)
 	}

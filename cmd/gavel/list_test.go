@@ -18,7 +18,7 @@ import (
 func (h *localHub) prepare(t *testing.T, spec string) {
 	m := orPanic(catalog.Open(t.Context(), spec, catalog.Options{Device: "cpu"}))
 	defer m.Close()
-	cache := orPanic(prepared.Open(h.prepared, m.Info().Source, m.Info().Revision, nil, func(err error) { t.Error(err) }))
+	cache := orPanic(prepared.Open(h.prepared, m.Info().Source, m.Info().Revision, "", nil, func(err error) { t.Error(err) }))
 	cache.Remember("weights", strings.Repeat("x", 10_000))
 }
 

@@ -17,47 +17,63 @@ import (
 // pluginKinds has the plugin that each device needs, if any.
 var pluginKinds = map[string]pjrt.Kind{device.XLA: pjrt.CPU, device.CUDA: pjrt.CUDA}
 
+// Options says what to check.
+type Options struct {
+	// Device is the one to check, or auto for all. Plugin may be empty.
+	Device, Plugin string
+	// Kernels holds the cpu device to a set of them. Empty means the best.
+	Kernels string
+	// Measure also times the cpu device.
+	Measure bool
+}
+
 // doctor examines the machine, and prints as it goes.
 type doctor struct {
 	out     io.Writer
 	version string
-	// only is the one device to check, or auto for all.
-	only, plugin string
+	Options
 	// pluginKind is the kind of the given plugin.
 	pluginKind  pjrt.Kind
 	accelerator string
-	probe       func(ctx context.Context, name string, precision device.Precision, plugin string) finding
+	probe       func(ctx context.Context, c check) finding
 
 	// sound has the devices that passed in every precision, and failed what did not.
 	sound, failed []string
 	advice        []string
 }
 
-// Run checks one device, or under auto all, with a plugin if one is given. It
-// fails if a check does, or if what was named is unusable.
-func Run(ctx context.Context, out io.Writer, version, only, plugin string) error {
-	d := &doctor{out: out, version: version, only: only, plugin: plugin, accelerator: device.Accelerator(), probe: probe}
+// Run prints the report. It fails if a check does, or if what was named is unusable.
+func Run(ctx context.Context, out io.Writer, version string, options Options) error {
+	d := &doctor{out: out, version: version, Options: options, accelerator: device.Accelerator(), probe: probe}
 	return d.run(ctx)
 }
 
 func (d *doctor) run(ctx context.Context) (err error) {
 	names := []string{device.CPU, device.XLA, device.CUDA, device.Metal}
-	if d.only != catalog.Auto {
-		if err := device.CheckName(d.only); err != nil {
+	if d.Device != catalog.Auto {
+		if err := device.CheckName(d.Device); err != nil {
 			return err
 		}
-		names = []string{d.only}
+		names = []string{d.Device}
 	}
-	if d.plugin != "" {
-		if d.pluginKind, err = pjrt.KindOf(d.plugin); err != nil {
-			return fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it", d.plugin, err)
+	if d.Plugin != "" {
+		if d.pluginKind, err = pjrt.KindOf(d.Plugin); err != nil {
+			return fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it", d.Plugin, err)
 		}
+	}
+	if err := device.CheckKernels(d.Kernels); err != nil {
+		return err
 	}
 	d.describeMachine()
 	d.describePlugins()
 	d.heading("Devices")
 	for _, name := range names {
 		if err := d.examine(ctx, name); err != nil {
+			return err
+		}
+	}
+	if d.Measure {
+		if err := d.measure(ctx, largeEncoder); err != nil {
 			return err
 		}
 	}
@@ -70,8 +86,8 @@ func (d *doctor) run(ctx context.Context) (err error) {
 
 // pluginFor is the given plugin, if that is meant for the device.
 func (d *doctor) pluginFor(name string) string {
-	if kind, needed := pluginKinds[name]; needed && (name == d.only || kind == d.pluginKind) {
-		return d.plugin
+	if kind, needed := pluginKinds[name]; needed && (name == d.Device || kind == d.pluginKind) {
+		return d.Plugin
 	}
 	return ""
 }
@@ -79,12 +95,15 @@ func (d *doctor) pluginFor(name string) string {
 // examine checks a device in each precision. It fails only if interrupted.
 func (d *doctor) examine(ctx context.Context, name string) error {
 	plugin := d.pluginFor(name)
-	named := name == d.only || plugin != ""
+	named := name == d.Device || plugin != ""
 	if hardware := map[string]string{device.CUDA: "NVIDIA", device.Metal: "Apple"}[name]; hardware != "" && name != d.accelerator && !named {
 		d.row(name, "absent: no %s GPU was found", hardware)
 		return nil
 	}
-	first := d.probe(ctx, name, device.FP32, plugin)
+	probe := func(precision device.Precision) finding {
+		return d.probe(ctx, check{name, plugin, d.Kernels, precision})
+	}
+	first := probe(device.FP32)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -113,7 +132,7 @@ func (d *doctor) examine(ctx context.Context, name string) error {
 	for _, precision := range first.Precisions {
 		found := first
 		if precision != device.FP32 {
-			if found = d.probe(ctx, name, precision, plugin); ctx.Err() != nil {
+			if found = probe(precision); ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
@@ -133,7 +152,7 @@ func (d *doctor) examine(ctx context.Context, name string) error {
 
 func (d *doctor) conclude() {
 	// XLA on the CPU is suggested only when it is all that was checked.
-	for _, name := range []string{d.accelerator, device.CPU, d.only} {
+	for _, name := range []string{d.accelerator, device.CPU, d.Device} {
 		if slices.Contains(d.sound, name) {
 			command := "gavel serve --device " + name
 			if plugin := d.pluginFor(name); plugin != "" {

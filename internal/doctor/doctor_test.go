@@ -21,8 +21,9 @@ func TestDoctorFailsOnlyForWhatIsWrongOrNamed(t *testing.T) {
 		{only: "xla", failure: "xla failed", advice: "To use xla: install it."},
 	} {
 		var report strings.Builder
-		d := &doctor{out: &report, only: c.only, accelerator: c.accelerator}
-		d.probe = func(_ context.Context, name string, precision device.Precision, _ string) finding {
+		d := &doctor{out: &report, Options: Options{Device: c.only}, accelerator: c.accelerator}
+		d.probe = func(_ context.Context, asked check) finding {
+			name, precision := asked.Device, asked.Precision
 			found := finding{Description: "an engine", Precisions: []device.Precision{device.FP32, device.BF16}}
 			if name == device.XLA || name == device.Metal {
 				found = finding{Absent: "install it"}

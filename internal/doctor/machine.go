@@ -11,11 +11,12 @@ import (
 
 	"gavel/internal/machine"
 	"gavel/internal/pjrt"
+	"gavel/model/device"
 )
 
-// kernelFeatures are the CPU features by which the Go backend picks its kernels.
+// kernelFeatures are the CPU features by which kernels are picked.
 var kernelFeatures = []cpuid.FeatureID{
-	cpuid.AVX2, cpuid.FMA3, cpuid.AVX512F, cpuid.AVX512VNNI, cpuid.AVX512BF16,
+	cpuid.AVX2, cpuid.FMA3, cpuid.AVXVNNI, cpuid.AVX512F, cpuid.AVX512VNNI, cpuid.AVX512BF16,
 	cpuid.ASIMD, cpuid.ASIMDDP, cpuid.I8MM,
 }
 
@@ -29,6 +30,9 @@ func (d *doctor) describeMachine() {
 	}
 	d.row("cpu", "%s, %d of %d threads usable", machine.CPU(), runtime.GOMAXPROCS(0), runtime.NumCPU())
 	d.row("features", "%s", cmp.Or(strings.Join(features, " "), "no vector instructions that gavel uses"))
+	if sets := device.Kernels(); len(sets) > 0 {
+		d.row("kernels", "%s", strings.Join(sets, " "))
+	}
 	if total, available := machine.Memory(); total > 0 {
 		d.row("memory", "%s free of %s", machine.Size(available), machine.Size(total))
 	} else {
@@ -41,8 +45,8 @@ func (d *doctor) describeMachine() {
 		d.row("gpu", "%s", gpu.Name)
 	}
 	with := map[bool]string{true: "with", false: "without"}
-	d.row("build", "gavel %s, %s, %s/%s, %s cgo, %s vector kernels", d.version, runtime.Version(), runtime.GOOS, runtime.GOARCH,
-		with[buildSetting("CGO_ENABLED") == "1"], with[strings.Contains(","+buildSetting("GOEXPERIMENT"), ",simd")])
+	d.row("build", "gavel %s, %s, %s/%s, %s cgo", d.version, runtime.Version(), runtime.GOOS, runtime.GOARCH,
+		with[buildSetting("CGO_ENABLED") == "1"])
 }
 
 func buildSetting(key string) string {
@@ -58,8 +62,8 @@ func buildSetting(key string) string {
 
 func (d *doctor) describePlugins() {
 	d.heading("Plugins")
-	if d.plugin != "" {
-		d.row("given", "%s", d.plugin)
+	if d.Plugin != "" {
+		d.row("given", "%s", d.Plugin)
 	}
 	for _, kind := range []pjrt.Kind{pjrt.CPU, pjrt.CUDA} {
 		plugins := pjrt.Installed(kind)

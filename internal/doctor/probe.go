@@ -31,8 +31,8 @@ type finding struct {
 
 // check is the job of a child process: a driver that crashes takes only that.
 type check struct {
-	Device, Plugin string
-	Precision      device.Precision
+	Device, Plugin, Kernels string
+	Precision               device.Precision
 }
 
 func init() {
@@ -48,7 +48,11 @@ func init() {
 // examine runs one self-check in this process. Before it starts, it hands what is
 // known so far to opened.
 func (c check) examine(ctx context.Context, opened func(finding)) finding {
-	dev, err := device.Open(c.Device, device.Options{Plugin: c.Plugin})
+	options := device.Options{Plugin: c.Plugin}
+	if c.Device == device.CPU {
+		options.Kernels = c.Kernels
+	}
+	dev, err := device.Open(c.Device, options)
 	if err != nil {
 		return finding{Absent: strings.TrimPrefix(err.Error(), "device "+c.Device+": ")}
 	}
@@ -63,7 +67,7 @@ func (c check) examine(ctx context.Context, opened func(finding)) finding {
 }
 
 // probe runs one self-check in a process of its own.
-func probe(ctx context.Context, name string, precision device.Precision, plugin string) finding {
+func probe(ctx context.Context, c check) finding {
 	// A child that crashes cannot remove its own files.
 	scratch, err := os.MkdirTemp("", "gavel-doctor-")
 	if err != nil {
@@ -73,7 +77,6 @@ func probe(ctx context.Context, name string, precision device.Precision, plugin 
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	var stderr bytes.Buffer
-	c := check{name, plugin, precision}
 	conn, stop, err := child.Start(ctx, "doctor", c, &stderr, "TMPDIR="+scratch)
 	if errors.Is(err, syscall.ENOEXEC) {
 		// Under an emulator, the system cannot start this binary by itself.

@@ -50,9 +50,10 @@ func DefaultRoot() (string, error) {
 func Dir(root, source string) string { return filepath.Join(root, "prepared", digest(source)) }
 
 // Open returns the cache of a source's revision, whose checkpoint consists of
-// files. It deletes what was derived from those files before they last changed.
-func Open(root, source, revision string, files []string, warn func(error)) (*Cache, error) {
-	var identity []any
+// files. It deletes what was derived from those files before they last changed, or
+// by another recipe.
+func Open(root, source, revision, recipe string, files []string, warn func(error)) (*Cache, error) {
+	identity := []any{recipe}
 	for _, file := range files {
 		info, err := os.Stat(file)
 		if err != nil {

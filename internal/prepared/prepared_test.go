@@ -25,7 +25,7 @@ func (f *fixture) write(path, content string) {
 }
 
 func (f *fixture) open() *Cache {
-	c, err := Open(f.root, "owner/repo", "abc", []string{f.weights}, func(error) { f.warnings++ })
+	c, err := Open(f.root, "owner/repo", "abc", "1", []string{f.weights}, func(error) { f.warnings++ })
 	if err != nil {
 		f.t.Fatal(err)
 	}

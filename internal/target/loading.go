@@ -26,9 +26,10 @@ func NewLoading() *Loading {
 	o := &l.options
 	l.StringVar(&o.Device, "device", catalog.Auto, "where to run: auto, cpu, xla, cuda or metal")
 	l.StringVar(&o.Precision, "precision", catalog.Auto, "number format of the large products: auto, fp32, bf16, fp16 or int8")
-	l.StringVar(&o.Guard, "guard", catalog.Auto, "run int8's close calls again in a higher precision: on, off, or auto (on with --precision auto)")
+	l.StringVar(&o.Guard, "guard", catalog.Auto, "run int8's close calls again in a higher precision: on, off, or auto (where --precision auto needs it)")
 	l.StringVar(&o.CacheDir, "cache-dir", "", "`folder` for prepared weights and the precision probe's result, or off (default: gavel in the user's cache folder)")
 	l.IntVar(&o.Threads, "threads", 0, "cores for the cpu device; 0 means all")
+	l.StringVar(&o.Kernels, "kernels", catalog.Auto, "instructions that the cpu device keeps to: auto, avx2, avx-vnni, avx512 or avx512-vnni")
 	l.StringVar(&o.PJRTPlugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
 	l.BoolVar(&o.TF32, "tf32", false, "let cuda round the inputs of fp32 products to TF32")
 	for _, kind := range family.All() {
@@ -73,8 +74,8 @@ func (l *Loading) Open(ctx context.Context, spec string, log io.Writer) (model.M
 	options := l.options
 	options.UnmergedLoRA, options.DateFacts, options.StateCache, options.Log = own.UnmergedLoRA, own.DateFacts, own.StateCache, log
 	m, err := catalog.Open(ctx, spec, options)
-	// In int8 the heap is mostly buffers that last, so the default would keep as much
-	// again in garbage. The engine's other precisions allocate as they go, and would lose 5%.
+	// In int8 the heap is mostly buffers that last, so the default would keep as
+	// much again in garbage. Other precisions may allocate as they go, and would lose 5%.
 	if err == nil && m.Info().Precision == "int8" && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(30)
 	}

@@ -67,7 +67,7 @@ func (l *Loading) at(precision string) *Loading {
 }
 
 func defaultPrecisions(options catalog.Options, stderr io.Writer) []string {
-	onCPU := options.Device == device.CPU || options.Device == catalog.Auto && (options.Threads > 0 || device.Accelerator() == "")
+	onCPU := options.Device == device.CPU || options.Device == catalog.Auto && (options.Threads > 0 || options.Kernels != catalog.Auto || device.Accelerator() == "")
 	if !onCPU {
 		fmt.Fprintln(stderr, "int8 is left out, because only --device cpu has it")
 		return []string{string(device.BF16), catalog.Auto}

@@ -40,13 +40,17 @@ type Options struct {
 	// Precision is auto, fp32, bf16, fp16 or int8.
 	Precision string
 	// Guard is auto, on or off. The guard runs int8's close calls again in a higher
-	// precision. Under auto it is on if Precision is auto too.
+	// precision. Under auto it runs only if Precision is auto too, and only for the
+	// kinds of question on which int8 is not faithful alone.
 	Guard string
 	// CacheDir keeps prepared weights and what the precision probe measured. Empty
 	// means the user's cache folder.
 	CacheDir string
 	// Threads caps the cores of the cpu device. 0 means all.
 	Threads int
+	// Kernels holds the cpu device to a set of instructions: auto, avx2, avx-vnni,
+	// avx512 or avx512-vnni.
+	Kernels string
 	// PJRTPlugin is the plugin for xla or cuda. Empty means an installed one.
 	PJRTPlugin string
 	// TF32 lets cuda round the inputs of fp32 products.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -109,6 +110,7 @@ func TestBadSpecsAndOptionsAreRefusedByName(t *testing.T) {
 		{t.TempDir(), "neither rl_agent_config.json (laya) nor head.pt (kev)", Options{}},
 		{good, `"gpu"`, Options{Device: "gpu"}},
 		{good, `"int4"`, Options{Precision: "int4"}},
+		{good, `unknown kernels "sse"`, Options{Kernels: "sse"}},
 		{good, `"maybe"`, Options{Guard: "maybe"}},
 		{good, "bf16 has none", Options{Precision: "bf16", Guard: On}},
 		{good, "device cuda", Options{Device: "cuda", PJRTPlugin: "/no/such/cuda.so"}},
@@ -158,27 +160,42 @@ func TestAutoTakesAnAcceleratorOnlyIfItAnswersRightly(t *testing.T) {
 }
 
 func TestAutoTakesTheFastestFaithfulPrecision(t *testing.T) {
-	good, bad := trial{Error: 0.05, Tempered: 0.05, Seconds: 1}, trial{Error: 0.05, Tempered: 0.3, Seconds: 1}
-	bf16 := trial{Error: 0.01, Tempered: 0.01, Seconds: 2}
+	of := func(logitError, sharpest, seconds float64) trial {
+		return trial{Error: logitError, Seconds: seconds, Kinds: map[kind]kindTrial{"noul": {logitError / 2, 1}, "choice": {logitError, sharpest}}}
+	}
+	good, sharp, bad, bf16 := of(0.025, 1, 1), of(0.025, 0.5, 1), of(0.1, 0.5, 1), of(0.01, 0.5, 2)
 	type trials = map[device.Precision]trial
 	for _, c := range []struct {
-		trials    trials
-		guard     device.Precision
-		wantGuard bool
-		want      string
+		trials trials
+		guard  device.Precision
+		want   string
 	}{
-		{trials{"int8": good, "bf16": bf16}, "bf16", true, "int8 bf16 0.21"},
-		{trials{"int8": good, "bf16": bf16}, "bf16", false, "int8  0.00"},
-		{trials{"int8": good, "bf16": bf16}, "", true, "bf16  0.00"},
-		{trials{"int8": bad, "bf16": bf16}, "bf16", true, "bf16  0.00"},
-		{trials{"int8": {Failure: "NaN"}, "bf16": {Seconds: 5}}, "bf16", true, "bf16  0.00"},
-		{trials{"int8": good, "bf16": {Seconds: 0.5}}, "bf16", true, "bf16  0.00"},
-		{trials{"int8": bad, "bf16": bad}, "bf16", true, "fp32  0.00"},
-		{trials{}, "bf16", true, "fp32  0.00"},
+		{trials{"int8": good, "bf16": bf16}, "bf16", "int8  map[]"},
+		{trials{"int8": good, "bf16": bf16}, "", "int8  map[]"},
+		{trials{"int8": sharp, "bf16": bf16}, "bf16", "int8 bf16 map[choice:0.025]"},
+		{trials{"int8": of(0.07, 1, 1), "bf16": bf16}, "bf16", "int8 bf16 map[choice:0.07 noul:0.07]"},
+		{trials{"int8": sharp, "bf16": bf16}, "", "bf16  map[]"},
+		{trials{"int8": bad, "bf16": bf16}, "bf16", "bf16  map[]"},
+		{trials{"int8": {Failure: "NaN"}, "bf16": {Seconds: 5}}, "bf16", "bf16  map[]"},
+		{trials{"int8": good, "bf16": {Seconds: 0.5}}, "bf16", "bf16  map[]"},
+		{trials{"int8": bad, "bf16": sharp}, "bf16", "fp32  map[]"},
+		{trials{}, "bf16", "fp32  map[]"},
 	} {
-		p := decide(probeResult{Reference: "fp32", Seconds: 4, Trials: c.trials}, []device.Precision{"int8", "bf16"}, "fp32", c.guard, c.wantGuard)
-		if got := fmt.Sprintf("%s %s %.2f", p.precision, p.guard, p.margin); got != c.want {
+		p := decide(probeResult{Reference: "fp32", Seconds: 4, Trials: c.trials}, []device.Precision{"int8", "bf16"}, "fp32", c.guard)
+		if got := fmt.Sprint(p.precision, " ", p.guard, " ", p.errors); got != c.want {
 			t.Errorf("%+v: got %q (%s), want %q", c, got, p.reason, c.want)
+		}
+	}
+}
+
+func TestACloseCallDependsOnTheTemperature(t *testing.T) {
+	// An error of 0.05 gives a margin of 0.21.
+	for _, c := range []struct {
+		lead, temperature float64
+		want              bool
+	}{{0.2, 1, true}, {0.3, 1, false}, {0.3, 0.5, true}, {0.7, 0.5, true}, {1.2, 0.5, false}, {math.NaN(), 1, true}} {
+		if got := isClose([]float32{float32(c.lead), 0, -9}, c.temperature, 0.05); got != c.want {
+			t.Errorf("%+v: got %t", c, got)
 		}
 	}
 }
@@ -194,16 +211,20 @@ func TestTheProbeMeasuresErrorAndKeepsToItsTime(t *testing.T) {
 	if len(got) != 3 || got["fp32"].Error != 0 || got["fp16"].Error == 0 || got["int8"].Error < 4*got["fp16"].Error {
 		t.Errorf("got %+v", got)
 	}
+	// This checkpoint has English Laya's temperatures.
+	if kinds := got["int8"].Kinds; len(kinds) != 4 || kinds["choice of 11 or more"].Temperature != 0.5 || kinds["noul"].Error == 0 {
+		t.Errorf("got %+v", kinds)
+	}
 }
 
 func TestTheGuardRunsExactlyTheCloseCallsAgain(t *testing.T) {
 	for _, name := range []string{"laya-english", "kev-qwen35"} {
 		m := must(Open(t.Context(), tiny.Dir(name), Options{Device: device.CPU, Precision: "int8", Guard: On, StateCache: 1 << 20}))
 		g := m.(*opened).Model.(*guarded)
-		if m.Info().Guard == "" || g.margin <= 0 {
-			t.Fatalf("%+v has a margin of %g", m.Info(), g.margin)
+		if m.Info().Guard == "" || len(g.errors) != 4 {
+			t.Fatalf("%+v guards %v", m.Info(), g.errors)
 		}
-		g.margin = 0.5
+		g.errors = map[kind]float64{"choice": 0.1, "score": 0.1, "choice of 11 or more": 0.1}
 		var kept, rerun int
 		for _, request := range probeRequests() {
 			request.NoCache = false
@@ -211,8 +232,7 @@ func TestTheGuardRunsExactlyTheCloseCallsAgain(t *testing.T) {
 			result := must(m.Answer(t.Context(), request, func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
 				outputs, fast := must(m.Run(ctx, rows)), must(g.fast.Run(ctx, rows))
 				for i, output := range outputs {
-					sorted := slices.Sorted(slices.Values(fast[i].Logits))
-					isClose := sorted[len(sorted)-1]-sorted[len(sorted)-2] < 0.5
+					isClose := rows[i].Type != model.Noul && isClose(fast[i].Logits, rows[i].Temperature/2, 0.1)
 					if output.Rechecked != isClose || slices.Equal(output.Logits, fast[i].Logits) == isClose {
 						t.Errorf("%v became %+v", fast[i].Logits, output)
 					}

@@ -21,8 +21,8 @@ func (o Options) check() error {
 	case o.Guard == On && !isAuto(o.Precision) && o.Precision != string(device.Int8):
 		return fmt.Errorf("the guard is for int8, and %s has none: drop --guard on", o.Precision)
 	}
-	var err error
-	if !isAuto(o.Device) {
+	err := device.CheckKernels(o.forDevice().Kernels)
+	if err == nil && !isAuto(o.Device) {
 		err = device.CheckName(o.Device)
 	}
 	if err == nil && !isAuto(o.Precision) {
@@ -32,7 +32,11 @@ func (o Options) check() error {
 }
 
 func (o Options) forDevice() device.Options {
-	return device.Options{Plugin: o.PJRTPlugin, Threads: o.Threads, TF32: o.TF32}
+	options := device.Options{Plugin: o.PJRTPlugin, Threads: o.Threads, TF32: o.TF32}
+	if !isAuto(o.Kernels) {
+		options.Kernels = o.Kernels
+	}
+	return options
 }
 
 func chooseDevice(ctx context.Context, options Options) (*device.Device, error) {
@@ -58,8 +62,8 @@ func autoDevice(ctx context.Context, options Options, accelerator string, open f
 		return device.CPU, "no accelerator was found; the PJRT plugin is unused without --device xla"
 	case accelerator == "":
 		return device.CPU, "no accelerator was found"
-	case options.Precision == string(device.Int8) || options.Threads > 0:
-		return device.CPU, fmt.Sprintf("%s has neither int8 nor a number of threads", accelerator)
+	case options.Precision == string(device.Int8) || options.Threads > 0 || !isAuto(options.Kernels):
+		return device.CPU, fmt.Sprintf("%s has no int8, no number of threads and no choice of kernels", accelerator)
 	}
 	dev, err := open(accelerator)
 	if err != nil {

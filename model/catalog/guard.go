@@ -1,18 +1,40 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gavel/model"
 )
 
+// docs/precision.md derives these.
+const (
+	// guardDeviations is the error that the guard allows for, in deviations of the
+	// difference of two logits.
+	guardDeviations = 3
+	// mostMove is how far that error may move the top probability, at half the row's
+	// temperature: a drift verdict is given there too.
+	mostMove = 0.055
+)
+
+// kind is a kind of question. Precision is judged on each by itself.
+type kind string
+
+func kindOf(row model.Row) kind {
+	if row.Type == model.Choice && len(row.Markers) > 10 {
+		return "choice of 11 or more"
+	}
+	return kind(row.Type)
+}
+
 // guarded answers with a fast model, and runs its close calls again on a careful one.
 type guarded struct {
 	fast, careful model.Model
-	// margin is the least lead of the best logit that the fast model is trusted with.
-	margin float64
+	// errors has the rms logit error of each kind that is guarded.
+	errors map[kind]float64
 }
 
 func (g *guarded) Info() model.Info {
@@ -33,8 +55,7 @@ func (g *guarded) Run(ctx context.Context, rows []model.Row) ([]model.Output, er
 	var closeRows []model.Row
 	var places []int
 	for i, output := range outputs {
-		// Written so that a NaN counts as close.
-		if !(lead(output.Logits) >= g.margin) {
+		if logitError, guard := g.errors[kindOf(rows[i])]; guard && isClose(output.Logits, cmp.Or(rows[i].Temperature, 1)/2, logitError) {
 			closeRows, places = append(closeRows, rows[i]), append(places, i)
 		}
 	}
@@ -50,11 +71,20 @@ func (g *guarded) Run(ctx context.Context, rows []model.Row) ([]model.Output, er
 
 func (g *guarded) Close() error { return errors.Join(g.fast.Close(), g.careful.Close()) }
 
-// lead is the best logit less the second best, and infinite for a single option.
-func lead(logits []float32) float64 {
-	best, second := math.Inf(-1), math.Inf(-1)
-	for _, logit := range logits {
-		best, second = max(best, float64(logit)), max(second, min(best, float64(logit)))
+// isClose reports whether such an error could change the answer, or move its
+// probability by much. A NaN counts as close.
+func isClose(logits []float32, temperature, logitError float64) bool {
+	if len(logits) < 2 {
+		return false
 	}
-	return best - second
+	sorted := slices.Sorted(slices.Values(logits))
+	top, others := sorted[len(sorted)-1], sorted[:len(sorted)-1]
+	margin := guardDeviations * math.Sqrt2 * logitError
+	var odds float64 // against the answer
+	for _, logit := range others {
+		odds += math.Exp(float64(logit-top) / temperature)
+	}
+	probability := func(shift float64) float64 { return 1 / (1 + odds*math.Exp(shift/temperature)) }
+	move := max(probability(0)-probability(margin), probability(-margin)-probability(0))
+	return !(float64(top-others[len(others)-1]) >= margin && move <= mostMove)
 }

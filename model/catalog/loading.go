@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -62,7 +63,7 @@ func (l *loading) load(ctx context.Context) (model.Model, error) {
 	if err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
-	return &guarded{fast: m, careful: careful, margin: chosen.margin}, nil
+	return &guarded{fast: m, careful: careful, errors: chosen.errors}, nil
 }
 
 func (l *loading) target(dev *device.Device, precision device.Precision) nn.Target {
@@ -86,7 +87,7 @@ func (l *loading) openCache(paths []string) {
 		root, err = prepared.DefaultRoot()
 	}
 	if err == nil {
-		l.cache, err = prepared.Open(root, l.source.String(), l.source.Revision(), paths, warn)
+		l.cache, err = prepared.Open(root, l.source.String(), l.source.Revision(), nn.Recipe, paths, warn)
 	}
 	if err != nil {
 		warn(err)
@@ -111,7 +112,7 @@ func (l *loading) plan(ctx context.Context, fallback device.Precision) (chosen p
 	}
 	guard := ""
 	if chosen.guard != "" {
-		guard = fmt.Sprintf(", with leads under %.2g run again in %s", chosen.margin, chosen.guard)
+		guard = fmt.Sprintf(", with close calls among %q run again in %s", slices.Sorted(maps.Keys(chosen.errors)), chosen.guard)
 	}
 	l.options.logf("precision %s%s: %s", chosen.precision, guard, chosen.reason)
 	return chosen, nil
@@ -123,15 +124,30 @@ func (l *loading) measure(ctx context.Context, fallback device.Precision) (plan,
 		return plan{precision: fallback, reason: "it is the most faithful that fits, and no lower one would be faster here"}, nil
 	}
 	result, err := l.probed(ctx, fallback, candidates)
-	return decide(result, candidates, fallback, l.room.guardFor(l.device.FastBF16()), l.options.Guard != Off), err
+	guard := l.room.guardFor(l.device.FastBF16())
+	if l.options.Guard == Off {
+		guard = ""
+	}
+	chosen := decide(result, candidates, fallback, guard)
+	if l.options.Guard == On && chosen.precision == device.Int8 {
+		if guard == "" {
+			return chosen, l.noRoomForGuard()
+		}
+		chosen.guard, chosen.errors = guard, result.Trials[device.Int8].beyond(-1)
+	}
+	return chosen, err
 }
 
-// guardInt8 is for a user who asked for both: only the margin is measured.
+func (l *loading) noRoomForGuard() error {
+	return fmt.Errorf("int8 with its guard needs about %s of memory, and %s is free; use --guard off",
+		machine.Size(memoryNeeded(l.MatrixValues(), device.Int8, device.BF16)), machine.Size(l.room.free))
+}
+
+// guardInt8 is for a user who asked for both: only the error is measured.
 func (l *loading) guardInt8(ctx context.Context) (plan, error) {
 	guard := l.room.guardFor(l.device.FastBF16())
 	if guard == "" {
-		return plan{}, fmt.Errorf("int8 with its guard needs about %s of memory, and %s is free; use --guard off",
-			machine.Size(memoryNeeded(l.MatrixValues(), device.Int8, device.BF16)), machine.Size(l.room.free))
+		return plan{}, l.noRoomForGuard()
 	}
 	result, err := l.probed(ctx, l.room.mostFaithful(l.device.Precisions()), []device.Precision{device.Int8})
 	t, tried := result.Trials[device.Int8]
@@ -139,14 +155,14 @@ func (l *loading) guardInt8(ctx context.Context) (plan, error) {
 		err = errors.New("the probe could not measure int8's error in time, so the guard has no margin; use --guard off, or another precision")
 	}
 	return plan{
-		precision: device.Int8, guard: guard, margin: t.margin(),
-		reason: fmt.Sprintf("against %s, its logit error is %.2g", result.Reference, t.Tempered),
+		precision: device.Int8, guard: guard, errors: t.beyond(-1),
+		reason: fmt.Sprintf("against %s, its logit error is %.2g", result.Reference, t.Error),
 	}, err
 }
 
 // probed runs the probe, unless this checkpoint has had it on this machine.
 func (l *loading) probed(ctx context.Context, reference device.Precision, candidates []device.Precision) (result probeResult, err error) {
-	key := fmt.Sprint("probe ", probeVersion, nn.Recipe, machine.CPU(), l.device.Description(), reference, candidates, l.options.UnmergedLoRA)
+	key := fmt.Sprint("probe ", probeVersion, machine.CPU(), l.device.Description(), reference, candidates, l.options.UnmergedLoRA)
 	// A probe may have run out of time only because the machine was busy.
 	if l.cache != nil && l.cache.Recall(key, &result) && (len(result.Trials) == len(candidates) || time.Since(result.Time) < 24*time.Hour) {
 		l.noteUnfinished(result, candidates, key)

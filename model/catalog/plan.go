@@ -11,19 +11,19 @@ import (
 // docs/precision.md derives these from the full drift runs.
 const (
 	// mostLogitError is the rms logit error after temperature up to which a
-	// precision counts as faithful.
-	mostLogitError = 0.06
-	// guardDeviations is the guard's margin, in deviations of the difference of
-	// two logits.
-	guardDeviations = 3
+	// precision is faithful alone, and mostGuardedError that up to which int8 is
+	// with its guard. Beyond that, the guard would run most rows twice.
+	mostLogitError   = 0.03
+	mostGuardedError = 0.15
 )
 
 // plan is how a model will be run.
 type plan struct {
 	precision device.Precision
-	// guard, if set, is the precision for close calls, and margin what is close.
+	// guard, if set, is the precision for the close calls among the kinds of question
+	// that errors has. It has the logit error to allow for.
 	guard  device.Precision
-	margin float64
+	errors map[kind]float64
 	reason string
 }
 
@@ -61,34 +61,52 @@ func (r room) guardFor(fastBF16 bool) device.Precision {
 	}
 }
 
-func (t trial) margin() float64 { return guardDeviations * math.Sqrt2 * t.Error }
+// beyond returns the logit errors of the kinds that, after temperature, exceed a limit.
+func (t trial) beyond(limit float64) map[kind]float64 {
+	errors := map[kind]float64{}
+	for k, measured := range t.Kinds {
+		// Written so that a NaN exceeds it.
+		if !(t.errorOn(k)/measured.Temperature <= limit) {
+			errors[k] = t.errorOn(k)
+		}
+	}
+	return errors
+}
 
-// decide takes the fastest of the candidates that the probe found faithful, and
-// otherwise the fallback. guard is empty if none fits; without wantGuard, int8
-// runs alone.
-func decide(result probeResult, candidates []device.Precision, fallback, guard device.Precision, wantGuard bool) plan {
+// worst is the largest logit error after temperature.
+func (t trial) worst() (largest float64) {
+	for k, measured := range t.Kinds {
+		largest = max(largest, t.errorOn(k)/measured.Temperature)
+	}
+	return largest
+}
+
+// decide takes the fastest of the candidates that is faithful on every kind of
+// question, int8 with a guard if it needs one, and otherwise the fallback. guard
+// is empty if there may be none.
+func decide(result probeResult, candidates []device.Precision, fallback, guard device.Precision) plan {
 	// Candidates are faster than the fallback by the hardware, whatever a busy
 	// machine made of their times.
 	best, seconds := plan{precision: fallback}, math.Inf(1)
 	var findings []string
 	for _, candidate := range candidates {
 		t, tried := result.Trials[candidate]
-		finding := fmt.Sprintf("has a logit error of %.2g", t.Tempered)
-		switch guarded := candidate == device.Int8 && wantGuard; {
+		finding, unfaithful := fmt.Sprintf("has a logit error of up to %.2g after temperature", t.worst()), t.beyond(mostLogitError)
+		switch {
 		case !tried:
 			finding = "was not measured within the probe's time"
 		case t.Failure != "":
 			finding = "failed (" + t.Failure + ")"
-		case t.Tempered > mostLogitError:
+		case len(unfaithful) > 0 && (candidate != device.Int8 || len(t.beyond(mostGuardedError)) > 0):
 			finding += fmt.Sprintf(", over the limit of %g", mostLogitError)
-		case guarded && guard == "":
-			finding += ", but its guard does not fit in memory"
+		case len(unfaithful) > 0 && guard == "":
+			finding += fmt.Sprintf(", over the limit of %g, and its guard is off or does not fit in memory", mostLogitError)
 		default:
-			finding += fmt.Sprintf(" at %.1f times the speed", result.Seconds/t.Seconds)
+			finding += fmt.Sprintf(", at %.1f times the speed", result.Seconds/t.Seconds)
 			if t.Seconds < seconds {
 				best, seconds = plan{precision: candidate}, t.Seconds
-				if guarded {
-					best.guard, best.margin = guard, t.margin()
+				if len(unfaithful) > 0 {
+					best.guard, best.errors = guard, unfaithful
 				}
 			}
 		}

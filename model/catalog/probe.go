@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 )
 
 // probeVersion changes with the probe set, or with the meaning of a trial.
-const probeVersion = 1
+const probeVersion = 2
 
 // probeResult is what is remembered of a checkpoint on a machine. It holds
 // measurements and no decision, so that each start decides with the memory that
@@ -35,24 +36,35 @@ type probeResult struct {
 
 // trial is how one precision did on the probe set.
 type trial struct {
-	// Error is the rms error of the centred logits, and Tempered that after
-	// temperature.
-	Error    float64 `json:"error"`
-	Tempered float64 `json:"tempered"`
-	Seconds  float64 `json:"seconds"`
+	// Error is the rms error of the centred logits.
+	Error float64 `json:"error"`
+	// Kinds has it for each kind of question.
+	Kinds   map[kind]kindTrial `json:"kinds"`
+	Seconds float64            `json:"seconds"`
 	// Failure says why it gave no answers.
 	Failure string `json:"failure,omitempty"`
 }
 
-// sample is a precision's answers to the probe set, question by question.
-type sample struct {
-	logits, logProbabilities [][]float64
-	seconds                  float64
+type kindTrial struct {
+	Error float64 `json:"error"`
+	// Temperature is the sharpest that the checkpoint has for the kind.
+	Temperature float64 `json:"temperature"`
 }
 
-// probeCap is a minute for 400 million weights, and up to five for larger ones.
+// errorOn is the logit error to expect on a kind. Ten questions can miss the rare
+// large errors, so no kind counts as better than all of them together.
+func (t trial) errorOn(k kind) float64 { return max(t.Error, t.Kinds[k].Error) }
+
+// sample is a precision's answers to the probe set, question by question.
+type sample struct {
+	rows    []model.Row
+	logits  [][]float64
+	seconds float64
+}
+
+// probeCap is three minutes for 400 million weights, and up to ten for larger ones.
 func probeCap(matrixValues int64) time.Duration {
-	return time.Duration(min(1+matrixValues/4e8, 5)) * time.Minute
+	return time.Duration(min(3+matrixValues/4e8, 10)) * time.Minute
 }
 
 // probe compares candidates with the reference, one in memory at a time, until
@@ -80,9 +92,7 @@ func probe(ctx context.Context, load func(context.Context, device.Precision) (mo
 		got, failure := take(candidate)
 		switch {
 		case failure == nil:
-			result.Trials[candidate] = trial{
-				Error: centredRMS(got.logits, want.logits), Tempered: centredRMS(got.logProbabilities, want.logProbabilities), Seconds: got.seconds,
-			}
+			result.Trials[candidate] = compare(got, want)
 		case ctx.Err() == nil && !errors.Is(failure, context.DeadlineExceeded):
 			result.Trials[candidate] = trial{Failure: failure.Error()}
 		default:
@@ -100,7 +110,8 @@ func takeSample(ctx context.Context, m model.Model, requests []*model.Request, b
 	for i, request := range requests {
 		var outputs []model.Output
 		start := time.Now()
-		result, err := m.Answer(ctx, request, func(ctx context.Context, rows []model.Row) (_ []model.Output, err error) {
+		_, err := m.Answer(ctx, request, func(ctx context.Context, rows []model.Row) (_ []model.Output, err error) {
+			s.rows = append(s.rows, rows...)
 			outputs, err = m.Run(ctx, rows)
 			return outputs, err
 		})
@@ -113,25 +124,31 @@ func takeSample(ctx context.Context, m model.Model, requests []*model.Request, b
 		if deadline, ok := ctx.Deadline(); ok && i >= 2 && time.Until(deadline) < quickest*time.Duration(len(requests)-i-1) {
 			return s, fmt.Errorf("the probe would take too long: %w", context.DeadlineExceeded)
 		}
-		for q, answer := range result.Answers {
-			var logits, logProbabilities []float64
-			for option, probability := range answer.Probabilities {
-				logits = append(logits, float64(outputs[q].Logits[option]))
-				logProbabilities = append(logProbabilities, math.Log(max(probability, math.SmallestNonzeroFloat64)))
+		for _, output := range outputs {
+			var logits []float64
+			for _, logit := range output.Logits {
+				logits = append(logits, float64(logit))
 			}
-			s.logits, s.logProbabilities = append(s.logits, logits), append(s.logProbabilities, logProbabilities)
+			s.logits = append(s.logits, logits)
 		}
 		bar.Add(1)
 	}
 	return s, nil
 }
 
-// centredRMS leaves out each question's mean difference, which softmax ignores.
-func centredRMS(got, want [][]float64) float64 {
-	var total float64
-	for q := range want {
-		differences := floats.SubTo(make([]float64, len(want[q])), got[q], want[q])
-		total += stat.Variance(differences, nil)
+// compare leaves out each question's mean difference, which softmax ignores.
+func compare(got, want sample) trial {
+	t := trial{Seconds: got.seconds, Kinds: map[kind]kindTrial{}}
+	var all []float64
+	ofKind, sharpest := map[kind][]float64{}, map[kind]float64{}
+	for q, row := range want.rows {
+		k, variance := kindOf(row), stat.Variance(floats.SubTo(make([]float64, len(row.Markers)), got.logits[q], want.logits[q]), nil)
+		all, ofKind[k] = append(all, variance), append(ofKind[k], variance)
+		sharpest[k] = min(cmp.Or(sharpest[k], math.Inf(1)), cmp.Or(row.Temperature, 1))
 	}
-	return math.Sqrt(total / float64(len(want)))
+	for k, variances := range ofKind {
+		t.Kinds[k] = kindTrial{Error: math.Sqrt(stat.Mean(variances, nil)), Temperature: sharpest[k]}
+	}
+	t.Error = math.Sqrt(stat.Mean(all, nil))
+	return t
 }

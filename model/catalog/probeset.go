@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 
 	"gavel/model"
@@ -26,7 +27,8 @@ var probeStates = []string{
 }
 
 // probeRequests ask every state one question of each type, and one with enough
-// options to get a checkpoint's sharpest temperature.
+// options to be a kind of its own. The numbers of options vary, since a checkpoint
+// may have a temperature for each.
 func probeRequests() []*model.Request {
 	options := func(labels string) (options []model.Option) {
 		for label := range strings.SplitSeq(labels, ",") {
@@ -45,14 +47,18 @@ func probeRequests() []*model.Request {
 		{ID: "subject", Type: model.Choice, Instructions: model.Text("What is this about?"),
 			Options: options("banking,cooking,sport,security,delivery,software,health,meetings,travel,contracts,music,weather")},
 		{ID: "next", Type: model.Choice, Instructions: model.Text("What should happen next?"),
-			Options: described("reply,escalate,look up,nothing", "answer it directly,hand it to a person,query a database,no action is needed")},
+			Options: described("reply,escalate,look up,nothing,wait,refund", "answer it directly,hand it to a person,query a database,no action is needed,more is to come,pay it back")},
 		{ID: "urgency", Type: model.Score, Instructions: model.Text("How urgent is this?"),
-			Options: described("0,1,2,3", "not at all,this week,today,at once")},
+			Options: described("0,1,2,3,4,5", "not at all,this month,this week,today,within the hour,at once")},
 		{ID: "complaint", Type: model.Noul, Instructions: model.Text("Is this a complaint?"), Options: options("false,true")},
 	}
 	requests := make([]*model.Request, len(probeStates))
 	for i, state := range probeStates {
-		requests[i] = &model.Request{State: model.Text(state), Questions: questions, Overflow: model.OverflowTruncate, NoCache: true}
+		asked := slices.Clone(questions)
+		for q := 1; q <= 2; q++ {
+			asked[q].Options = asked[q].Options[:2+2*(i%3)]
+		}
+		requests[i] = &model.Request{State: model.Text(state), Questions: asked, Overflow: model.OverflowTruncate, NoCache: true}
 	}
 	return requests
 }

@@ -3,11 +3,9 @@ package device
 import (
 	"cmp"
 	"slices"
-
-	"gavel/model/internal/kernel"
 )
 
-// The Go backend compiles a layer in well under a millisecond, so it gets shapes
+// The CPU compiles a layer in well under a millisecond, so it gets shapes
 // that fit the input. The others take up to seconds, so they get a few buckets.
 const (
 	engineStep       = 8
@@ -34,10 +32,10 @@ type Batch struct {
 
 func (d *Device) bucketed() bool { return d.name != CPU }
 
-// step is the rows that a product computes at once.
+// step is what lengths are padded to. gavel's kernels take any.
 func (d *Device) step() int {
-	if d.kernelThreads > 0 {
-		return kernel.TileRows
+	if d.kernels != "" {
+		return 1
 	}
 	return engineStep
 }

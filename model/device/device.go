@@ -12,12 +12,15 @@ import (
 
 	"github.com/gomlx/compute"
 
+	"gavel/model/internal/cpu"
+	"gavel/model/internal/gomlx"
 	"gavel/model/internal/kernel"
+	"gavel/model/internal/ops"
 )
 
 // The names of the devices.
 const (
-	// CPU is GoMLX's Go backend, which is always there.
+	// CPU is always there: gavel's kernels on x86, and GoMLX's Go backend elsewhere.
 	CPU = "cpu"
 	// XLA is XLA on the CPU, through a PJRT plugin.
 	XLA = "xla"
@@ -33,6 +36,8 @@ type Options struct {
 	Plugin string
 	// Threads caps the cores that the CPU device uses. 0 means all.
 	Threads int
+	// Kernels holds the CPU device to a set of instructions. Empty means the best.
+	Kernels string
 	// TF32 lets CUDA round the inputs of fp32 products to 10 bits.
 	TF32 bool
 }
@@ -41,14 +46,13 @@ type Options struct {
 type Device struct {
 	name     string
 	backend  compute.Backend
+	engine   ops.Backend
 	programs programs
-	// kernelThreads is 0 where gavel's own kernels are not used.
-	kernelThreads int
-	scratch       map[int][]Scratch
+	// kernels is empty where gavel's own are not used.
+	kernels kernel.Set
 	// turn holds a token while a pass runs.
-	turn    chan struct{}
-	closed  bool
-	onClose []func()
+	turn   chan struct{}
+	closed bool
 }
 
 var openers = map[string]func(name string, options Options) (compute.Backend, error){
@@ -74,17 +78,22 @@ func Open(name string, options Options) (*Device, error) {
 	switch {
 	case options.Threads > 0 && name != CPU:
 		return nil, fmt.Errorf("device %s chooses its own threads: drop --threads, or use --device cpu", name)
+	case options.Kernels != "" && name != CPU:
+		return nil, fmt.Errorf("device %s has kernels of its own: drop --kernels, or use --device cpu", name)
 	case options.TF32 && name != CUDA:
 		return nil, fmt.Errorf("device %s has no TF32: drop --tf32, or use --device cuda", name)
+	}
+	if err := CheckKernels(options.Kernels); err != nil {
+		return nil, err
 	}
 	backend, err := openers[name](name, options)
 	if err != nil {
 		return nil, fmt.Errorf("device %s: %w", name, err)
 	}
 	d := Adopt(name, backend)
-	// Turning a set off for the engine turns ours off too.
-	if name == CPU && kernel.Set() != "" && d.hasKernels(kernel.Set()) {
-		d.kernelThreads = min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0))
+	if sets := kernel.Supported(); name == CPU && len(sets) > 0 {
+		d.kernels = cmp.Or(kernel.Set(options.Kernels), sets[len(sets)-1])
+		d.engine = cpu.New(d.kernels, min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0)))
 	}
 	return d, nil
 }
@@ -92,13 +101,27 @@ func Open(name string, options Options) (*Device, error) {
 // Adopt treats an open backend as the named device, which then owns it. All its
 // arithmetic is the backend's.
 func Adopt(name string, backend compute.Backend) *Device {
-	return &Device{name: name, backend: backend, scratch: map[int][]Scratch{}, turn: make(chan struct{}, 1)}
+	// XLA on the CPU gets CUDA's graphs, so that they are tested where there is no GPU.
+	traits := gomlx.Traits{WideProducts: true, HalfAttention: true, CuDNN: true}
+	switch name {
+	case CPU:
+		traits = gomlx.Traits{ConstantWeights: true, WideProducts: true, Depthwise: true}
+	case Metal:
+		traits = gomlx.Traits{}
+	}
+	return &Device{name: name, backend: backend, engine: gomlx.New(backend, traits), turn: make(chan struct{}, 1)}
 }
 
 // Name is one of CPU, XLA, CUDA and Metal.
 func (d *Device) Name() string { return d.name }
 
-// Backend is the engine that builds and runs graphs.
+// Engine runs the models' operations.
+func (d *Device) Engine() ops.Backend { return d.engine }
+
+// CompilesAtFirstRun reports whether compiling a graph ahead takes running it.
+func (d *Device) CompilesAtFirstRun() bool { return d.name == Metal }
+
+// Backend is GoMLX's, which is idle where gavel's kernels run.
 func (d *Device) Backend() compute.Backend { return d.backend }
 
 // Description names the engine, and its kernels or hardware.
@@ -111,8 +134,8 @@ func (d *Device) Description() string {
 	if d.name == CUDA || d.name == Metal {
 		return engine + ", " + d.backend.DeviceDescription(0)
 	}
-	if d.kernelThreads > 0 {
-		return engine + ", with gavel's " + kernel.Set() + " kernels"
+	if d.kernels != "" {
+		return fmt.Sprintf("gavel's %s kernels", d.kernels)
 	}
 	return engine
 }
@@ -159,9 +182,6 @@ func isOutOfMemory(err error) bool {
 	return false
 }
 
-// OnClose has Close call free, for memory that is not the backend's. Call it inside Do.
-func (d *Device) OnClose(free func()) { d.onClose = append(d.onClose, free) }
-
 // Close waits for the pass in progress, and frees the backend with all its weights
 // and graphs. Later passes fail.
 func (d *Device) Close() {
@@ -171,10 +191,7 @@ func (d *Device) Close() {
 		return
 	}
 	d.closed = true
-	for _, free := range d.onClose {
-		free()
-	}
-	emptyArena(d.backend)
+	d.engine.Close()
 	d.programs.close()
 	d.backend.Finalize()
 }

@@ -1,10 +1,6 @@
 package device
 
-import (
-	"fmt"
-
-	"golang.org/x/sys/cpu"
-)
+import "fmt"
 
 // Precision is the number format of a model's large matrix products. The
 // residual stream, norms, softmax and the final scorer are fp32 in all of them.
@@ -71,13 +67,13 @@ func (d *Device) FastPrecisions() []Precision {
 
 // FastBF16 reports whether bf16 is at least as fast as fp32 here. gavel's own
 // kernels widen it at little cost.
-func (d *Device) FastBF16() bool { return d.NativeBF16() || d.kernelThreads > 0 }
+func (d *Device) FastBF16() bool { return d.NativeBF16() || d.kernels != "" }
 
 // NativeBF16 reports whether bf16 is faster than fp32 here, and not only smaller.
 func (d *Device) NativeBF16() bool {
 	switch d.name {
 	case CPU:
-		return d.hasKernels("SME") || d.hasKernels("AVX512") && cpu.X86.HasAVX512BF16
+		return d.kernels.NativeBF16() || d.hasKernels("SME")
 	case XLA:
 		return false
 	default:

@@ -1,6 +1,7 @@
 package kev
 
 import (
+	"cmp"
 	"context"
 
 	"gavel/model"
@@ -16,6 +17,9 @@ func (m *kev) Answer(ctx context.Context, request *model.Request, run model.Runn
 	rows, usage, err := m.rows.rows(request)
 	if err != nil {
 		return nil, err
+	}
+	for i := range rows {
+		rows[i].Temperature = m.temperature * cmp.Or(request.Temperature, 1)
 	}
 	outputs, err := work.Run(ctx, run, rows, &usage)
 	if err != nil {

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"gavel/model"
+	"gavel/model/device"
 	"gavel/model/internal/configfile"
+	"gavel/model/internal/work"
 	"gavel/model/nn"
 	"gavel/model/qwen"
 	"gavel/weights"
@@ -62,7 +64,14 @@ func (c *checkpoint) load(ctx context.Context, m *kev, target nn.Target) (err er
 	first := func(p *nn.Pass) {
 		m.network.askLong(p, &qwen.State{}, model.Row{Tokens: []int32{m.rows.decide}, Markers: []int{0}})
 	}
-	return target.Prepare(ctx, loader, first, m.network.ordinaryPasses(target))
+	rows, length, err := work.Sample(ctx, m)
+	if err != nil {
+		return err
+	}
+	sample := func(p *nn.Pass) {
+		m.network.askTogether(p, &qwen.State{}, rows, device.Shape{Rows: len(rows), Length: length})
+	}
+	return target.Prepare(ctx, loader, nn.Passes{Sample: sample, First: first, Ahead: m.network.ordinaryPasses(target)})
 }
 
 // ordinaryPasses goes through every graph that a request can need whose state and

@@ -71,7 +71,7 @@ func (m *laya) read(request *model.Request) (*reading, error) {
 	return &reading{
 		rows: m.rows, state: state, keepEnd: request.State.Kind == model.Array, overflow: request.Overflow,
 		maxLen: cmp.Or(request.MaxLen, m.config.MaxLen), headMaxLen: cmp.Or(request.HeadMaxLen, m.config.HeadMaxLen),
-		positions: m.positions, usage: model.Usage{StateTokens: len(state)},
+		temperature: cmp.Or(request.Temperature, 1), positions: m.positions, usage: model.Usage{StateTokens: len(state)},
 	}, nil
 }
 
@@ -95,6 +95,7 @@ func (m *laya) playRound(ctx context.Context, r *reading, contests []*contest, r
 		for _, match := range c.nextRound() {
 			h := c.plan.head.pick(match.options)
 			row := m.rows.row(h, c.state)
+			row.Temperature = m.config.temperatureFor(row.Type, len(match.options)) * r.temperature
 			if r.overflow == model.OverflowTruncate {
 				row.Tokens = row.Tokens[:min(len(row.Tokens), r.maxLen)]
 			} else if h.exceeds(r.headMaxLen) || len(row.Tokens) > r.maxLen {

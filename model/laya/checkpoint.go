@@ -9,6 +9,7 @@ import (
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/internal/configfile"
+	"gavel/model/internal/work"
 	"gavel/model/modernbert"
 	"gavel/model/nn"
 	"gavel/weights"
@@ -111,7 +112,14 @@ func (m *laya) load(ctx context.Context, target nn.Target, encoder *modernbert.C
 	for _, shape := range target.Device.Shapes(m.config.MaxLen) {
 		ahead = append(ahead, emptyBatch(shape))
 	}
-	return target.Prepare(ctx, loader, emptyBatch(device.Shape{Rows: 1, Length: target.Device.Length(1)}), ahead)
+	rows, length, err := work.Sample(ctx, m)
+	if err != nil {
+		return err
+	}
+	return target.Prepare(ctx, loader, nn.Passes{
+		Sample: func(p *nn.Pass) { m.network.forward(p, rows, device.Shape{Rows: len(rows), Length: length}) },
+		First:  emptyBatch(device.Shape{Rows: 1, Length: target.Device.Length(1)}), Ahead: ahead,
+	})
 }
 
 func (c *checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {

@@ -17,7 +17,9 @@ type reading struct {
 	overflow  model.Overflow
 	// keepEnd: upstream takes an array for a conversation, whose end matters most.
 	keepEnd bool
-	usage   model.Usage
+	// temperature is the request's.
+	temperature float64
+	usage       model.Usage
 }
 
 // plan is how a question is read in one order of its options. It is made before

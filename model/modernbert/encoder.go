@@ -61,7 +61,6 @@ func New(loader *nn.Loader, prefix string, c *Config) *Encoder {
 		qkv := attention.Split("attn.Wqkv", d, c.AttentionBias, 1, d, d, d)
 		l.query, l.key, l.value = qkv[0], qkv[1], qkv[2]
 		l.out = attention.Linear("attn.Wo", d, d, c.AttentionBias)
-		nn.FoldAcrossHeads(l.value, l.out, l.headSize)
 		l.mlpNorm = s.LayerNorm("mlp_norm", d, c.Epsilon, c.NormBias)
 		wi := s.Split("mlp.Wi", d, c.MLPBias, 1, c.Intermediate, c.Intermediate)
 		l.up, l.gate = wi[0], wi[1]

@@ -3,20 +3,14 @@ package nn
 import (
 	"strings"
 
-	"github.com/gomlx/compute/dtypes"
-	"github.com/gomlx/compute/shapes"
-
-	"gavel/model/device"
+	"gavel/model/internal/ops"
 )
 
 // Linear is y = Wx + b, with W in the precision of the scope that bound it.
 type Linear struct {
-	// One of floats and int8 is set.
-	floats *floats
-	int8   *quantized
-	bias   *weight
+	op ops.Linear
 	// loraA and loraB are an unmerged adapter. loraB includes its scale.
-	loraA, loraB *weight
+	loraA, loraB *Linear
 }
 
 // Linear binds name.weight, which is [out, in], and name.bias if there is to be one.
@@ -46,18 +40,14 @@ func (s *Scope) Split(name string, in int, bias bool, repeats int, sizes ...int)
 		rows := selection{first: first, run: size, period: period, count: repeats * size}
 		part, stored := &Linear{}, whole
 		if lora := whole.lora; lora != nil && s.loader.unmerged {
-			part.loraA = s.rows(name+".a", dtypes.Float32, storedMatrix{Tensor: lora.a, columns: in}, allRows(lora.rank))
-			part.loraB = s.rows(name+".b", dtypes.Float32, storedMatrix{Tensor: lora.b, columns: lora.rank, factor: lora.scale}, rows)
+			part.loraA = &Linear{op: ops.Linear{Matrix: s.FP32().matrix(name+".a", storedMatrix{Tensor: lora.a, columns: in}, allRows(lora.rank))}}
+			part.loraB = &Linear{op: ops.Linear{Matrix: s.FP32().matrix(name+".b", storedMatrix{Tensor: lora.b, columns: lora.rank, factor: lora.scale}, rows)}}
 			stored.lora = nil
 		}
-		if s.precision == device.Int8 {
-			part.int8 = s.quantize(name, stored, rows)
-		} else {
-			part.floats = s.floats(name, stored, rows)
-		}
+		part.op.Matrix = s.matrix(name, stored, rows)
 		if bias {
-			part.bias = s.rows(name+".bias", dtypes.Float32, biases, rows)
-			part.bias.shape = shapes.Make(dtypes.Float32, rows.count)
+			part.op.Bias = s.FP32().matrix(name+".bias", biases, rows)
+			part.op.Bias.Dims = []int{rows.count}
 		}
 		parts[i], first = part, first+size
 	}
@@ -66,15 +56,12 @@ func (s *Scope) Split(name string, in int, bias bool, repeats int, sizes ...int)
 
 // Forward projects the last axis of x.
 func (l *Linear) Forward(x Tensor) Tensor {
-	g := x.g
-	var y Tensor
-	if l.int8 != nil {
-		y = l.int8.forward(x, l.bias)
-	} else {
-		y = l.floats.forward(x, l.bias)
-	}
+	x.needs(x.Dim(-1) == l.op.Matrix.Width(), l.op.Matrix.Name)
+	dims := x.dims()
+	dims[len(dims)-1] = l.op.Matrix.Dims[0]
+	y := x.trace.step(l.op, []Tensor{x}, dims)[0]
 	if l.loraA != nil {
-		y = y.Add(dense(dense(x, g.use(l.loraA), Tensor{}), g.use(l.loraB), Tensor{}))
+		y = y.Add(l.loraB.Forward(l.loraA.Forward(x)))
 	}
 	return y
 }

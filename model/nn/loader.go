@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gomlx/compute/dtypes"
-
 	"gavel/model/device"
+	"gavel/model/internal/ops"
 	"gavel/weights"
 )
 
@@ -22,10 +21,12 @@ type Tensors interface {
 type Loader struct {
 	tensors   Tensors
 	precision device.Precision
-	prepared  preparation
+	store     Store
 	used      map[string]bool
 	stages    int
 	err       error
+	// rounded has the matrices in int8, as they were bound.
+	rounded []rounded
 
 	adapter  *weights.Adapter
 	root     string
@@ -35,7 +36,7 @@ type Loader struct {
 
 // Loader binds tensors for the target.
 func (t Target) Loader(tensors Tensors) *Loader {
-	return &Loader{tensors: tensors, precision: t.Precision, prepared: preparation{t.Store}, used: map[string]bool{}}
+	return &Loader{tensors: tensors, precision: t.Precision, store: t.Store, used: map[string]bool{}}
 }
 
 // Adapt applies a LoRA adapter, whose module names leave out the prefix root.
@@ -76,12 +77,12 @@ type Scope struct {
 	loader    *Loader
 	prefix    string
 	precision device.Precision
-	weights   *[]*weight
+	weights   *[]*ops.Weight
 }
 
 // Scope starts a stage whose tensors' names begin with prefix.
 func (l *Loader) Scope(prefix string) *Scope {
-	return &Scope{loader: l, prefix: prefix, precision: l.precision, weights: new([]*weight)}
+	return &Scope{loader: l, prefix: prefix, precision: l.precision, weights: new([]*ops.Weight)}
 }
 
 // FP32 is the same scope, for matrices that stay in fp32 at every precision.
@@ -92,23 +93,12 @@ func (s *Scope) FP32() *Scope {
 }
 
 // Sensitive is the same scope, for matrices whose rounding the rest of the model
-// magnifies. They stay in fp32 under bf16, which has no guard to catch close calls.
+// magnifies. They stay in fp32 under bf16 and int8.
 func (s *Scope) Sensitive() *Scope {
-	if s.precision == device.BF16 {
+	if s.precision == device.BF16 || s.precision == device.Int8 {
 		return s.FP32()
 	}
 	return s
-}
-
-func floatType(precision device.Precision) dtypes.DType {
-	switch precision {
-	case device.BF16:
-		return dtypes.BFloat16
-	case device.FP16:
-		return dtypes.Float16
-	default:
-		return dtypes.Float32
-	}
 }
 
 func (s *Scope) tensor(name string, dims ...int) weights.Tensor {

@@ -1,17 +1,20 @@
 package nn
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
 	"gavel/internal/machine"
 	"gavel/internal/testdevice"
 	"gavel/model/device"
+	"gavel/model/internal/ops"
 	"gavel/weights"
 )
 
@@ -22,7 +25,7 @@ type given struct {
 }
 
 func normals(random *rand.Rand, dims ...int) given {
-	values := make([]float32, product(dims))
+	values := make([]float32, ops.Shape{Dims: dims}.Size())
 	for i := range values {
 		values[i] = float32(random.NormFloat64())
 	}
@@ -39,13 +42,16 @@ func (s stored) Tensor(name string) (weights.Tensor, bool) {
 	return weights.Tensor{Name: name, DType: "F32", Shape: g.dims, Data: data}, ok
 }
 
-// evaluate runs the stage that bind makes, and returns its outputs end to end.
+// evaluate runs the stage that bind makes, and returns its outputs end to end. int8 is
+// calibrated on the same inputs.
 func evaluate(t *testing.T, kind string, precision device.Precision, tensors stored, bind func(*Scope) Forward, inputs ...given) (values []float32) {
 	t.Helper()
 	target := Target{Device: testdevice.Open(t, kind), Precision: precision}
-	scope := target.Loader(tensors).Scope("")
+	loader := target.Loader(tensors)
+	scope := loader.Scope("")
 	stage := scope.Stage("test", bind(scope))
-	err := Compute(t.Context(), target.Device, func(p *Pass) {
+	run := func(p *Pass) {
+		values = nil
 		var arrays []*Array
 		for _, input := range inputs {
 			if input.ints != nil {
@@ -57,8 +63,8 @@ func evaluate(t *testing.T, kind string, precision device.Precision, tensors sto
 		for _, output := range stage.Run(p, arrays...) {
 			values = append(values, p.Read(output)...)
 		}
-	}, nil)
-	if err != nil {
+	}
+	if err := target.Prepare(t.Context(), loader, Passes{Sample: run, First: run}); err != nil {
 		t.Fatal(err)
 	}
 	return values
@@ -146,21 +152,35 @@ func TestDeltaRuleEqualsTheRecurrence(t *testing.T) {
 	}
 }
 
-func TestWindowAttentionEqualsTheWholeSquareMasked(t *testing.T) {
+func TestWindowAttentionEqualsPlainLoops(t *testing.T) {
 	const length, reach = 328, 64
 	random := rand.New(rand.NewPCG(2, 2))
 	inputs := []given{normals(random, 2, length, 2, 64), normals(random, 2, length, 2, 64), normals(random, 2, length, 2, 64), {ints: []int32{length, 70}, dims: []int{2}}}
-	want := evaluate(t, testdevice.Plain, device.FP32, nil, weightless(func(in []Tensor) []Tensor {
-		near := matrix(in[0].g, length, length, func(i, j int) bool { return max(i-j, j-i) <= reach })
-		return []Tensor{plainAttention(in[0], in[1], in[2], in[3], near)}
-	}), inputs...)
+	q, k, v := inputs[0].floats, inputs[1].floats, inputs[2].floats
+	want := make([]float32, (length+70)*2*64)
+	for at := 0; at < len(want); at += 64 {
+		row, query, total := at/128/length, at/128%length, 0.0
+		sums := make([]float64, 64)
+		for key := max(query-reach, 0); key < min(query+reach+1, int(inputs[3].ints[row])); key++ {
+			first, score := at+(key-query)*128, 0.0
+			for i := range sums {
+				score += float64(q[at+i] * k[first+i])
+			}
+			total += math.Exp(score / 8)
+			for i := range sums {
+				sums[i] += math.Exp(score/8) * float64(v[first+i])
+			}
+		}
+		for i, sum := range sums {
+			want[at+i] = float32(sum / total)
+		}
+	}
 	for _, kind := range testdevice.All {
 		t.Run(kind, func(t *testing.T) {
 			got := evaluate(t, kind, device.FP32, nil, weightless(func(in []Tensor) []Tensor {
 				return []Tensor{WindowAttention(in[0], in[1], in[2], in[3], reach)}
 			}), inputs...)
-			tokens := (length + 70) * 2 * 64
-			if d := distance(got[:tokens], want[:tokens]); !(d < 1e-4) {
+			if d := distance(got[:len(want)], want); !(d < 1e-4) {
 				t.Errorf("off by %g", d)
 			}
 			if math.IsNaN(distance(got, got)) {
@@ -170,33 +190,77 @@ func TestWindowAttentionEqualsTheWholeSquareMasked(t *testing.T) {
 	}
 }
 
-func TestInt8EqualsItsTwinsAndSurvivesOutliers(t *testing.T) {
-	const rows, in, out = 11, 576, 128
+func TestInt8EqualsItsTwinAndSurvivesOutliers(t *testing.T) {
+	const rows, in, out = 40, 600, 128
 	random := rand.New(rand.NewPCG(3, 3))
 	tensors := stored{"m.weight": normals(random, out, in), "m.bias": normals(random, out)}
 	x := normals(random, 1, rows, in)
-	// One huge channel that the matrix ignores, as in real encoders. Unrotated, it
-	// would make its block's step 0.8, and the worst error about half the output's
-	// rms. Rotated, the step is 0.1.
-	for row := range rows {
-		x.floats[row*in+7] = 100
-	}
-	for row := range out {
-		tensors["m.weight"].floats[row*in+7] = 0
-	}
-	bind := func(s *Scope) Forward {
-		linear := s.Linear("m", in, out, true)
-		return func(in []Tensor) []Tensor { return []Tensor{linear.Forward(in[0])} }
-	}
-	plain := evaluate(t, testdevice.Plain, device.Int8, tensors, bind, x)
-	if d := distance(plain, evaluate(t, device.CPU, device.FP32, tensors, bind, x)); !(d < 0.25) {
-		t.Errorf("the worst value is off fp32's by %g", d)
-	}
-	for _, kind := range []string{device.CPU, testdevice.Engine} {
-		// An activation on a rounding tie may go either way.
-		if d := distance(evaluate(t, kind, device.Int8, tensors, bind, x), plain); !(d < 0.01) {
-			t.Errorf("%s is off its plain twin by %g", kind, d)
+	// What real encoders have, each of which needs a part of the recipe: a huge value
+	// in a few tokens, channels far from 0, and loud channels that faint weights read.
+	x.floats[77] = 3000
+	for channel := 100; channel < 200; channel++ {
+		for row := range rows {
+			x.floats[row*in+channel] *= 30
+			x.floats[row*in+channel+100] += 20
 		}
+		for row := range out {
+			tensors["m.weight"].floats[row*in+channel] /= 30
+		}
+	}
+	bind := func(s *Scope) Forward { return first(s.Linear("m", in, out, true).Forward) }
+	want, got := evaluate(t, device.CPU, device.FP32, tensors, bind, x), map[string][]float32{}
+	for _, kind := range []string{device.CPU, testdevice.Engine, testdevice.Plain} {
+		got[kind] = evaluate(t, kind, device.Int8, tensors, bind, x)
+		for at := range want {
+			// An ordinary output's deviation is √600, about 24.
+			if off := math.Abs(float64(got[kind][at] - want[at])); !(off < 1.5) {
+				t.Fatalf("%s: value %d is off fp32's by %g", kind, at, off)
+			}
+		}
+	}
+	// An activation on a rounding tie may go either way.
+	if d := distance(got[testdevice.Engine], got[testdevice.Plain]); !(d < 0.001) {
+		t.Errorf("the fused product is off its plain twin by %g", d)
+	}
+}
+
+type memoryStore map[string][]byte
+
+func (s memoryStore) Fill(key string, parts [][]byte, prepare func()) {
+	data, found := s[key]
+	if !found {
+		prepare()
+		s[key] = slices.Concat(parts...)
+	}
+	for _, part := range parts {
+		data = data[copy(part, data):]
+	}
+}
+
+func TestStoredInt8IsUsedOnlyWithItsOwnCalibration(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	tensors, x, store := stored{"m.weight": normals(random, 64, 128)}, normals(random, 1, 9, 128), memoryStore{}
+	start := func(precision device.Precision, sample given) (values []float32, sampled bool) {
+		target := Target{Device: testdevice.Default(t), Precision: precision, Store: store}
+		loader := target.Loader(tensors)
+		scope := loader.Scope("")
+		stage := scope.Stage("test", first(scope.Linear("m", 128, 64, false).Forward))
+		if err := target.Prepare(t.Context(), loader, Passes{
+			Sample: func(p *Pass) { sampled = true; stage.Run(p, p.Floats(sample.floats, sample.dims...)) },
+			First:  func(p *Pass) { values = p.Read(stage.Run(p, p.Floats(x.floats, x.dims...))[0]) },
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return values, sampled
+	}
+	want, _ := start(device.FP32, x)
+	cold, _ := start(device.Int8, normals(random, 1, 30, 128))
+	if warm, sampled := start(device.Int8, x); sampled || !slices.Equal(cold, warm) {
+		t.Errorf("a second start calibrated (%t), or is off by %g", sampled, distance(warm, cold))
+	}
+	maps.DeleteFunc(store, func(key string, _ []byte) bool { return strings.Contains(key, "calibration") })
+	if again, sampled := start(device.Int8, x); !sampled || !(distance(again, want) < 0.06) {
+		t.Errorf("with its calibration lost (%t), int8 is off by %g", sampled, distance(again, want))
 	}
 }
 
@@ -212,38 +276,42 @@ func TestFloatProductsEqualTheirTwins(t *testing.T) {
 			return []Tensor{reduced[0].Forward(in[0]), exact.Forward(in[0]), reduced[1].Forward(in[0])}
 		}
 	}
-	for _, precision := range []device.Precision{device.FP32, device.BF16} {
+	for _, precision := range []device.Precision{device.FP32, device.BF16, device.FP16} {
 		if d := distance(evaluate(t, device.CPU, precision, tensors, bind, x), evaluate(t, testdevice.Plain, precision, tensors, bind, x)); !(d < 2e-5) {
 			t.Errorf("%s is off its plain twin by %g", precision, d)
 		}
 	}
 }
 
-func TestFoldedRotationEqualsFP32(t *testing.T) {
-	random := rand.New(rand.NewPCG(4, 4))
-	tensors := stored{"v.weight": normals(random, 128, 128), "o.weight": normals(random, 128, 128)}
-	inputs := []given{normals(random, 1, 9, 128), {ints: []int32{9}, dims: []int{1}}}
-	bind := func(s *Scope) Forward {
-		value, out := s.Linear("v", 128, 128, false), s.Linear("o", 128, 128, false)
-		if FoldAcrossHeads(value, out, 64); out.int8 != nil && !out.int8.inputRotated {
-			t.Fatal("nothing was folded")
+func TestFusedLayersEqualTheirPlainTwins(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	for _, width := range []int{12, 128} {
+		tensors := stored{"n.weight": normals(random, width), "m.weight": normals(random, 3*width, width), "c.weight": normals(random, width, 1, 4)}
+		for i := range tensors["m.weight"].floats {
+			tensors["m.weight"].floats[i] /= float32(math.Sqrt(float64(width)))
 		}
-		return func(in []Tensor) []Tensor {
-			q := in[0].Heads(64)
-			return []Tensor{out.Forward(Attention(q, q, value.Forward(in[0]).Heads(64), in[1]).MergeHeads())}
+		past := normals(random, 1, 80, 2, width/2)
+		inputs := []given{normals(random, 2, 9, width), normals(random, 2, 9, width/4), {ints: []int32{9, 4}, dims: []int{2}}, {ints: []int32{7}}, past, normals(random, 1, 3, width)}
+		bind := func(s *Scope) Forward {
+			norm, m, conv := s.RMSNorm("n", width, 1e-6, 0), s.Split("m", width, false, 1, width, width, width), s.Convs("c", 4, width)[0]
+			return func(in []Tensor) []Tensor {
+				x, u := in[0], norm.Forward(in[0])
+				turned := func(i int) Tensor { return Rotate(m[i].Forward(u).Heads(width/2), in[1]) }
+				twice, key := m[0].Forward(u), turned(1)
+				filtered, history := conv.Forward(x, in[5], in[3])
+				return []Tensor{
+					x.Add(m[2].Forward(GELU(m[0].Forward(u)).Mul(m[1].Forward(u)))),
+					x.Mul(Sigmoid(m[0].Forward(u))).Add(x).Mul(x),
+					ReLU(SiLU(m[0].Forward(x)).Mul(m[1].Forward(u))),
+					SiLU(twice).Add(twice), SiLU(filtered), history, x, key, key,
+					Attention(turned(0), turned(1), x.Heads(width/2), in[2]),
+					CausalAttention(turned(0), key, x.Heads(width/2), in[3], []Tensor{in[4], in[4]}),
+				}
+			}
 		}
-	}
-	want := evaluate(t, device.CPU, device.FP32, tensors, bind, inputs...)
-	for _, kind := range []string{device.CPU, testdevice.Engine, testdevice.Plain} {
-		if d := distance(evaluate(t, kind, device.Int8, tensors, bind, inputs...), want); !(d < 0.06) {
-			t.Errorf("%s is off by %g", kind, d)
+		if d := distance(evaluate(t, device.CPU, device.FP32, tensors, bind, inputs...), evaluate(t, testdevice.Plain, device.FP32, tensors, bind, inputs...)); !(d < 1e-4) {
+			t.Errorf("at width %d, off by %g", width, d)
 		}
-	}
-}
-
-func TestFloat16RoundsUpToTheSmallestNormal(t *testing.T) {
-	if got := toFloat16(-(0x1p-14 - 0x1p-26)).Float32(); got != -0x1p-14 {
-		t.Errorf("got %g", got)
 	}
 }
 

@@ -5,31 +5,33 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gomlx/compute/dtypes"
-	"github.com/gomlx/compute/shapes"
-
 	"gavel/model/device"
+	"gavel/model/internal/ops"
 )
 
 // Array is a tensor's values on the device.
 type Array struct {
-	slot   // empty in a dry pass, and once freed
-	device *device.Device
-	shape  shapes.Shape
+	buffer ops.Buffer // nil in a dry pass, and once freed
+	shape  ops.Shape
 	kept   bool
 }
 
 // Dim is the size of an axis.
-func (a *Array) Dim(axis int) int { return a.shape.Dimensions[axis] }
+func (a *Array) Dim(axis int) int { return a.shape.Dims[axis] }
 
 // Bytes is the memory that the array takes.
-func (a *Array) Bytes() int64 { return a.shape.ByteSize() }
+func (a *Array) Bytes() int64 { return 4 * int64(a.shape.Size()) }
 
 // Keep lets the array outlive its pass, until Free.
 func (a *Array) Keep() { a.kept = true }
 
 // Free gives the memory back at once. A second call does nothing.
-func (a *Array) Free() { a.free(a.device) }
+func (a *Array) Free() {
+	if a.buffer != nil {
+		a.buffer.Free()
+		a.buffer = nil
+	}
+}
 
 // Pass is one turn on the device. Its methods do not return errors: the first
 // one ends the pass, and Compute returns it.
@@ -41,6 +43,8 @@ type Pass struct {
 	dry bool
 	// onLoad, if set, is called when a stage's weights have reached the device.
 	onLoad func()
+	// calibrating is set during the pass that calibrates a loader.
+	calibrating *Loader
 }
 
 // failure carries an error from wherever in a pass it arose up to Compute.
@@ -94,17 +98,21 @@ func (p *Pass) Scratch(work func()) {
 // Device is where the pass runs.
 func (p *Pass) Device() *device.Device { return p.device }
 
-func (p *Pass) own(values slot, shape shapes.Shape) *Array {
-	array := &Array{slot: values, shape: shape, device: p.device}
+func (p *Pass) own(buffer ops.Buffer, shape ops.Shape) *Array {
+	array := &Array{buffer: buffer, shape: shape}
 	p.arrays = append(p.arrays, array)
 	return array
 }
 
-// Floats copies values to the device.
-func (p *Pass) Floats(flat []float32, dims ...int) *Array { return upload(p, flat, dims...) }
+// Floats hands values over to the device.
+func (p *Pass) Floats(flat []float32, dims ...int) *Array {
+	return p.upload(flat, ops.Shape{Dims: dims})
+}
 
-// Ints copies values to the device. No dims make a scalar.
-func (p *Pass) Ints(flat []int32, dims ...int) *Array { return upload(p, flat, dims...) }
+// Ints hands values over to the device. No dims make a scalar.
+func (p *Pass) Ints(flat []int32, dims ...int) *Array {
+	return p.upload(flat, ops.Shape{Dims: dims, Ints: true})
+}
 
 // Positions turns positions within the rows of a batch into [rows, slots] for
 // [Tensor.Take]. Spare slots read the batch's first token.
@@ -123,50 +131,48 @@ func (p *Pass) Positions(positions [][]int, shape device.Shape) *Array {
 	return p.Ints(flat, shape.Rows, slots)
 }
 
-func upload[T float32 | int32 | bool](p *Pass, flat []T, dims ...int) *Array {
-	shape := shapes.Make(dtypes.FromGenericsType[T](), dims...)
+func (p *Pass) upload(flat any, shape ops.Shape) *Array {
 	if p.dry {
-		return p.own(slot{}, shape)
+		return p.own(nil, shape)
 	}
-	return p.own(slot{buffer: must(p.device.Backend().BufferFromFlatData(0, flat, shape))}, shape)
+	return p.own(must(p.device.Engine().Upload(flat, shape)), shape)
 }
 
 // Read waits for an fp32 array and copies it from the device.
 func (p *Pass) Read(a *Array) []float32 {
 	flat := make([]float32, a.shape.Size())
-	switch {
-	case a.scratch != nil:
-		copy(flat, a.scratch.Values)
-	case !p.dry:
-		check(a.buffer.ToFlatData(flat))
+	if !p.dry {
+		check(a.buffer.Read(flat))
 	}
 	return flat
 }
 
-func (p *Pass) run(key string, stage *Stage, inputs []*Array, forward Forward) []*Array {
-	check(p.ctx.Err())
-	name, _, _ := strings.Cut(key, " ")
-	var slots []slot
-	for _, input := range inputs {
-		key += fmt.Sprint(input.shape, input.scratch != nil)
-		slots = append(slots, input.slot)
-	}
-	compiled := p.device.Program(key, stage != nil && !stage.loaded, func() device.Program {
-		return compile(p.device, name, stage, inputs, forward)
-	}).(*program)
+// compiled is a program, and the shapes of its results.
+type compiled struct {
+	ops.Program
+	results []ops.Value
+}
 
-	results := make([]slot, len(compiled.shapes))
+// run runs the list that key names for such inputs. pin is as for [device.Device.Program].
+func (p *Pass) run(key string, pin bool, inputs []*Array, weights []*ops.Weight, list func() *ops.List) []*Array {
+	check(p.ctx.Err())
+	buffers := make([]ops.Buffer, len(inputs))
+	for i, input := range inputs {
+		key, buffers[i] = key+fmt.Sprint(input.shape.Dims), input.buffer
+	}
+	program := p.device.Program(key, pin, func() device.Program {
+		l := list()
+		l.Name, _, _ = strings.Cut(key, " ")
+		return compiled{must(p.device.Engine().Compile(l)), l.Results}
+	}).(compiled)
+
+	results := make([]ops.Buffer, len(program.results))
 	if !p.dry {
-		if stage != nil && !p.device.Traits().ConstantWeights {
-			for _, w := range stage.weights {
-				slots = append(slots, slot{buffer: must(w.asBuffer(p.device.Backend()))})
-			}
-		}
-		results = compiled.execute(slots)
+		results = must(program.Run(buffers, weights))
 	}
 	outputs := make([]*Array, len(results))
-	for i, shape := range compiled.shapes {
-		outputs[i] = p.own(results[i], shape)
+	for i, result := range program.results {
+		outputs[i] = p.own(results[i], result.Shape)
 	}
 	return outputs
 }

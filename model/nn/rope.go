@@ -3,7 +3,7 @@ package nn
 import (
 	"math"
 
-	"github.com/gomlx/compute"
+	"gavel/model/internal/ops"
 )
 
 // Rotary makes the tables of rotary position embeddings.
@@ -37,19 +37,6 @@ func (r *Rotary) Table(p *Pass, start, length int) *Array {
 // Rotate turns each pair of dimensions (j, j + width/2) of x, which is
 // [rows, length, heads, size].
 func Rotate(x, table Tensor) Tensor {
-	if y, ok := kernelRotate(x, table); ok {
-		return y
-	}
-	length, half := table.Dim(1), table.Dim(2)
-	cos, sin := table.slice(0, 0, 1).Reshape(length, half), table.slice(0, 1, 2).Reshape(length, half)
-	if y, ok := x.g.fused(x.g.fn.FusedRoPE(x.value(), cos.value(), sin.value(), compute.FusedRoPEConfig{SeqAxis: 1})); ok {
-		return y
-	}
-	cos, sin = cos.Reshape(length, 1, half), sin.Reshape(length, 1, half)
-	a, b := x.slice(-1, 0, half), x.slice(-1, half, 2*half)
-	parts := []Tensor{a.Mul(cos).sub(b.Mul(sin)), b.Mul(cos).Add(a.Mul(sin))}
-	if 2*half < x.Dim(-1) {
-		parts = append(parts, x.slice(-1, 2*half, x.Dim(-1)))
-	}
-	return concat(-1, parts...)
+	x.needs(x.Dim(1) == table.Dim(1) && x.Dim(3) >= 2*table.Dim(2), "RoPE", table)
+	return x.apply(ops.Rotate{}, table)
 }

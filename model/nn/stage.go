@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"gavel/model/device"
+	"gavel/model/internal/ops"
 )
 
 // Forward is the arithmetic of a stage.
@@ -16,9 +16,9 @@ type Forward func(in []Tensor) []Tensor
 // A stage for each layer, rather than one graph for the model, lets all layers
 // of a kind share what XLA compiled, and lets a pass stop between layers.
 type Stage struct {
-	forward   Forward
-	weights   []*weight
-	precision device.Precision
+	forward Forward
+	weights []*ops.Weight
+	format  ops.Format
 	// kind is equal for stages that differ only in their weights' values, and
 	// identity for no two.
 	kind, identity string
@@ -33,21 +33,26 @@ func (s *Scope) Stage(kind string, forward Forward) *Stage {
 	s.loader.stages++
 	signature := []any{kind, s.loader.precision}
 	for _, w := range *s.weights {
-		signature = append(signature, w.name, w.shape)
+		signature = append(signature, strings.TrimPrefix(w.Name, s.prefix), w.Dims, w.Format)
 	}
 	return &Stage{
-		forward: forward, weights: *s.weights, precision: s.loader.precision,
+		forward: forward, weights: *s.weights, format: ops.Format(s.loader.precision),
 		kind: keyOf(signature...), identity: keyOf(kind, stages.Add(1)),
 	}
 }
 
 // Run runs the stage, and returns what its Forward returns.
 func (s *Stage) Run(p *Pass, inputs ...*Array) []*Array {
-	key := s.kind
-	if p.device.Traits().ConstantWeights {
-		key = s.identity
+	key, list := s.identity, func() *ops.List { return traced(s.format, s.weights, inputs, s.forward) }
+	if p.device.Engine().SharesPrograms() {
+		key = s.kind
 	}
-	outputs := p.run(key, s, inputs, s.forward)
+	var outputs []*Array
+	if p.calibrating != nil {
+		outputs = p.runCalibrating(key, list(), inputs)
+	} else {
+		outputs = p.run(key, !s.loaded, inputs, s.weights, list)
+	}
 	if !s.loaded && !p.dry {
 		s.loaded = true
 		if p.onLoad != nil {
@@ -61,27 +66,6 @@ func (s *Stage) Run(p *Pass, inputs ...*Array) []*Array {
 func (s *Stage) Next(p *Pass, x *Array, more ...*Array) *Array {
 	defer x.Free()
 	return s.Run(p, append([]*Array{x}, more...)...)[0]
-}
-
-// compile traces forward for the inputs' shapes. stage is nil if it has no weights.
-func compile(dev *device.Device, name string, stage *Stage, inputs []*Array, forward Forward) *program {
-	g := newGraph(dev, name)
-	in := make([]Tensor, len(inputs))
-	for i, input := range inputs {
-		in[i] = g.input(input.shape, input.scratch != nil)
-	}
-	if stage != nil {
-		g.precision = stage.precision
-	}
-	if stage != nil && g.traits.HalfAttention {
-		g.half = floatType(stage.precision)
-	}
-	if stage != nil && !g.traits.ConstantWeights {
-		for _, w := range stage.weights {
-			g.weights[w] = g.input(w.shape, false)
-		}
-	}
-	return g.finish(forward(in))
 }
 
 func keyOf(parts ...any) string { return strings.TrimSpace(fmt.Sprintln(parts...)) }

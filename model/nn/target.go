@@ -24,13 +24,24 @@ type Target struct {
 	CompileOnDemand bool
 }
 
-// Prepare moves the loader's weights to the device by running first, a small
-// pass through every stage. It then compiles the graphs of the passes in ahead.
-func (t Target) Prepare(ctx context.Context, loader *Loader, first func(*Pass), ahead []func(*Pass)) error {
-	loading := progress.Steps(t.Progress, "loading weights", loader.stages)
+// Passes are what a family runs to get a model ready.
+type Passes struct {
+	// Sample takes ordinary text, with no padding, through every stage once. int8
+	// is calibrated on it.
+	Sample func(*Pass)
+	// First is a small pass through every stage, which moves the weights to the device.
+	First func(*Pass)
+	// Ahead have their graphs compiled.
+	Ahead []func(*Pass)
+}
+
+// Prepare gets the loader's weights ready on the device.
+func (t Target) Prepare(ctx context.Context, loader *Loader, passes Passes) error {
+	ahead, loading := passes.Ahead, progress.Steps(t.Progress, "loading weights", loader.stages)
 	err := Compute(ctx, t.Device, func(p *Pass) {
 		p.onLoad = func() { loading.Add(1) }
-		first(p)
+		loader.calibrate(p, passes.Sample)
+		passes.First(p)
 	}, nil)
 	loading.Done()
 	if err != nil || t.CompileOnDemand || len(ahead) == 0 {
@@ -39,7 +50,7 @@ func (t Target) Prepare(ctx context.Context, loader *Loader, first func(*Pass), 
 	compiling := progress.Steps(t.Progress, "compiling shapes", len(ahead))
 	defer compiling.Done()
 	for _, work := range ahead {
-		pass := &Pass{ctx: ctx, device: t.Device, dry: !t.Device.Traits().CompilesAtFirstRun}
+		pass := &Pass{ctx: ctx, device: t.Device, dry: !t.Device.CompilesAtFirstRun()}
 		if err := t.Device.Do(ctx, func() error { return pass.do(work) }, nil); err != nil {
 			return err
 		}

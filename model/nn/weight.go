@@ -1,87 +1,82 @@
 package nn
 
 import (
-	"github.com/gomlx/compute"
-	"github.com/gomlx/compute/dtypes"
-	"github.com/gomlx/compute/shapes"
+	"gavel/model/internal/ops"
+	"gavel/model/internal/quant"
 )
 
-// weight is a tensor of a checkpoint. It moves to the device when its stage
-// first runs, so a load holds at most one layer twice.
-type weight struct {
-	name  string
-	shape shapes.Shape
-	// fill writes the values into a slice of the shape's type.
-	fill func(flat any)
-
-	// One of these is set once the weight is on the device.
-	constant compute.Value
-	buffer   compute.Buffer
-	host     []float32
+// Store keeps prepared weights from one start to the next.
+type Store interface {
+	// Fill reads what is stored under key into parts. If that is absent or
+	// damaged, it calls prepare to fill them, and stores the result.
+	Fill(key string, parts [][]byte, prepare func())
 }
 
-func (s *Scope) weight(name string, dtype dtypes.DType, dims []int, fill func(flat any)) *weight {
-	w := &weight{name: name, shape: shapes.Make(dtype, dims...), fill: fill}
+// Recipe names the way in which weights are prepared. A Store serves only one.
+const Recipe = quant.Recipe
+
+func (l *Loader) keep(key string, parts [][]byte, prepare func()) {
+	if l.store == nil {
+		prepare()
+	} else {
+		l.store.Fill(key, parts, prepare)
+	}
+}
+
+func (s *Scope) weight(name string, dims []int, format ops.Format, rows func(use func(int, []float32))) *ops.Weight {
+	w := &ops.Weight{
+		Name: s.prefix + name, Shape: ops.Shape{Dims: dims}, Format: format, Rows: rows,
+		Keep: func(_ string, _ [][]byte, prepare func()) { prepare() },
+	}
 	*s.weights = append(*s.weights, w)
 	return w
 }
 
-// vector binds a one-dimensional tensor in fp32, with an offset added.
-func (s *Scope) vector(name string, size int, offset float32) *weight {
+// matrix makes a weight of some rows of a stored matrix, in the scope's precision.
+func (s *Scope) matrix(name string, stored storedMatrix, rows selection) *ops.Weight {
+	w := s.weight(name, []int{rows.count, stored.columns}, ops.Format(s.precision), func(use func(int, []float32)) { stored.eachBlock(rows, use) })
+	if w.Format == ops.Int8 {
+		w.Turn = quant.NewTurn(stored.columns)
+		s.loader.rounded = append(s.loader.rounded, rounded{w, stored, rows})
+	} else if stored.lora == nil {
+		// With no adapter to merge, converting is as quick as reading a copy back.
+		return w
+	}
+	w.Keep = func(form string, parts [][]byte, prepare func()) {
+		if w.Turn != nil {
+			form += w.Turn.ID()
+		}
+		s.loader.keep(keyOf(w.Name, rows.first, stored.lora != nil, w.Format, form), parts, prepare)
+	}
+	return w
+}
+
+// small makes an fp32 weight that fill writes at once.
+func (s *Scope) small(name string, dims []int, fill func(values []float32)) *ops.Weight {
+	return s.weight(name, dims, ops.FP32, func(use func(int, []float32)) {
+		values := make([]float32, ops.Shape{Dims: dims}.Size())
+		fill(values)
+		use(0, values)
+	})
+}
+
+// vector binds a one-dimensional tensor, with an offset added.
+func (s *Scope) vector(name string, size int, offset float32) *ops.Weight {
 	stored := s.tensor(name, size)
-	return s.weight(name, dtypes.Float32, []int{size}, func(flat any) {
+	return s.small(name, []int{size}, func(values []float32) {
 		for i, value := range stored.Float32s() {
-			flat.([]float32)[i] = offset + value
+			values[i] = offset + value
 		}
 	})
 }
 
 // Vector is a one-dimensional weight in fp32.
-type Vector struct{ values *weight }
+type Vector struct{ values *ops.Weight }
 
 // Vector binds the tensor of that name.
 func (s *Scope) Vector(name string, size int) *Vector { return &Vector{s.vector(name, size, 0)} }
 
-// Beside returns the vector in the graph that x belongs to.
-func (v *Vector) Beside(x Tensor) Tensor { return x.g.use(v.values) }
-
-// use returns the weight in this graph, or no tensor for no weight. Unless it is
-// a parameter, it is a constant that all graphs of a Go backend share.
-func (g *graph) use(w *weight) Tensor {
-	if parameter, ok := g.weights[w]; ok || w == nil {
-		return parameter
-	}
-	if w.constant == nil {
-		buffer, flat, err := g.program.device.Backend().NewSharedBuffer(0, w.shape)
-		w.fill(must(flat, err))
-		w.constant = must(g.fn.ConstantFromBuffer(buffer, true))
-	}
-	return Tensor{g, &node{shape: w.shape, value: w.constant, slot: -1}, w.shape}
-}
-
-// onHost returns an fp32 weight for a kernel, or nil for no weight.
-func (w *weight) onHost() []float32 {
-	if w == nil {
-		return nil
-	}
-	if w.host == nil {
-		w.host = make([]float32, w.shape.Size())
-		w.fill(w.host)
-	}
-	return w.host
-}
-
-// asBuffer returns the buffer that is passed to every graph as a parameter.
-func (w *weight) asBuffer(backend compute.Backend) (compute.Buffer, error) {
-	if w.buffer != nil {
-		return w.buffer, nil
-	}
-	flat := dtypes.MakeAnySlice(w.shape.DType, w.shape.Size())
-	w.fill(flat)
-	buffer, err := backend.BufferFromFlatData(0, flat, w.shape)
-	if err != nil {
-		return nil, err
-	}
-	w.buffer = buffer
-	return buffer, nil
+// Beside returns the vector in the stage that x belongs to.
+func (v *Vector) Beside(x Tensor) Tensor {
+	return x.trace.step(ops.Constant{Weight: v.values}, nil, v.values.Dims)[0]
 }

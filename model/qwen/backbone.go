@@ -108,10 +108,7 @@ func (b *Backbone) run(p *nn.Pass, past *State, ids [][]int32, shape device.Shap
 		}
 	}
 	context := map[string][]*nn.Array{
-		fullAttention: {
-			b.rotary.Table(p, past.Tokens, shape.Length),
-			nn.CausalMask(p, shape.Rows, shape.Length, past.Tokens, past.capacity),
-		},
+		fullAttention:   {b.rotary.Table(p, past.Tokens, shape.Length), p.Ints([]int32{int32(past.Tokens)})},
 		linearAttention: {p.Floats(present, shape.Rows, shape.Length, 1), p.Ints([]int32{int32(len(ids[0]))})},
 	}
 	if past.Tokens == 0 && b.config.gated {

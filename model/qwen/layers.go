@@ -75,13 +75,13 @@ func newAttention(s *nn.Scope, c *Config) *attention {
 
 // forward's memory is the keys and values of these tokens alone.
 func (a *attention) forward(x nn.Tensor, context []nn.Tensor) (nn.Tensor, []nn.Tensor) {
-	positions, mask, past := context[0], context[1], context[2:]
+	positions, pastTokens, past := context[0], context[1], context[2:]
 	q, k, v := a.query.Forward(x).Heads(a.headSize), a.key.Forward(x).Heads(a.headSize), a.value.Forward(x).Heads(a.headSize)
 	if a.queryNorm != nil {
 		q, k = a.queryNorm.Forward(q), a.keyNorm.Forward(k)
 	}
 	q, k = nn.Rotate(q, positions), nn.Rotate(k, positions)
-	y := nn.CausalAttention(q, k, v, mask, past).MergeHeads()
+	y := nn.CausalAttention(q, k, v, pastTokens, past).MergeHeads()
 	if a.gate != nil {
 		y = y.Mul(nn.Sigmoid(a.gate.Forward(x)))
 	}

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT TERM
-export GOEXPERIMENT=simd GOWORK=off
+export GOWORK=off
 GOTOOLCHAIN=$(cd "$root" && go env GOVERSION | sed 's/[ -].*//')
 export GOTOOLCHAIN
 

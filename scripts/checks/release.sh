@@ -50,7 +50,7 @@ for prefix in unpacked "installed here"; do
 
 	"${isolated[@]}" "$gavel" doctor --device cpu >doctor.log 2>&1 || fail "$prefix: gavel doctor"
 	holds doctor.log "gavel $version,"
-	holds doctor.log "with vector kernels"
+	holds doctor.log "with cgo"
 
 	start_gavel server "$gavel" serve "$model" --addr 127.0.0.1:0 "${@:2}"
 	[[ $(status_of "$url/") == 200 ]] || fail "$prefix: the playground is not served"

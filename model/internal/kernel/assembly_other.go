@@ -2,13 +2,50 @@
 
 package kernel
 
-func multiplyInt8(*int8Tile)                           { panic(unsupported) }
-func multiplyFloat(*floatTile)                         { panic(unsupported) }
-func multiplyBF16(*floatTile)                          { panic(unsupported) }
-func narrow(_, _ *float32, _ int)                      { panic(unsupported) }
-func hadamard(_, _ *float32, _ int, _ *[Width]float32) { panic(unsupported) }
-func roundBlock(*uint8, *float32, int) float32         { panic(unsupported) }
-func exponentiate(*float32, int, float32) float32      { panic(unsupported) }
-func scale(_, _ *float32, _ int, _ float32)            { panic(unsupported) }
-func spreadAVX2(_, _ *uint8, _ int)                    { panic(unsupported) }
-func coarsenAVX2(_, _ *float32, _ int)                 { panic(unsupported) }
+const (
+	assembled   = false
+	unsupported = "kernel: no Set is supported"
+)
+
+func dotInt8AVX512(_ *int8Tile)                                       { panic(unsupported) }
+func dotInt8AVXVNNI(_ *int8Tile)                                      { panic(unsupported) }
+func multiplyBytesAVX512(_ *byteStrip)                                { panic(unsupported) }
+func multiplyBytesAVX2(_ *byteStrip)                                  { panic(unsupported) }
+func multiplyFloatAVX512(_ *floatTile)                                { panic(unsupported) }
+func multiplyFloatAVX2(_ *floatTile)                                  { panic(unsupported) }
+func dotBF16AVX512(_ *floatTile)                                      { panic(unsupported) }
+func multiplyBF16AVX512(_ *floatTile)                                 { panic(unsupported) }
+func multiplyBF16AVX2(_ *floatTile)                                   { panic(unsupported) }
+func narrowAVX512(_, _ *float32, _ int)                               { panic(unsupported) }
+func narrowAVX2(_, _ *float32, _ int)                                 { panic(unsupported) }
+func coarsenAVX2(_, _ *float32, _ int)                                { panic(unsupported) }
+func coarsenHalvesAVX2(_, _ *float32, _ int)                          { panic(unsupported) }
+func toHalvesAVX2(_ *byte, _ *float32, _ int)                         { panic(unsupported) }
+func fromHalvesAVX2(_ *float32, _ *byte, _ int)                       { panic(unsupported) }
+func turnAVX512(_, _ *float32, _ int, _, _ *float32)                  { panic(unsupported) }
+func turnAVX2(_, _ *float32, _ int, _, _ *float32)                    { panic(unsupported) }
+func longestGroupAVX2(_ *float32, _ int) float32                      { panic(unsupported) }
+func roundBlockAVX512(_ *uint8, _ *float32, _ int, _ float32) float32 { panic(unsupported) }
+func roundBlockAVX2(_ *uint8, _ *float32, _ int, _ float32) float32   { panic(unsupported) }
+func exponentiateAVX512(_ *float32, _ int, _ float32) float32         { panic(unsupported) }
+func exponentiateAVX2(_ *float32, _ int, _ float32) float32           { panic(unsupported) }
+func scaleAVX512(_, _ *float32, _ int, _ float32)                     { panic(unsupported) }
+func scaleAVX2(_, _ *float32, _ int, _ float32)                       { panic(unsupported) }
+func stepDeltaAVX512(_ *deltaStep)                                    { panic(unsupported) }
+func stepDeltaAVX2(_ *deltaStep)                                      { panic(unsupported) }
+func correctAVX2(_, _ *[panelWidth]float32, _, _ float32)             { panic(unsupported) }
+func addAVX2(_, _, _ *float32, _ int)                                 { panic(unsupported) }
+func mulAVX2(_, _, _ *float32, _ int)                                 { panic(unsupported) }
+func addProductAVX2(_, _, _ *float32, _ int)                          { panic(unsupported) }
+func reluAVX2(_, _ *float32, _ int)                                   { panic(unsupported) }
+func sigmoidAVX2(_, _ *float32, _ int, _ bool)                        { panic(unsupported) }
+func geluAVX2(_, _ *float32, _ int)                                   { panic(unsupported) }
+func sumsAVX2(_ *float32, _ int, _ float32) (sum, squares float32)    { panic(unsupported) }
+func normalizeAVX2(_, _, _, _ *float32, _ int, _, _ float32)          { panic(unsupported) }
+func rotateAVX2(_, _, _, _ *float32, _ int)                           { panic(unsupported) }
+func peakAVX2(_ int)                                                  { panic(unsupported) }
+func peakAVX512(_ int)                                                { panic(unsupported) }
+func peakDotsAVXVNNI(_ int)                                           { panic(unsupported) }
+func peakDotsAVX512(_ int)                                            { panic(unsupported) }
+func peakBytesAVX2(_ int)                                             { panic(unsupported) }
+func peakBytesAVX512(_ int)                                           { panic(unsupported) }

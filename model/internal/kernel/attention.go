@@ -5,108 +5,146 @@ import (
 	"unsafe"
 )
 
-// Attention is softmax(q·kᵀ/√Size)·v in fp32, for q as [Rows, Queries, Heads, Size],
-// and k and v as [Rows, Keys, Heads, Size].
+// Attention is softmax(q·kᵀ/√Size)·v in fp32, for Q as [Rows, Queries, Heads, Size],
+// and K and V as [Rows, Keys, KeyHeads, Size].
 type Attention struct {
-	Rows, Queries, Keys, Heads, Size int
-	// Reach is how far from its own position a query sees. Keys means everywhere.
-	Reach int
+	Rows, Queries, Keys, Heads, KeyHeads, Size int
+	// A query sees the keys from Back before its own position to Ahead after it.
+	Back, Ahead int
+
+	Q, K, V      []float32
+	TurnQ, TurnK Rotary
+	// Lengths, if set, is where each row's keys end.
+	Lengths []int32
+	// Every query also sees Past tokens before its row, for which Back must reach.
+	Past         int
+	PastK, PastV []float32
 }
 
-// HeadScratch is one worker's memory. The zero value is ready, and can be reused.
-type HeadScratch struct {
-	// keys is [panel, Size, Width], and values [keys, Size].
-	keys, values          []float32
-	queries, scores, outs []float32
+// gathered is one head's keys and values in the order that tiles read: keys as
+// [panel, Size, panelWidth], and values as [tokens, padded Size].
+type gathered struct {
+	keys, values []float32
+	// The tokens are numbered from first up to end.
+	first, end int
 }
 
 const (
 	// queriesAtOnce share each panel of keys while it is in the first-level cache.
-	queriesAtOnce = 4 * TileRows
+	queriesAtOnce = 4 * tileRows
 	// valuesAtOnce fit that cache too.
 	valuesAtOnce = 128
 )
 
-// Run writes the attention to out, which is shaped like q. A row's keys end at
-// its length. A query that sees none gets zeros. scratch has one for each thread.
-func (a Attention) Run(scratch []HeadScratch, out, q, k, v []float32, lengths []int32) {
-	each(len(scratch), a.Rows*a.Heads, func(worker, task int) {
-		row, head := task/a.Heads, task%a.Heads
-		queries, keys := (row*a.Queries*a.Heads+head)*a.Size, (row*a.Keys*a.Heads+head)*a.Size
-		s, length := &scratch[worker], min(int(lengths[row]), a.Keys)
-		a.gather(s, k[keys:], v[keys:], length)
+// Attend writes the attention to out, which is shaped like Q. A query that sees no
+// key gets zeros.
+func (c *Cores) Attend(a *Attention, out []float32) {
+	c.past = resized(c.past, a.KeyHeads)
+	if a.Past > 0 {
+		c.each(a.KeyHeads, func(w *worker, head int) {
+			a.gather(w, &c.past[head], a.PastK[head*a.Size:], a.PastV[head*a.Size:], Rotary{}, 0, a.Past)
+		})
+	}
+	c.each(a.Rows*a.Heads, func(w *worker, task int) {
+		row, head, length := task/a.Heads, task%a.Heads, a.Keys
+		keyHead := head / (a.Heads / a.KeyHeads)
+		queries, keys := (row*a.Queries*a.Heads+head)*a.Size, (row*a.Keys*a.KeyHeads+keyHead)*a.Size
+		if a.Lengths != nil {
+			length = min(int(a.Lengths[row]), a.Keys)
+		}
+		a.gather(w, &w.own, a.K[keys:], a.V[keys:], a.TurnK, a.Past, length)
+		parts := []*gathered{&c.past[keyHead], &w.own}
+		if a.Past == 0 {
+			parts = parts[1:]
+		}
 		for first := 0; first < a.Queries; first += queriesAtOnce {
-			a.attend(s, out[queries:], q[queries:], first, min(queriesAtOnce, a.Queries-first), length)
+			c.attend(a, w, parts, out[queries:], a.Q[queries:], first, min(queriesAtOnce, a.Queries-first))
 		}
 	})
 }
 
-// gather copies one head's keys and values into the order that tiles read.
-func (a Attention) gather(s *HeadScratch, k, v []float32, length int) {
-	stride, padded := a.Heads*a.Size, roundUp(length, Width)
-	s.keys, s.values = resized(s.keys, padded*a.Size), resized(s.values, length*a.Size)
-	s.queries, s.outs = resized(s.queries, queriesAtOnce*a.Size), resized(s.outs, queriesAtOnce*a.Size)
-	s.scores = resized(s.scores, queriesAtOnce*(padded+Lanes))
-	for key := range length {
-		copy(s.values[key*a.Size:][:a.Size], v[key*stride:])
-		column := s.keys[key/Width*Width*a.Size+key%Width:]
-		for i, value := range k[key*stride:][:a.Size] {
-			column[i*Width] = value
+func (a *Attention) gather(w *worker, g *gathered, k, v []float32, turn Rotary, first, count int) {
+	stride, padded := a.KeyHeads*a.Size, roundUp(a.Size, panelWidth)
+	g.keys, g.values = resized(g.keys, roundUp(count, panelWidth)*a.Size), resized(g.values, count*padded)
+	g.first, g.end = first, first+count
+	// Four keys at a time are turned, and then laid down as columns.
+	w.row = resized(w.row, 4*a.Size)
+	for key := 0; key < count; key += 4 {
+		for i := key; i < min(key+4, count); i++ {
+			values := g.values[i*padded:][:padded]
+			clear(values[copy(values, v[i*stride:][:a.Size]):])
+			turn.apply(w.row[(i-key)*a.Size:][:a.Size], k[i*stride:], i)
+		}
+		columns := g.keys[key/panelWidth*panelWidth*a.Size+key%panelWidth:]
+		k0 := w.row[:a.Size]
+		k1, k2, k3 := w.row[a.Size:][:len(k0)], w.row[2*a.Size:][:len(k0)], w.row[3*a.Size:][:len(k0)]
+		for i := range k0 {
+			four := (*[4]float32)(columns[i*panelWidth:])
+			four[0], four[1], four[2], four[3] = k0[i], k1[i], k2[i], k3[i]
 		}
 	}
 }
 
 // attend does count queries from first on.
-func (a Attention) attend(s *HeadScratch, out, q []float32, first, count, length int) {
+func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, out, q []float32, first, count int) {
+	length, padded := w.own.end, roundUp(a.Size, panelWidth)
 	// An odd number of cache lines keeps the rows of scores in different cache sets.
-	stride, scoreStride := a.Heads*a.Size, roundUp(length, Width)+Lanes
+	stride, scoreStride := a.Heads*a.Size, roundUp(length, panelWidth)+panelWidth+lanes
+	w.queries, w.scores = resized(w.queries, queriesAtOnce*a.Size), resized(w.scores, queriesAtOnce*scoreStride)
 	// seen is the keys that any of the queries from i up to j sees.
 	seen := func(i, j int) (from, to int) {
-		return min(max(first+i-a.Reach, 0), length), min(first+min(j, count)+a.Reach, length)
+		return min(max(a.Past+first+i-a.Back, 0), length), min(a.Past+first+min(j, count)+a.Ahead, length)
 	}
 	for i := range count {
-		copy(s.queries[i*a.Size:][:a.Size], q[(first+i)*stride:])
+		a.TurnQ.apply(w.queries[i*a.Size:][:a.Size], q[(first+i)*stride:], first+i)
 	}
-	from, to := seen(0, count)
 
 	// There is nothing to prefetch, and an unmapped address would be slow.
-	near := uintptr(unsafe.Pointer(&noBias))
-	t := floatTile{rowStride: 4 * a.Size, columnStride: 4 * Width, depth: a.Size, base: &noBias[0], outStride: 4 * scoreStride, ahead: near}
-	for panel := from / Width * Width; panel < to; panel += Width {
-		for i := 0; i < count; i += TileRows {
-			if lo, hi := seen(i, i+TileRows); lo < panel+Width && panel < hi {
-				t.rows, t.columns, t.out = &s.queries[i*a.Size], &s.keys[panel*a.Size], &s.scores[i*scoreStride+panel]
-				multiplyFloat(&t)
+	near := uintptr(unsafe.Pointer(&zeros))
+	t := floatTile{rowStride: 4 * a.Size, columnStride: 4 * panelWidth, depth: a.Size, base: &zeros[0], outStride: 4 * scoreStride, ahead: near}
+	for _, g := range parts {
+		for panel := g.first; panel < g.end; panel += panelWidth {
+			for i := 0; i < count; i += tileRows {
+				if lo, hi := seen(i, i+tileRows); lo < panel+panelWidth && panel < hi {
+					t.rows, t.columns, t.out = &w.queries[i*a.Size], &g.keys[(panel-g.first)*a.Size], &w.scores[i*scoreStride+panel]
+					c.multiplyFloat(&t)
+				}
 			}
 		}
 	}
 
 	var shares [queriesAtOnce]float32
 	for i := range count {
-		scores := s.scores[i*scoreStride:]
-		tileLo, tileHi := seen(i/TileRows*TileRows, (i/TileRows+1)*TileRows)
+		scores := w.scores[i*scoreStride:]
+		tileLo, tileHi := seen(i/tileRows*tileRows, (i/tileRows+1)*tileRows)
 		lo, hi := seen(i, i+1)
 		clear(scores[tileLo:lo])
 		clear(scores[max(lo, hi):tileHi])
 		if lo < hi {
-			shares[i] = 1 / exponentiate(&scores[lo], hi-lo, float32(math.Log2E/math.Sqrt(float64(a.Size))))
+			shares[i] = 1 / c.exponentiate(&scores[lo], hi-lo, float32(math.Log2E/math.Sqrt(float64(a.Size))))
 		}
 	}
 
-	clear(s.outs)
-	t = floatTile{rowStride: 4 * scoreStride, columnStride: 4 * a.Size, baseStride: 4 * a.Size, outStride: 4 * a.Size, ahead: near}
-	for start := from; start < to; start += valuesAtOnce {
-		for i := 0; i < count; i += TileRows {
-			lo, hi := seen(i, i+TileRows)
-			lo, hi = max(lo, start), min(hi, start+valuesAtOnce)
-			for column := 0; lo < hi && column < a.Size; column += Width {
-				t.rows, t.columns, t.depth = &s.scores[i*scoreStride+lo], &s.values[lo*a.Size+column], hi-lo
-				t.base, t.out = &s.outs[i*a.Size+column], &s.outs[i*a.Size+column]
-				multiplyFloat(&t)
+	w.sums = resized(w.sums, queriesAtOnce*padded)
+	clear(w.sums)
+	t = floatTile{rowStride: 4 * scoreStride, columnStride: 4 * padded, baseStride: 4 * padded, outStride: 4 * padded, ahead: near}
+	from, to := seen(0, count)
+	for _, g := range parts {
+		for start := max(from, g.first); start < min(to, g.end); start += valuesAtOnce {
+			for i := 0; i < count; i += tileRows {
+				lo, hi := seen(i, i+tileRows)
+				lo, hi = max(lo, start), min(hi, start+valuesAtOnce, g.end)
+				for column := 0; lo < hi && column < padded; column += panelWidth {
+					t.rows, t.columns, t.depth = &w.scores[i*scoreStride+lo], &g.values[(lo-g.first)*padded+column], hi-lo
+					t.base, t.out = &w.sums[i*padded+column], &w.sums[i*padded+column]
+					c.multiplyFloat(&t)
+				}
 			}
 		}
 	}
 	for i := range count {
-		scale(&out[(first+i)*stride:][:a.Size][0], &s.outs[i*a.Size], a.Size, shares[i])
+		sums := w.sums[i*padded:][:padded]
+		c.scale(&sums[0], &sums[0], padded, shares[i])
+		copy(out[(first+i)*stride:][:a.Size], sums)
 	}
 }

@@ -13,7 +13,7 @@
 	SWAP4(x, Y15); OP Y15, x, x; SWAP2(x, Y15); OP Y15, x, x; SWAP1(x, Y15); OP Y15, x, x
 
 #define WITHIN(at, x) \
-	VMOVUPS at(SI), x; VMULPS at(BX), x, x; \
+	VMOVUPS at(SI), x; VSUBPS at(DX), x, x; VMULPS at(BX), x, x; \
 	SWAP1(x, Y8); VFMADD213PS Y8, Y9, x; SWAP2(x, Y8); VFMADD213PS Y8, Y10, x; SWAP4(x, Y8); VFMADD213PS Y8, Y11, x
 
 #define BUTTERFLY(a, b) \
@@ -22,11 +22,12 @@
 #define LAST_BUTTERFLY(a, b, at) \
 	BUTTERFLY(a, b); VMOVUPS a, at(DI); VMOVUPS b, (128+at)(DI)
 
-TEXT ·hadamardAVX2(SB), NOSPLIT, $0-32
+TEXT ·turnAVX2(SB), NOSPLIT, $0-40
 	MOVQ     out+0(FP), DI
 	MOVQ     in+8(FP), SI
 	MOVQ     n+16(FP), CX
-	MOVQ     signs+24(FP), BX
+	MOVQ     centre+24(FP), DX
+	MOVQ     factor+32(FP), BX
 	SPLAT(0x3f800000, Y12)
 	SPLAT(0xbf800000, Y13)
 	VBLENDPS $0xaa, Y13, Y12, Y9
@@ -41,6 +42,8 @@ run:
 	LAST_BUTTERFLY(Y0, Y4, 0); LAST_BUTTERFLY(Y1, Y5, 32); LAST_BUTTERFLY(Y2, Y6, 64); LAST_BUTTERFLY(Y3, Y7, 96)
 	ADDQ $256, SI
 	ADDQ $256, DI
+	ADDQ $256, DX
+	ADDQ $256, BX
 	SUBQ $64, CX
 	JNZ  run
 	VZEROUPPER
@@ -50,12 +53,12 @@ run:
 #define PACK(OP) \
 	OP Y2, Y1, Y1; VPERMQ $0xd8, Y1, Y1
 
-TEXT ·roundBlockAVX2(SB), NOSPLIT, $0-28
+TEXT ·roundBlockAVX2(SB), NOSPLIT, $0-36
 	MOVQ out+0(FP), DI
 	MOVQ in+8(FP), SI
 	MOVQ n+16(FP), CX
 	SPLAT(0x7fffffff, Y2)
-	SPLAT(0x0da24260, Y0)
+	VBROADCASTSS least+24(FP), Y0
 	XORQ BX, BX
 
 largest:
@@ -68,7 +71,7 @@ largest:
 	SPLAT(0x42fe0000, Y3)
 	VDIVPS  Y0, Y3, Y4
 	VDIVSS  X3, X0, X0
-	VMOVSS  X0, ret+24(FP)
+	VMOVSS  X0, ret+32(FP)
 	SPLAT(0x80808080, Y5)
 	XORQ    BX, BX
 
@@ -88,22 +91,25 @@ round:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadAVX2(SB), NOSPLIT, $0-24
-	MOVQ out+0(FP), DI
-	MOVQ in+8(FP), SI
-	MOVQ n+16(FP), CX
-	SPLAT(0x80808080, Y2)
-	SPLAT(0x01000001, Y3) // 1 and 256
+TEXT ·longestGroupAVX2(SB), NOSPLIT, $0-20
+	MOVQ   in+0(FP), SI
+	MOVQ   n+8(FP), CX
+	VXORPS Y0, Y0, Y0
 
-vector:
-	VPXOR     -16(SI)(CX*1), X2, X1
-	VPMOVSXBW X1, Y1
-	VPMULLW   Y3, Y1, Y1
-	VPSHUFLW  $0xd8, Y1, Y1
-	VPSHUFHW  $0xd8, Y1, Y1
-	VMOVDQU   Y1, -32(DI)(CX*2)
-	SUBQ      $16, CX
-	JNZ       vector
+group:
+	VMOVUPS     -64(SI)(CX*4), Y1
+	VMOVUPS     -32(SI)(CX*4), Y2
+	VMULPS      Y1, Y1, Y1
+	VFMADD231PS Y2, Y2, Y1
+	SWAP4(Y1, Y2)
+	VADDPS      Y2, Y1, Y1
+	SWAP1(Y1, Y2)
+	VADDPS      Y2, Y1, Y1
+	VMAXPS      Y0, Y1, Y0
+	SUBQ        $16, CX
+	JNZ         group
+	ACROSS(VMAXPS, Y0)
+	VMOVSS      X0, ret+16(FP)
 	VZEROUPPER
 	RET
 

@@ -1,5 +1,6 @@
 #include "go_asm.h"
 #include "textflag.h"
+#include "vnni.h"
 
 // AVX2 has 16 registers of half the size, so a tile is done in four parts of 16
 // columns, which R11 counts in bytes. A part's sums are Y0 to Y11, two to a row.
@@ -33,27 +34,25 @@
 #define ZERO(a, b) \
 	VPXOR a, a, a; VPXOR b, b, b
 
-// The product of bytes, VPMADDUBSW, saturates. That of 16 bits is exact, and as
-// fast, since it needs no second step to widen its sums.
-#define INT16_ROW(a, b) \
-	VPMADDWD Y12, Y14, Y15; VPMADDWD Y13, Y14, Y14; VPADDD Y15, a, a; VPADDD Y14, b, b
+#define DOT_ROW(at, sums) \
+	VBROADCASTSS at, Y14; DOT(12, sums); DOT(13, (sums+1))
+
+#define START_AT_OFFSETS(a, b) \
+	VMOVDQU (DI)(R11*1), a; VMOVDQU 32(DI)(R11*1), b
 
 // SCALE turns sums into base + sum·column's scale·row's scale.
 #define SCALE(sums, scales, at) \
-	VPSRAD $8, sums, sums; VCVTDQ2PS sums, sums; VMULPS scales, sums, sums; VFMADD213PS at(R9)(R11*1), Y14, sums
+	VCVTDQ2PS sums, sums; VMULPS scales, sums, sums; VFMADD213PS at(R9)(R11*1), Y14, sums
 
 #define SCALE_ROW(a, b) \
 	VBROADCASTSS (AX), Y14; ADDQ BX, AX; SCALE(a, Y12, 0); SCALE(b, Y13, 32); ADDQ R10, R9
 
-// One shift widens the even weights of a quad, to 256 times their value, and one
-// the odd. spreadAVX2 gives that factor to the odd activations instead.
-TEXT ·multiplyInt8AVX2(SB), NOSPLIT, $0-8
+TEXT ·dotInt8AVXVNNI(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), DX
 	MOVQ $256, R12
 	XORQ R11, R11
 
 part:
-	EACH_ROW(ZERO)
 	MOVQ int8Tile_rows(DX), AX
 	MOVQ int8Tile_rowStride(DX), BX
 	LEAQ (AX)(BX*2), R8
@@ -63,20 +62,19 @@ part:
 	MOVQ int8Tile_quads(DX), CX
 	MOVQ int8Tile_ahead(DX), R13
 	MOVQ int8Tile_aheadStride(DX), R10
+	EACH_ROW(START_AT_OFFSETS)
 
 	PCALIGN $64
 quad:
 	VMOVDQU (SI), Y12
 	VMOVDQU 32(SI), Y13
-	VPSLLW  $8, Y12, Y12
-	VPSLLW  $8, Y13, Y13
-	STEP(INT16_ROW, 0)
-	VMOVDQU (SI), Y12
-	VMOVDQU 32(SI), Y13
-	VPSRAW  $8, Y12, Y12
-	VPSRAW  $8, Y13, Y13
-	STEP(INT16_ROW, 4)
-	NEXT_WORD(8)
+	DOT_ROW((AX), 0)
+	DOT_ROW((AX)(BX*1), 2)
+	DOT_ROW((AX)(BX*2), 4)
+	DOT_ROW((R8), 6)
+	DOT_ROW((R8)(BX*1), 8)
+	DOT_ROW((R8)(BX*2), 10)
+	NEXT_WORD(4)
 	JNZ     quad
 
 	VMOVUPS 256(DI)(R11*1), Y12

@@ -19,23 +19,20 @@
 	MOVL $mask, AX; KMOVW AX, K1; VBLENDMPS Z29, Z30, K1, z
 
 // WITHIN does the butterflies among one vector's lanes: x = ±x + partner.
-#define WITHIN(at, signs, x) \
-	VMULPS at(SI), signs, x; \
+#define WITHIN(at, x) \
+	VMOVUPS at(SI), x; VSUBPS at(DX), x, x; VMULPS at(BX), x, x; \
 	SWAP1(x, Z8); VFMADD213PS Z8, Z20, x; SWAP2(x, Z8); VFMADD213PS Z8, Z21, x; \
 	SWAP4(x, Z8); VFMADD213PS Z8, Z22, x; SWAP8(x, Z8); VFMADD213PS Z8, Z23, x
 
 #define BUTTERFLY(a, b, sum, difference) \
 	VADDPS b, a, sum; VSUBPS b, a, difference
 
-TEXT ·hadamardAVX512(SB), NOSPLIT, $0-32
+TEXT ·turnAVX512(SB), NOSPLIT, $0-40
 	MOVQ    out+0(FP), DI
 	MOVQ    in+8(FP), SI
 	MOVQ    n+16(FP), CX
-	MOVQ    signs+24(FP), BX
-	VMOVUPS (BX), Z16
-	VMOVUPS 64(BX), Z17
-	VMOVUPS 128(BX), Z18
-	VMOVUPS 192(BX), Z19
+	MOVQ    centre+24(FP), DX
+	MOVQ    factor+32(FP), BX
 	SPLAT(0x3f800000, Z30)
 	SPLAT(0xbf800000, Z29)
 	SIGNS(0xaaaa, Z20)
@@ -44,10 +41,10 @@ TEXT ·hadamardAVX512(SB), NOSPLIT, $0-32
 	SIGNS(0xff00, Z23)
 
 run:
-	WITHIN(0, Z16, Z0)
-	WITHIN(64, Z17, Z1)
-	WITHIN(128, Z18, Z2)
-	WITHIN(192, Z19, Z3)
+	WITHIN(0, Z0)
+	WITHIN(64, Z1)
+	WITHIN(128, Z2)
+	WITHIN(192, Z3)
 	BUTTERFLY(Z0, Z1, Z4, Z5)
 	BUTTERFLY(Z2, Z3, Z6, Z7)
 	BUTTERFLY(Z4, Z6, Z0, Z2)
@@ -58,17 +55,19 @@ run:
 	VMOVUPS Z3, 192(DI)
 	ADDQ    $256, SI
 	ADDQ    $256, DI
+	ADDQ    $256, DX
+	ADDQ    $256, BX
 	SUBQ    $64, CX
 	JNZ     run
 	VZEROUPPER
 	RET
 
-TEXT ·roundBlockAVX512(SB), NOSPLIT, $0-28
+TEXT ·roundBlockAVX512(SB), NOSPLIT, $0-36
 	MOVQ out+0(FP), DI
 	MOVQ in+8(FP), SI
 	MOVQ n+16(FP), CX
 	SPLAT(0x7fffffff, Z2) // all but the sign
-	SPLAT(0x0da24260, Z0) // 1e-30, so that zeros divide
+	VBROADCASTSS least+24(FP), Z0
 	XORQ BX, BX
 
 largest:
@@ -82,7 +81,7 @@ largest:
 	SPLAT(0x42fe0000, Z3) // 127
 	VDIVPS  Z0, Z3, Z4
 	VDIVSS  X3, X0, X0
-	VMOVSS  X0, ret+24(FP)
+	VMOVSS  X0, ret+32(FP)
 	SPLAT(128, Z5)
 	XORQ    BX, BX
 

@@ -22,7 +22,6 @@
 // Each of these adds a product to sums.
 #define ADD_FP32(columns, x, sums) VFMADD231PS columns, x, sums
 #define ADD_INT8(columns, x, sums) VPDPBUSD columns, x, sums
-#define ADD_INT16(columns, x, sums) VPMADDWD columns, x, Z31; VPADDD Z31, sums, sums
 
 // STEP multiplies four bytes of each row by Z24 to Z27.
 #define STEP(OP) \
@@ -85,28 +84,6 @@ quad:
 	NEXT_QUAD
 	JNZ quad
 
-	END_INT8_TILE
-	RET
-
-#define OVER_256(a, b, c, d) \
-	VPSRAD $8, a, a; VPSRAD $8, b, b; VPSRAD $8, c, c; VPSRAD $8, d, d
-
-// This widens as multiplyInt8AVX2 does.
-TEXT ·multiplyInt8AVX512(SB), NOSPLIT, $0-8
-	MOVQ t+0(FP), DX
-	START_INT8_TILE
-	EACH_ROW(ZERO)
-
-	PCALIGN $64
-quad:
-	SHIFTED(VPSLLW, $8)
-	STEP(ADD_INT16)
-	SHIFTED(VPSRAW, $8)
-	STEP(ADD_INT16)
-	NEXT_QUAD
-	JNZ quad
-
-	EACH_ROW(OVER_256)
 	END_INT8_TILE
 	RET
 

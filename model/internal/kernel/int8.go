@@ -4,133 +4,128 @@ import (
 	"encoding/binary"
 	"math"
 	"unsafe"
+
+	"gavel/model/internal/quant"
 )
 
-// Matrix is an int8 matrix, packed for the tile kernel.
-//
-// It is cut into panels of Width outputs, and each panel into blocks of inputs.
-// A block holds, for each output: −128 times the sum of its values, which undoes
-// the offset of the unsigned activations; its scale; and its values in fours.
-type Matrix struct {
-	outputs, inputs, block int
-	panelBytes             int
-	packed                 []byte
-}
-
+// After its bias, an int8 panel has its side channels in fp32, and then blocks of
+// inputs. A block holds, for each output: −128 times the sum of its values, which
+// undoes the offset of the unsigned activations; its scale; and its values in fours.
 const (
-	blockHeader = 2 * Width * 4
-	// mostBlock keeps the sums of 16-bit products, up to 256·127² for each input, within 32 bits.
-	mostBlock = 512
+	sideBytes   = 4 * quant.Sides * panelWidth
+	blockHeader = 2 * 4 * panelWidth
 )
 
-// Fits reports whether a matrix with one scale for each block of inputs can be packed.
-func Fits(outputs, inputs, block int) bool {
-	return outputs%Width == 0 && inputs%Width == 0 && block%Lanes == 0 && block <= mostBlock
-}
+func (f Form) blocks() int { return (f.width + f.block - 1) / f.block }
 
-// NewMatrix allocates a matrix that Fits, outside the Go heap: there, weights
-// would let as much garbage again pile up between collections.
-func NewMatrix(outputs, inputs, block int) (*Matrix, error) {
-	m := &Matrix{outputs: outputs, inputs: inputs, block: block}
-	m.panelBytes = inputs*Width + m.blocks()*blockHeader
-	var err error
-	if m.packed, err = allocate(outputs / Width * m.panelBytes); err != nil {
-		return nil, err
+func (c *Cores) setInt8Panel(m *Matrix, panel []byte, rows []float32) {
+	r := m.turn.Round(rows, m.inputs, c.Narrow())
+	head := floatsAt(panel, (biasBytes+sideBytes)/4)
+	for output, offset := range r.Offsets {
+		head[output] += offset
+		for side, value := range r.Side[output*quant.Sides:][:quant.Sides] {
+			head[(1+side)*panelWidth+output] = value
+		}
 	}
-	return m, nil
-}
-
-// Free gives the matrix's memory back.
-func (m *Matrix) Free() { release(&m.packed) }
-
-func (m *Matrix) blocks() int { return (m.inputs + m.block - 1) / m.block }
-
-// Bytes is the packed form, to be stored or filled. It is valid until Free.
-func (m *Matrix) Bytes() []byte { return m.packed }
-
-// SetPanel packs Width outputs from first on. values has a row for each, and
-// scales one for each of a row's blocks.
-func (m *Matrix) SetPanel(first int, values []int8, scales []float32) {
-	panel := m.packed[first/Width*m.panelBytes:][:m.panelBytes]
-	for b := range m.blocks() {
-		size := min(m.block, m.inputs-b*m.block)
-		for output := range Width {
+	panel = panel[biasBytes+sideBytes:]
+	block, blocks := m.block, m.blocks()
+	for b := range blocks {
+		size := min(block, m.width-b*block)
+		for output := range r.Offsets {
 			var sum int32
-			for i, value := range values[output*m.inputs+b*m.block:][:size] {
-				panel[blockHeader+i/4*4*Width+output*4+i%4] = byte(value)
-				sum += int32(value)
+			values := r.Values[output*m.width+b*block:][:size]
+			for i := 0; i < size; i += 4 {
+				quad := (*[4]int8)(values[i:])
+				*(*[4]byte)(panel[blockHeader+i*panelWidth+output*4:]) = *(*[4]byte)(unsafe.Pointer(quad))
+				sum += int32(quad[0]) + int32(quad[1]) + int32(quad[2]) + int32(quad[3])
 			}
 			binary.LittleEndian.PutUint32(panel[output*4:], uint32(-128*sum))
-			binary.LittleEndian.PutUint32(panel[(Width+output)*4:], math.Float32bits(scales[output*m.blocks()+b]))
+			binary.LittleEndian.PutUint32(panel[(panelWidth+output)*4:], math.Float32bits(r.Scales[output*blocks+b]))
 		}
-		panel = panel[blockHeader+size*Width:]
+		panel = panel[blockHeader+size*panelWidth:]
 	}
 }
 
-// Round rounds the rows of x. If signs is set, each run of Width values is first
-// multiplied by signs and Hadamard-transformed.
-func (a *Activations) Round(threads int, x []float32, width, block int, signs *[Width]float32) {
-	const rowsAtOnce = 16
-	a.rows, a.width, a.blocks = len(x)/width, width, (width+block-1)/block
-	// The last tile reads whole rows past the end, and its results for them are dropped.
-	a.values = resized(a.values, roundUp(a.rows, TileRows)*width)
-	a.scales = resized(a.scales, roundUp(a.rows, TileRows)*a.blocks)
-	a.rotated = resized(a.rotated, threads*width)
-	if !dotsInt8 {
-		a.spread = resized(a.spread, 2*len(a.values))
+// roundRow turns and rounds row r of the activations.
+func (c *Cores) roundRow(w *worker, a *Activations, f Form, r int, row []float32) {
+	for i, side := range f.turn.Side {
+		a.words[r*a.wordStride+i] = row[side]
 	}
-	each(threads, (a.rows+rowsAtOnce-1)/rowsAtOnce, func(worker, task int) {
-		for r := task * rowsAtOnce; r < min((task+1)*rowsAtOnce, a.rows); r++ {
-			row := x[r*width:][:width]
-			if signs != nil {
-				rotated := a.rotated[worker*width:][:width]
-				hadamard(&rotated[0], &row[0], width, signs)
-				row = rotated
-			}
-			for b := range a.blocks {
-				a.scales[r*a.blocks+b] = roundBlock(&a.values[r*width+b*block], &row[b*block], min(block, width-b*block))
-			}
-			if !dotsInt8 {
-				spreadAVX2(&a.spread[2*r*width], &a.values[r*width], width)
-			}
+	w.turned = resized(w.turned, f.width)
+	c.turn(&w.turned[0], &row[0], f.width, &f.turn.Centre[0], &f.turn.Factor[0])
+	block, blocks := f.block, f.blocks()
+	for b := range blocks {
+		// Zeros must divide.
+		values, size, least := &w.turned[b*block], min(block, f.width-b*block), float32(1e-30)
+		if c.Narrow() {
+			least += float32(math.Sqrt(float64(longestGroupAVX2(values, size)))) * 127 / quant.MostInputGroup
 		}
-	})
+		a.scales[r*blocks+b] = c.roundBlock(&a.values[r*f.width+b*block], values, size, least)
+	}
 }
 
-// Multiply writes a·mᵀ + bias to out. bias may be nil.
-func (m *Matrix) Multiply(threads int, out []float32, a *Activations, bias []float32) {
-	// So many values stay in the second-level cache beside a panel. Without dot
-	// products they are twice as large, and the CPU's cache is smaller.
+// int8Rows is how many rows stay in the second-level cache beside a panel. That
+// cache is smaller on processors without AVX-512.
+func (s Set) int8Rows(width int) int {
 	cached := 512 << 10
-	if !dotsInt8 {
-		cached /= 4
+	if !s.wide() {
+		cached /= 2
 	}
-	mostRows := max(cached/m.inputs, 10*TileRows)
-	eachPanel(threads, a.rows, mostRows, m.outputs/Width, func(panel, first, end int) {
-		m.multiplyPanel(out, a, bias, panel, first, end, threads)
-	})
+	return min(max(cached/width, 10*tileRows), 512)
 }
 
-func (m *Matrix) multiplyPanel(out []float32, a *Activations, bias []float32, panel, first, end, threads int) {
-	var spill [TileRows * Width]float32
-	packed, column := m.packed[panel*m.panelBytes:][:m.panelBytes], panel*Width
-	values, size := a.values, 1
-	if !dotsInt8 {
-		values, size = a.spread, 2
+// sumInt8Panel is sumFloatPanel for int8. The side channels start the sums.
+func (c *Cores) sumInt8Panel(w *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr) {
+	head := floatsAt(panel, (biasBytes+sideBytes)/4)
+	side := floatTile{
+		rowStride: 4 * a.wordStride, columns: &head[panelWidth], columnStride: 4 * panelWidth, depth: quant.Sides,
+		base: &head[0], outStride: 4 * panelWidth, aheadStride: cacheLine,
 	}
-	t := int8Tile{rowStride: size * a.width, scaleStride: 4 * a.blocks, aheadStride: prefetchStride(end - first)}
-	// Fetch the panel that this worker is likely to take next.
-	t.ahead = uintptr(unsafe.Pointer(&packed[0])) + uintptr(threads*m.panelBytes)
-	for row := first; row < end; row += TileRows {
-		t.out, t.outStride = tileOf(out, m.outputs, row, end, column, &spill)
-		t.base, t.baseStride = biasOf(bias, column), 0
-		for b := range a.blocks {
-			t.rows, t.scales = &values[size*(row*a.width+b*m.block)], &a.scales[row*a.blocks+b]
-			t.block, t.quads = &packed[b*(blockHeader+m.block*Width)], min(m.block, m.inputs-b*m.block)/4
-			multiplyInt8(&t)
-			t.base, t.baseStride = t.out, t.outStride
+	for row := 0; row < count; row += tileRows {
+		side.rows, side.out = &a.words[(first+row)*a.wordStride], &sums[row*panelWidth:][:tileRows*panelWidth][0]
+		side.ahead = next + uintptr(min(row/tileRows*quant.Sides*cacheLine, biasBytes+sideBytes))
+		c.multiplyFloat(&side)
+	}
+	if c.Narrow() {
+		c.addBytes(w, sums, m.Form, panel[biasBytes+sideBytes:], a, first, count, next+biasBytes+sideBytes)
+	} else {
+		c.addDots(sums, m.Form, panel[biasBytes+sideBytes:], a, first, count, next+biasBytes+sideBytes)
+	}
+}
+
+// addBytes takes each block, which stays in the first-level cache, through all the
+// rows. It needs no whole tiles, so a short row costs only what it has.
+func (c *Cores) addBytes(w *worker, sums []float32, f Form, body []byte, a *Activations, first, count int, next uintptr) {
+	block, blocks := f.block, f.blocks()
+	w.offsets = resized(w.offsets, block/lanes*2*panelWidth)
+	s := byteStrip{
+		rowStride: f.width, scaleStride: 4 * blocks, count: count, offsets: &w.offsets[0], sums: &sums[0],
+		aheadStride: prefetchStride(lanes*panelWidth+cacheLine, count),
+	}
+	for b := range blocks {
+		s.rows, s.scales = &a.values[first*f.width+b*block], &a.scales[first*blocks+b]
+		s.block, s.groups, s.ahead = &body[0], min(block, f.width-b*block)/lanes, next
+		if body = body[blockHeader+s.groups*lanes*panelWidth:]; len(body) > 0 {
+			s.ahead = uintptr(unsafe.Pointer(&body[0]))
+		}
+		c.multiplyBytes(&s)
+	}
+}
+
+// addDots takes each tile of rows through all the blocks.
+func (c *Cores) addDots(sums []float32, f Form, body []byte, a *Activations, first, count int, next uintptr) {
+	block, blocks := f.block, f.blocks()
+	t := int8Tile{
+		rowStride: f.width, scaleStride: 4 * blocks, baseStride: 4 * panelWidth, outStride: 4 * panelWidth,
+		ahead: next, aheadStride: prefetchStride(4*panelWidth, roundUp(count, tileRows)/tileRows),
+	}
+	for row := 0; row < count; row += tileRows {
+		t.base, t.out = &sums[row*panelWidth], &sums[row*panelWidth]
+		for b := range blocks {
+			t.rows, t.scales = &a.values[(first+row)*f.width+b*block], &a.scales[(first+row)*blocks+b]
+			t.block, t.quads = &body[b*(blockHeader+block*panelWidth)], min(block, f.width-b*block)/4
+			c.dotInt8(&t)
 			t.ahead += uintptr(t.quads * t.aheadStride)
 		}
 	}
-	unspill(out, m.outputs, first, end, column, &spill)
 }

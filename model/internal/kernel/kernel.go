@@ -1,85 +1,66 @@
-// Package kernel has AVX-512 and AVX2 kernels for the forward pass in int8, bf16
-// and fp32.
+// Package kernel has the x86 kernels of the forward pass, in int8, bf16, fp16 and fp32.
 //
-// The products work on tiles of 6 rows by 64 columns, whose sums fill 24 of
-// AVX-512's 32 registers. The small ops between them are here because a pass that
-// stays with these kernels allocates nothing and keeps one set of threads busy.
-// Package nn has the plain twins, and uses the engine wherever a kernel does not apply.
+// They are assembly, so a plain `go build` has them. Products work on panels of
+// 64 columns, and any other size is padded to that. The GoMLX back end is the
+// plain twin of all of them.
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"fmt"
+	"slices"
 
-// The sets of kernels, by the engine's names for its own. Both read the same
-// packed matrices.
+	"golang.org/x/sys/cpu"
+)
+
+// Set names the instructions that the kernels keep to.
+type Set string
+
+// The sets. Those without VNNI multiply int8 by the byte product.
 const (
-	AVX512 = "AVX512"
-	AVX2   = "AVX2"
+	AVX2       Set = "avx2"
+	AVXVNNI    Set = "avx-vnni"
+	AVX512     Set = "avx512"
+	AVX512VNNI Set = "avx512-vnni"
 )
 
-var set = widestSet()
+// Sets lists them from the slowest in int8 up.
+var Sets = []Set{AVX2, AVX512, AVXVNNI, AVX512VNNI}
 
-// Set names the kernels that this CPU, and this build, run. If it is empty, none
-// may be called.
-func Set() string { return set }
-
-// AVX-512's optional instructions. Without the first, int8 is multiplied in 16
-// bits, and without the second, bf16 in fp32.
-var (
-	dotsInt8 = set == AVX512 && cpu.X86.HasAVX512VNNI
-	dotsBF16 = set == AVX512 && cpu.X86.HasAVX512BF16
-)
-
-const (
-	// TileRows is a tile's rows. A product of fewer costs as much.
-	TileRows = 6
-	// Width is a tile's columns. Matrices and heads must be multiples of it.
-	Width = 64
-	// Lanes is the widest vector's values. All other widths must be multiples of it.
-	Lanes = 16
-	// MostKeySize is the widest key that Delta takes.
-	MostKeySize = 128
-)
-
-// Op is an operation of Map.
-type Op int
-
-// The operations. The first two take two operands.
-const (
-	Add Op = iota
-	Mul
-	ReLU
-	SiLU
-	GELU
-)
-
-// Activations are the rows that a matrix multiplies. The zero value is ready for
-// Round or Copy, and can be reused.
-type Activations struct {
-	rows, width int
-
-	// Round fills these: 8 bits with 128 added, and a scale for each block of each row.
-	blocks  int
-	values  []uint8
-	scales  []float32
-	rotated []float32 // a row for each worker
-	spread  []uint8   // the values in 16 bits, unless dotsInt8
-
-	// Copy fills these.
-	words      []float32
-	wordStride int
+// Supported lists the Sets that this processor runs.
+func Supported() []Set {
+	x := cpu.X86
+	avx2 := assembled && x.HasAVX2 && x.HasFMA
+	avx512 := avx2 && x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL
+	has := map[Set]bool{AVX2: avx2, AVXVNNI: avx2 && x.HasAVXVNNI, AVX512: avx512, AVX512VNNI: avx512 && x.HasAVX512VNNI}
+	return slices.DeleteFunc(slices.Clone(Sets), func(s Set) bool { return !has[s] })
 }
 
-// Delta is the recurrence of Gated DeltaNet, with the shapes of nn.DeltaRule.
-type Delta struct{ Rows, Length, KeyHeads, Heads, KeySize, ValueSize int }
-
-// deltaStep is the arguments of stepDelta.
-type deltaStep struct {
-	state                 *[Width]float32
-	keySize               int
-	query, key, nextKey   *float32
-	update, recalled, out *[Width]float32
-	decay, outScale       float32
+// Check refuses a set that has no such name, or that this processor lacks.
+func (s Set) Check() error {
+	switch supported := Supported(); {
+	case !slices.Contains(Sets, s):
+		return fmt.Errorf("unknown kernels %q: choose auto, avx2, avx-vnni, avx512 or avx512-vnni", s)
+	case !slices.Contains(supported, s):
+		return fmt.Errorf("this processor cannot run the %s kernels: choose from %v", s, append(supported, "auto"))
+	}
+	return nil
 }
+
+func (s Set) wide() bool { return s == AVX512 || s == AVX512VNNI }
+
+// Narrow reports whether int8 must keep to the bounds of the byte product.
+func (s Set) Narrow() bool { return s == AVX2 || s == AVX512 }
+
+// NativeBF16 reports whether bf16 is multiplied as it is, and not widened first.
+func (s Set) NativeBF16() bool { return s == AVX512VNNI && cpu.X86.HasAVX512BF16 }
+
+const (
+	// tileRows by panelWidth sums fill 24 of AVX-512's 32 registers.
+	tileRows   = 6
+	panelWidth = 64
+	// lanes is the values in the widest vector, and in a cache line.
+	lanes = 16
+)
 
 func roundUp(n, step int) int { return (n + step - 1) / step * step }
 

@@ -145,7 +145,7 @@ def calibration(scratch: Scratch) -> Faults:
 
 
 def cache(scratch: Scratch, cached: Cached) -> Faults:
-    """gavel rebuilds an entry that it cannot find or read, so a cache that is left as it was has been used."""
+    """The release prepared weights by another recipe, so its entries must be replaced, once."""
     folder = scratch.widen(cached)
     folder.mkdir(parents=True)
     with tarfile.open(FILES / f"cache-{cached.name}.tar.xz") as archive:
@@ -159,8 +159,12 @@ def cache(scratch: Scratch, cached: Cached) -> Faults:
 
     before = entries()
     answers = json.loads(scratch.gavel(*cached.ask("cache")))["answers"]
-    if changed := {path for path, _ in before ^ entries()}:
-        yield f"{len(changed)} entries were deleted, rebuilt or added"
+    rebuilt = entries()
+    if not rebuilt or {path for path, _ in before} & {path for path, _ in rebuilt}:
+        yield "its entries were not replaced"
+    yield from differences(answers, json.loads(scratch.gavel(*cached.ask("cache")))["answers"], 0)
+    if entries() != rebuilt:
+        yield "a second start rebuilt it again"
     yield from differences(json.loads(scratch.gavel(*cached.ask("off")))["answers"], answers, ROUNDED)
 
 
@@ -172,7 +176,7 @@ def checks(scratch: Scratch, apidiff: Path) -> Iterator[tuple[str, Callable[[], 
         yield f"{name} resumes", partial(resume, scratch, name)
     yield "a calibration gives the same answers", partial(calibration, scratch)
     for cached in CACHED:
-        yield f"the cache of {cached.name} in {cached.precision} is used", partial(cache, scratch, cached)
+        yield f"the cache of {cached.name} in {cached.precision} is rebuilt", partial(cache, scratch, cached)
 
 
 def main(binary: str, apidiff: str) -> int:

@@ -1,5 +1,0 @@
-//go:build !goexperiment.simd
-
-package device
-
-const builtWithSIMD = false

@@ -1,0 +1,134 @@
+package gomlx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+)
+
+// In this file q is [rows, queries, heads, size], and k and v are
+// [rows, keys, key heads, size], each key head serving a run of query heads.
+
+const (
+	// windowBlock is how many queries of a sliding layer attend at a time.
+	windowBlock = 128
+	// mostScores bounds, for each head, the scores that plain attention holds.
+	mostScores = 1 << 22
+	// hiddenScore is finite, so that a padded query that sees no key gives no NaN.
+	hiddenScore = -1e30
+)
+
+// windowAttention lets each block of queries meet only the keys near it, so its
+// cost grows linearly.
+func windowAttention(q, k, v, lengths tensor, reach int) tensor {
+	g, length := q.g, q.dim(1)
+	if max(length, k.dim(1)) <= reach+1 {
+		return attend(q, k, v, lengths, tensor{})
+	}
+	var blocks []tensor
+	for start := 0; start < length; start += windowBlock {
+		end := min(start+windowBlock, length)
+		first, last := max(start-reach, 0), min(end+reach, length)
+		near := matrix(g, end-start, last-first, func(i, j int) bool {
+			distance := start + i - first - j
+			return -reach <= distance && distance <= reach
+		})
+		left := lengths.sub(g.constant([]int32{int32(first)})).binary(g.fn.Max, g.constant([]int32{0}))
+		blocks = append(blocks, attend(q.slice(1, start, end), k.slice(1, first, last), v.slice(1, first, last), left, near))
+	}
+	return concat(1, blocks...)
+}
+
+// causalAttention lays the rows end to end, so that they need no copy of the past
+// each. past is empty, or its number of tokens, its keys and its values.
+func causalAttention(q, k, v tensor, past []tensor) tensor {
+	g, length := q.g, q.dim(1)
+	chain := func(t tensor) tensor { return t.reshape(1, -1, t.dim(2), t.dim(3)) }
+	keys, values, capacity := chain(k), chain(v), 0
+	if len(past) > 0 {
+		keys, values, capacity = concat(1, past[1], keys), concat(1, past[2], values), past[1].dim(1)
+	}
+	first, own := make([]int32, q.dim(0)*length), make([]int32, q.dim(0)*length)
+	for query := range own {
+		first[query], own[query] = int32(capacity+query/length*length), int32(capacity+query)
+	}
+	key := g.made(g.fn.Iota(shapes.Make(dtypes.Int32, len(own), keys.dim(1)), 1))
+	mask := key.binary(g.fn.GreaterOrEqual, g.constant(first, len(own), 1)).binary(g.fn.LogicalAnd, key.binary(g.fn.LessOrEqual, g.constant(own, len(own), 1)))
+	if len(past) > 0 {
+		mask = mask.binary(g.fn.LogicalOr, key.binary(g.fn.LessThan, past[0]))
+	}
+	return attend(chain(q), keys, values, tensor{}, mask).reshape(q.dims()...)
+}
+
+// extend writes more at a position of the past, if there is one, grown to a capacity.
+func extend(more, at tensor, past []tensor, capacity int) tensor {
+	g, room, lacking := more.g, slices.Clone(past), capacity
+	if len(room) > 0 {
+		lacking -= room[0].dim(1)
+	}
+	if lacking > 0 {
+		room = append(room, g.scalar(0).broadcast(1, lacking, more.dim(2), more.dim(3)))
+	}
+	origin := g.constant([]int32{0}).value()
+	return g.made(g.fn.DynamicUpdateSlice(concat(1, room...).value(), more.value(), []compute.Value{origin, at.value(), origin, origin}))
+}
+
+// attend hides the keys from lengths on, and those that the [queries, keys] mask
+// does not show. Either may be missing.
+func attend(q, k, v, lengths, mask tensor) tensor {
+	g := q.g
+	q, k, v = q.as(g.half), k.as(g.half), v.as(g.half)
+	if y, ok := fusedAttention(q, k, v, lengths, mask); ok {
+		return y
+	}
+	var blocks []tensor
+	step := max(mostScores/k.dim(1), windowBlock)
+	for start := 0; start < q.dim(1); start += step {
+		end, shown := min(start+step, q.dim(1)), mask
+		if mask.exists() {
+			shown = mask.slice(0, start, end)
+		}
+		blocks = append(blocks, plainAttention(q.slice(1, start, end), k, v, lengths, shown))
+	}
+	return concat(1, blocks...)
+}
+
+func fusedAttention(q, k, v, lengths, mask tensor) (tensor, bool) {
+	g := q.g
+	if g.traits.CuDNN && (q.dim(1) != k.dim(1) || q.dim(-1) > 128) {
+		return tensor{}, false
+	}
+	config := &compute.ScaledDotProductAttentionConfig{Mask: mask.value(), Scale: 1 / math.Sqrt(float64(q.dim(-1)))}
+	if lengths.exists() {
+		// Padded queries are computed like the others, which keeps them defined.
+		config.QuerySeqLen = g.constant([]int32{int32(q.dim(1))}).broadcast(q.dim(0)).value()
+		config.KeyValueSeqLen = lengths.value()
+	}
+	value, _, err := g.fn.FusedScaledDotProductAttention(q.value(), k.value(), v.value(), compute.AttentionAxesLayoutBSHD, config)
+	y, ok := g.fused(value, err)
+	if !ok {
+		return tensor{}, false
+	}
+	return y.as(dtypes.Float32), true
+}
+
+func plainAttention(q, k, v, lengths, mask tensor) tensor {
+	g := q.g
+	rows, queries, heads, size := q.dim(0), q.dim(1), q.dim(2), q.dim(3)
+	keys, keyHeads := k.dim(1), k.dim(2)
+	headsFirst := func(t tensor) tensor { return t.transpose(0, 2, 1, 3).reshape(rows, keyHeads, -1, size) }
+
+	scores := dot(headsFirst(q), -1, headsFirst(k), -1, 2).scale(1/math.Sqrt(float64(size))).reshape(rows, heads, queries, keys)
+	if lengths.exists() {
+		position := g.made(g.fn.Iota(shapes.Make(dtypes.Int32, rows, 1, 1, keys), 3))
+		scores = scores.where(position.binary(g.fn.LessThan, lengths.reshape(rows, 1, 1, 1)), hiddenScore)
+	}
+	if mask.exists() {
+		scores = scores.where(mask, hiddenScore)
+	}
+	shares := softmax(scores).as(v.shape.DType).reshape(rows, keyHeads, -1, keys)
+	return dot(shares, -1, headsFirst(v), 2, 2).reshape(rows, heads, queries, size).transpose(0, 2, 1, 3)
+}

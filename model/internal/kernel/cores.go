@@ -1,0 +1,111 @@
+package kernel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// linger is how long a helper polls for more work before it sleeps. Most steps of
+// a layer are shorter than waking a thread takes.
+const linger = 200 * time.Microsecond
+
+// Cores runs kernels of one Set on a standing pool of threads, a call at a time.
+// The caller is one of the threads.
+type Cores struct {
+	Set
+	workers []worker
+	past    []gathered
+
+	start sync.Once
+	job   atomic.Pointer[job]
+	wake  chan struct{}
+}
+
+// worker is one thread's memory.
+type worker struct {
+	sums, gates, row, turned, widened []float32
+	offsets                           []int16
+	own                               gathered
+	queries, scores                   []float32
+}
+
+type job struct {
+	do    func(w *worker, task int)
+	count int64
+
+	taken, finished atomic.Int64
+	done            chan struct{}
+}
+
+// NewCores takes a Set that is supported.
+func NewCores(set Set, threads int) *Cores {
+	return &Cores{Set: set, workers: make([]worker, threads), wake: make(chan struct{})}
+}
+
+// Close ends the threads.
+func (c *Cores) Close() { close(c.wake) }
+
+// each runs tasks 0 to count−1. A helper that is late just takes fewer.
+func (c *Cores) each(count int, do func(w *worker, task int)) {
+	c.start.Do(func() {
+		for i := 1; i < len(c.workers); i++ {
+			go c.help(&c.workers[i])
+		}
+	})
+	j := &job{do: do, count: int64(count), done: make(chan struct{})}
+	c.job.Store(j)
+	defer c.job.Store(nil)
+	for range min(len(c.workers), count) - 1 {
+		select {
+		case c.wake <- struct{}{}:
+		default:
+		}
+	}
+	j.work(&c.workers[0])
+	if !soon(func() bool { return j.finished.Load() == j.count }) {
+		<-j.done
+	}
+}
+
+func (j *job) work(w *worker) {
+	for task := j.taken.Add(1) - 1; task < j.count; task = j.taken.Add(1) - 1 {
+		j.do(w, int(task))
+		if j.finished.Add(1) == j.count {
+			close(j.done)
+		}
+	}
+}
+
+func (c *Cores) help(w *worker) {
+	for open := true; open; _, open = <-c.wake {
+		var j, last *job
+		for soon(func() bool { j = c.job.Load(); return j != nil && j != last }) {
+			j.work(w)
+			last = j
+		}
+	}
+}
+
+// soon polls for up to linger, letting other goroutines have the thread meanwhile.
+func soon(ready func() bool) bool {
+	for start := time.Now(); time.Since(start) < linger; runtime.Gosched() {
+		for range 1000 {
+			if ready() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// eachRow is each for rows of a width, handed out in spans of about 32 kB.
+func (c *Cores) eachRow(rows, width int, do func(w *worker, row int)) {
+	span := max(8192/width, 1)
+	c.each((rows+span-1)/span, func(w *worker, task int) {
+		for row := task * span; row < min((task+1)*span, rows); row++ {
+			do(w, row)
+		}
+	})
+}

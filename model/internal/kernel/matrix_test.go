@@ -1,0 +1,187 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gomlx/compute/dtypes/bfloat16"
+
+	"gavel/model/internal/ops"
+	"gavel/model/internal/quant"
+)
+
+func packed(t *testing.T, c *Cores, format ops.Format, turn *quant.Turn, values, bias []float32, inputs int) *Matrix {
+	m, err := c.Pack(&ops.Weight{
+		Shape: ops.Shape{Dims: []int{len(values) / inputs, inputs}}, Format: format, Turn: turn,
+		Keep: func(_ string, _ [][]byte, prepare func()) { prepare() },
+		Rows: func(use func(int, []float32)) {
+			for i, rows := range slices.Collect(slices.Chunk(values, ops.BlockRows*inputs)) {
+				use(i*ops.BlockRows, slices.Clone(rows))
+			}
+		},
+	}, bias)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(m.Free)
+	return m
+}
+
+func multiplied(c *Cores, p Product, x []float32) ([]float32, *Activations) {
+	a, out := new(Activations), make([]float32, len(x)/p.Matrix.inputs*p.Matrix.outputs)
+	c.Prepare(a, p.Matrix.Form, x, nil)
+	c.Multiply(p, out, a)
+	return out, a
+}
+
+func calibrated(random *rand.Rand, inputs int) *quant.Turn {
+	turn := quant.NewTurn(inputs)
+	turn.Calibrate(normals(random, 4*inputs, 1), slices.Repeat([]float64{1}, inputs))
+	return turn
+}
+
+var productSizes = []struct{ rows, outputs, inputs int }{{1, 1, 5}, {6, 128, 128}, {13, 200, 2624}, {1031, 64, 48}, {131, 16, 1040}}
+
+func TestRoundingIsWithinHalfAStepOfTheTurnedValues(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+		const rows, width = 19, 320
+		x, f := normals(random, rows*width, 3), Form{ops.Int8, width, width, 112, calibrated(random, width)}
+		copy(x, f.turn.Centre)
+		var a Activations
+		c.Prepare(&a, f, x, nil)
+		for at := range x {
+			var want float64
+			for j := range quant.Run {
+				from := at/quant.Run*quant.Run + j
+				want += float64(1-2*(bits.OnesCount(uint(at%quant.Run&j))%2)) * float64(f.turn.Factor[from%width]) * float64(x[from]-f.turn.Centre[from%width])
+			}
+			step := a.scales[at/width*f.blocks()+at%width/f.block]
+			if got := (float32(a.values[at]) - 128) * step; !near(got, want, 0.501*float64(step)) || step > 0.2 {
+				t.Fatalf("value %d is %g in steps of %g, want %g", at, got, step, want)
+			}
+		}
+		x[width+5] = float32(math.NaN())
+		if c.Prepare(&a, f, x, nil); !math.IsNaN(float64(a.scales[f.blocks()])) {
+			t.Errorf("a NaN was rounded away, to a scale of %g", a.scales[f.blocks()])
+		}
+	})
+}
+
+// holdToPlainInt8 compares a product with plain loops over the same rounded values.
+func holdToPlainInt8(t *testing.T, c *Cores, turn *quant.Turn, values, bias, x []float32, inputs int) {
+	m, r := packed(t, c, ops.Int8, turn, values, bias, inputs), turn.Round(values, inputs, c.Narrow())
+	out, a := multiplied(c, Product{Matrix: m}, x)
+	block, blocks := m.block, m.blocks()
+	for at, got := range out {
+		row, output := at/m.outputs, at%m.outputs
+		want := float64(bias[output]) + float64(r.Offsets[output])
+		for i, side := range turn.Side {
+			if int(side) < inputs {
+				want += float64(x[row*inputs+int(side)]) * float64(r.Side[output*quant.Sides+i])
+			}
+		}
+		for i := range m.width {
+			input := (float64(a.values[row*m.width+i]) - 128) * float64(a.scales[row*blocks+i/block])
+			want += input * float64(r.Values[output*m.width+i]) * float64(r.Scales[output*blocks+i/block])
+		}
+		if !near(got, want, 1e-5*(1+math.Abs(want))) {
+			t.Fatalf("%d by %d: row %d, output %d is %g, want %g", m.outputs, inputs, row, output, got, want)
+		}
+	}
+}
+
+func TestInt8EqualsPlainLoops(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+		for _, s := range productSizes {
+			holdToPlainInt8(t, c, calibrated(random, s.inputs), normals(random, s.outputs*s.inputs, 0.03), normals(random, s.outputs, 1), normals(random, s.rows*s.inputs, 1), s.inputs)
+		}
+	})
+}
+
+func TestTheLargestSumsNeitherSaturateNorOverflow(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+		const inputs, count = 704, 128
+		turn := quant.NewTurn(inputs)
+		// Rows that turn into few values of one size: each meets itself and its negative.
+		var rows []float32
+		for range count / 2 {
+			row, share := make([]float32, inputs), random.Float64()
+			for i := quant.Run; i < inputs; i++ {
+				if random.Float64() < 2*share {
+					row[i] = 1
+				}
+			}
+			quant.Hadamard(row)
+			for i := range row {
+				row[i] *= turn.Factor[i] / 8
+			}
+			rows = append(rows, row...)
+			for _, value := range row {
+				rows = append(rows, -value)
+			}
+		}
+		holdToPlainInt8(t, c, turn, rows, make([]float32, count), rows, inputs)
+	})
+}
+
+func TestFloatsEqualPlainLoops(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+		for format, round := range map[ops.Format]func(float32) float32{
+			ops.FP32: func(x float32) float32 { return x },
+			ops.BF16: func(x float32) float32 { return bfloat16.FromFloat32(x).Float32() },
+			ops.FP16: func(x float32) float32 { return quant.Float16(x).Float32() },
+		} {
+			for _, s := range productSizes {
+				values, x, bias := normals(random, s.outputs*s.inputs, 0.03), normals(random, s.rows*s.inputs, 1), normals(random, s.outputs, 1)
+				out, _ := multiplied(c, Product{Matrix: packed(t, c, format, nil, values, bias, s.inputs)}, x)
+				for at, got := range out {
+					row, output := at/s.outputs, at%s.outputs
+					want := float64(bias[output])
+					for i := range s.inputs {
+						want += float64(round(x[row*s.inputs+i])) * float64(round(values[output*s.inputs+i]))
+					}
+					if !near(got, want, 2e-5) {
+						t.Fatalf("%+v in %s: row %d, output %d is %g, want %g", s, format, row, output, got, want)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestNarrowingRoundsTiesToEvenAndKeepsNaN(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, _ *rand.Rand) {
+		x := []float32{1 + 0x1p-8, 1 + 0x3p-8, -1 - 0x1p-8 - 0x1p-20, math.Float32frombits(0x7fffffff), lanes - 1: 0}
+		c.narrow(&x[0], &x[0], lanes)
+		value := func(i int) float32 {
+			return bfloat16.FromBits(uint16(math.Float32bits(x[i/2]) >> (i % 2 * 16))).Float32()
+		}
+		if value(0) != 1 || value(1) != 1+0x1p-6 || value(2) != -1-0x1p-7 || !math.IsNaN(float64(value(3))) {
+			t.Errorf("got %g, %g, %g and %g", value(0), value(1), value(2), value(3))
+		}
+	})
+}
+
+func TestAnEpilogueEqualsItsStepsOneByOne(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+		const rows, outputs, inputs = 9, 77, 96
+		for format, turn := range map[ops.Format]*quant.Turn{ops.FP32: nil, ops.Int8: calibrated(random, inputs)} {
+			matrix := func() *Matrix { return packed(t, c, format, turn, normals(random, outputs*inputs, 0.1), nil, inputs) }
+			x := normals(random, rows*inputs, 1)
+			p := Product{matrix(), matrix(), ops.GELU, normals(random, rows*outputs, 1), normals(random, rows*outputs, 1)}
+			got, _ := multiplied(c, p, x)
+			want, _ := multiplied(c, Product{Matrix: p.Matrix}, x)
+			gate, _ := multiplied(c, Product{Matrix: p.Gate}, x)
+			c.Map(ops.GELU, want, want, want)
+			for i := range want {
+				want[i] = float32(want[i]*gate[i]*p.Times[i]) + p.Plus[i]
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%s: got %v, want %v", format, got[:4], want[:4])
+			}
+		}
+	})
+}

@@ -1,0 +1,119 @@
+package quant
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gomlx/compute/dtypes/float16"
+)
+
+// Without dot products of bytes, a processor adds eight products in 16 bits: one
+// pair from each of four quads. These bounds on the length of such a group, with
+// half a step of rounding in each value, keep its sum under 2¹⁵.
+const (
+	MostInputGroup  = 218
+	mostWeightGroup = 146
+)
+
+// Block is how many of a padded width's channels share a scale: about 256, since
+// twice as many raise the error by half. The byte product's coarser steps are
+// made up for with half as many. The number of blocks is even, with which GoMLX
+// applies its zero point exactly.
+func Block(width int, narrow bool) int {
+	size := 256
+	if narrow {
+		size = 128
+	}
+	blocks := 2 * max(1, (width+size)/(2*size))
+	return (width + 16*blocks - 1) / (16 * blocks) * 16
+}
+
+// Rounded is some rows of a matrix in int8. Each field has a part for each row.
+type Rounded struct {
+	Values []int8
+	// Scales has one for each block, Side one for each side channel, and Offsets W·centre.
+	Scales, Side, Offsets []float32
+}
+
+// Round prepares rows of so many inputs. narrow keeps to the bounds of the byte product.
+func (t *Turn) Round(rows []float32, inputs int, narrow bool) Rounded {
+	width := len(t.Factor)
+	r := Rounded{Values: make([]int8, 0, len(rows)/inputs*width)}
+	inverse, turned := make([]float32, width), make([]float32, width)
+	for i, factor := range t.Factor {
+		if factor != 0 {
+			inverse[i] = 1 / (Run * factor)
+		}
+	}
+	for row := range slices.Chunk(rows, inputs) {
+		clear(turned[copy(turned, row):])
+		for _, side := range t.Side {
+			r.Side = append(r.Side, turned[side])
+		}
+		var offset float64
+		for i, value := range row {
+			offset += float64(value * t.Centre[i])
+			turned[i] = value * inverse[i]
+		}
+		r.Offsets = append(r.Offsets, float32(offset))
+		Hadamard(turned)
+		for block := range slices.Chunk(turned, Block(width, narrow)) {
+			// GoMLX keeps scales in 16 bits, so round by the scale that it will use.
+			// The margins keep that from falling below the least step.
+			scale := Float16(leastStep(block, narrow)*1.001 + 0x1p-24).Float32()
+			for _, value := range block {
+				r.Values = append(r.Values, int8(math.RoundToEven(float64(value/scale))))
+			}
+			r.Scales = append(r.Scales, scale)
+		}
+	}
+	return r
+}
+
+// leastStep compares sizes by their bits, which is quick, and lets a NaN win.
+func leastStep(block []float32, narrow bool) float32 {
+	size := func(value float32) uint32 { return math.Float32bits(value) & math.MaxInt32 }
+	var largest, longest uint32
+	for _, value := range block {
+		largest = max(largest, size(value))
+	}
+	for start := 0; narrow && start < len(block); start += 16 {
+		group := (*[16]float32)(block[start:])
+		for lane := 0; lane < 4; lane += 2 {
+			var squares float32
+			for i := lane; i < 15; i += 4 {
+				a, b := group[i], group[i+1]
+				// A pair is added with saturation, on inputs of up to 255.
+				largest, squares = max(largest, size(a+b)), squares+a*a+b*b
+			}
+			longest = max(longest, size(squares))
+		}
+	}
+	return max(math.Float32frombits(largest)/127, float32(math.Sqrt(float64(math.Float32frombits(longest))))/mostWeightGroup)
+}
+
+// Hadamard multiplies each run of values by the matrix of ±1.
+func Hadamard(values []float32) {
+	for start := 0; start < len(values); start += Run {
+		run := (*[Run]float32)(values[start:])
+		// Each sweep does two of the six levels.
+		for step := 1; step < Run; step *= 4 {
+			for first := 0; first < Run; first += 4 * step {
+				for i := first; i < first+step; i++ {
+					p, q, r, s := &run[i%Run], &run[(i+step)%Run], &run[(i+2*step)%Run], &run[(i+3*step)%Run]
+					a, b, c, d := *p+*q, *p-*q, *r+*s, *r-*s
+					*p, *q, *r, *s = a+c, b+d, a-c, b-d
+				}
+			}
+		}
+	}
+}
+
+// Float16 mends the library's rounding, which turns the values just under the
+// smallest normal number into 0.
+func Float16(value float32) float16.Float16 {
+	if size := max(value, -value); 0x1p-14-0x1p-25 <= size && size < 0x1p-14 {
+		value = float32(math.Copysign(0x1p-14, float64(value)))
+	}
+	return float16.FromFloat32(value)
+}
