@@ -133,11 +133,11 @@ func TestAModelThatWillNotFitSaysWhatWould(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if got := (room{kev9B, 20e9}); got.mostFaithful(onCPU) != device.BF16 || got.guardFor(true) != "" {
-		t.Errorf("20 GB gives %s and the guard %q", got.mostFaithful(onCPU), got.guardFor(true))
+	if got := (room{kev9B, 20e9}); got.mostFaithful(onCPU) != device.BF16 || got.guardFor(device.FP16) != "" {
+		t.Errorf("20 GB gives %s and the guard %q", got.mostFaithful(onCPU), got.guardFor(device.FP16))
 	}
-	if roomy := (room{kev9B, 40e9}); roomy.guardFor(true) != device.BF16 || roomy.guardFor(false) != device.FP32 {
-		t.Error("the guard is not bf16 where that is native, and fp32 elsewhere")
+	if roomy := (room{kev9B, 40e9}); roomy.guardFor(device.FP16) != device.FP16 || (room{kev9B, 30e9}).guardFor(device.FP32) != device.BF16 || roomy.guardFor(device.FP32) != device.FP32 {
+		t.Error("the guard is not the careful precision where that fits, and bf16 elsewhere")
 	}
 }
 
@@ -207,8 +207,8 @@ func TestTheProbeMeasuresErrorAndKeepsToItsTime(t *testing.T) {
 		}
 		return Open(ctx, tiny.Dir("laya-english"), Options{Device: device.CPU, Precision: string(precision)})
 	}
-	got := must(probe(t.Context(), load, "fp32", []device.Precision{"fp32", "fp16", "int8", "slow", "bf16"}, nil)).Trials
-	if len(got) != 3 || got["fp32"].Error != 0 || got["fp16"].Error == 0 || got["int8"].Error < 4*got["fp16"].Error {
+	got := must(probe(t.Context(), load, "fp32", []device.Precision{"fp32", "bf16", "int8", "slow", "fp16"}, nil)).Trials
+	if len(got) != 3 || got["fp32"].Error != 0 || got["bf16"].Error == 0 || got["int8"].Error <= got["bf16"].Error {
 		t.Errorf("got %+v", got)
 	}
 	// This checkpoint has English Laya's temperatures.

@@ -20,6 +20,9 @@ func memoryNeeded(matrixValues int64, precisions ...device.Precision) int64 {
 	var matrices int64
 	for _, precision := range precisions {
 		matrices += matrixValues * precision.Bytes()
+		if precision == device.Int8 {
+			matrices += matrixValues / 8 // its scales and side channels
+		}
 	}
 	return matrices + matrices/16 + runtime
 }

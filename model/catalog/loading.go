@@ -124,7 +124,7 @@ func (l *loading) measure(ctx context.Context, fallback device.Precision) (plan,
 		return plan{precision: fallback, reason: "it is the most faithful that fits, and no lower one would be faster here"}, nil
 	}
 	result, err := l.probed(ctx, fallback, candidates)
-	guard := l.room.guardFor(l.device.FastBF16())
+	guard := l.room.guardFor(l.device.Careful())
 	if l.options.Guard == Off {
 		guard = ""
 	}
@@ -145,7 +145,7 @@ func (l *loading) noRoomForGuard() error {
 
 // guardInt8 is for a user who asked for both: only the error is measured.
 func (l *loading) guardInt8(ctx context.Context) (plan, error) {
-	guard := l.room.guardFor(l.device.FastBF16())
+	guard := l.room.guardFor(l.device.Careful())
 	if guard == "" {
 		return plan{}, l.noRoomForGuard()
 	}

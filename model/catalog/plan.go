@@ -50,10 +50,10 @@ func (r room) mostFaithful(offered []device.Precision) device.Precision {
 }
 
 // guardFor is the precision in which int8's close calls can run, or empty if none fits.
-func (r room) guardFor(fastBF16 bool) device.Precision {
+func (r room) guardFor(careful device.Precision) device.Precision {
 	switch {
-	case !fastBF16 && r.fits(device.Int8, device.FP32):
-		return device.FP32
+	case r.fits(device.Int8, careful):
+		return careful
 	case r.fits(device.Int8, device.BF16):
 		return device.BF16
 	default:

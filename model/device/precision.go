@@ -65,9 +65,15 @@ func (d *Device) FastPrecisions() []Precision {
 	return fast
 }
 
-// FastBF16 reports whether bf16 is at least as fast as fp32 here. gavel's own
-// kernels widen it at little cost.
-func (d *Device) FastBF16() bool { return d.NativeBF16() || d.kernels != "" }
+// Careful is the precision in which to settle close calls. On gavel's kernels fp16
+// rounds only the weights, and is as fast as fp32 in half the memory. bf16 would
+// change some close calls itself.
+func (d *Device) Careful() Precision {
+	if d.kernels != "" {
+		return FP16
+	}
+	return FP32
+}
 
 // NativeBF16 reports whether bf16 is faster than fp32 here, and not only smaller.
 func (d *Device) NativeBF16() bool {

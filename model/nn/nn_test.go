@@ -15,6 +15,7 @@ import (
 	"gavel/internal/testdevice"
 	"gavel/model/device"
 	"gavel/model/internal/ops"
+	"gavel/model/internal/quant"
 	"gavel/weights"
 )
 
@@ -277,6 +278,10 @@ func TestFloatProductsEqualTheirTwins(t *testing.T) {
 		}
 	}
 	for _, precision := range []device.Precision{device.FP32, device.BF16, device.FP16} {
+		// The kernels leave the input of an fp16 product as it is.
+		for i := 0; precision == device.FP16 && i < len(x.floats); i++ {
+			x.floats[i] = quant.Float16(x.floats[i]).Float32()
+		}
 		if d := distance(evaluate(t, device.CPU, precision, tensors, bind, x), evaluate(t, testdevice.Plain, precision, tensors, bind, x)); !(d < 2e-5) {
 			t.Errorf("%s is off its plain twin by %g", precision, d)
 		}

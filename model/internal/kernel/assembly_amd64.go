@@ -35,13 +35,10 @@ func narrowAVX512(out, in *float32, n int)
 //go:noescape
 func narrowAVX2(out, in *float32, n int)
 
-// coarsenAVX2 rounds to bf16, and coarsenHalvesAVX2 to fp16, but both write fp32.
+// coarsenAVX2 rounds to bf16, but writes fp32.
 //
 //go:noescape
 func coarsenAVX2(out, in *float32, n int)
-
-//go:noescape
-func coarsenHalvesAVX2(out, in *float32, n int)
 
 //go:noescape
 func toHalvesAVX2(out *byte, in *float32, n int)

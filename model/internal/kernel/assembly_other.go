@@ -19,7 +19,6 @@ func multiplyBF16AVX2(_ *floatTile)                                   { panic(un
 func narrowAVX512(_, _ *float32, _ int)                               { panic(unsupported) }
 func narrowAVX2(_, _ *float32, _ int)                                 { panic(unsupported) }
 func coarsenAVX2(_, _ *float32, _ int)                                { panic(unsupported) }
-func coarsenHalvesAVX2(_, _ *float32, _ int)                          { panic(unsupported) }
 func toHalvesAVX2(_ *byte, _ *float32, _ int)                         { panic(unsupported) }
 func fromHalvesAVX2(_ *float32, _ *byte, _ int)                       { panic(unsupported) }
 func turnAVX512(_, _ *float32, _ int, _, _ *float32)                  { panic(unsupported) }

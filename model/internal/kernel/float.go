@@ -59,13 +59,12 @@ func (c *Cores) setFloatPanel(m *Matrix, panel []byte, rows []float32) {
 	}
 }
 
-// copyRow rounds a row to the format, and keeps it as wide as the kernels read it.
+// copyRow keeps a row as wide as the kernels read it. Rounding it to fp16 would
+// save nothing, and could overflow.
 func (c *Cores) copyRow(words, row []float32, format ops.Format) {
 	switch {
-	case format == ops.FP32:
+	case format != ops.BF16:
 		copy(words, row)
-	case format == ops.FP16:
-		coarsenHalvesAVX2(&words[0], &row[0], len(row))
 	case c.NativeBF16():
 		c.narrow(&words[0], &row[0], len(row))
 	default:

@@ -141,7 +141,11 @@ func TestFloatsEqualPlainLoops(t *testing.T) {
 					row, output := at/s.outputs, at%s.outputs
 					want := float64(bias[output])
 					for i := range s.inputs {
-						want += float64(round(x[row*s.inputs+i])) * float64(round(values[output*s.inputs+i]))
+						input := x[row*s.inputs+i]
+						if format == ops.BF16 {
+							input = round(input)
+						}
+						want += float64(input) * float64(round(values[output*s.inputs+i]))
 					}
 					if !near(got, want, 2e-5) {
 						t.Fatalf("%+v in %s: row %d, output %d is %g, want %g", s, format, row, output, got, want)

@@ -230,19 +230,6 @@ vector:
 	STORE(Y0)
 	NEXT
 
-TEXT ·coarsenHalvesAVX2(SB), NOSPLIT, $0-24
-	MOVQ out+0(FP), DI
-	MOVQ in+8(FP), SI
-	MOVQ n+16(FP), CX
-	XORQ BX, BX
-
-vector:
-	VMOVUPS (SI)(BX*4), Y0
-	VCVTPS2PH $0, Y0, X0
-	VCVTPH2PS X0, Y0
-	STORE(Y0)
-	NEXT
-
 TEXT ·correctAVX2(SB), NOSPLIT, $0-24
 	MOVQ update+0(FP), DI
 	MOVQ recalled+8(FP), SI
