@@ -25,7 +25,7 @@ const largeEncoder = `{"model_type": "modernbert", "vocab_size": 512, "num_hidde
 var cells = []struct {
 	name         string
 	rows, tokens int
-}{{"short", 1, 57}, {"route", 1, 360}, {"multi", 5, 270}}
+}{{"short", 1, 50}, {"route", 1, 353}, {"multi", 5, 271}}
 
 // measure times the cells on seeded weights, so it needs no download.
 func (d *doctor) measure(ctx context.Context, encoder string) error {

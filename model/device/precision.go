@@ -66,8 +66,8 @@ func (d *Device) FastPrecisions() []Precision {
 }
 
 // Careful is the precision in which to settle close calls. On gavel's kernels fp16
-// rounds only the weights, and is as fast as fp32 in half the memory. bf16 would
-// change some close calls itself.
+// rounds only the weights, and is nearly as fast as fp32 in half the memory. bf16
+// would change some close calls itself.
 func (d *Device) Careful() Precision {
 	if d.kernels != "" {
 		return FP16

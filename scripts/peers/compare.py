@@ -30,6 +30,7 @@ def new_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     counts = ", ".join(f"{name} ({section.limit})" for name, section in SECTIONS.items())
     parser.add_argument("--gavel", type=Path, required=True, help="the binary")
+    parser.add_argument("--baseline", type=Path, help="an earlier binary, to time beside it")
     parser.add_argument("--laya", type=folder, help="a Laya checkpoint, such as the stand-in")
     parser.add_argument("--kev", type=folder, help="a checkpoint of Kev 0.8B's shape")
     parser.add_argument("--kev-9b", type=folder, help="a checkpoint of Kev 9B's shape")
@@ -51,7 +52,8 @@ def main() -> None:
     chosen = [] if args.only == "none" else names(args.only, list(SECTIONS), parser) if args.only else possible
     if lacking := [name for name in chosen if name not in possible]:
         parser.error(f"{lacking[0]} needs --{SECTIONS[lacking[0]].model.replace('_', '-')}")
-    run = Run(args.gavel.resolve(), args.laya, args.kev, args.kev_9b, args.out, names(args.peers, PEERS, parser))
+    peers = names(args.peers, PEERS, parser)
+    run = Run(args.gavel.resolve(), args.laya, args.kev, args.kev_9b, args.out, peers, args.baseline)
 
     # Unwind on a request to end too, so that no server is left running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -7,13 +7,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import exports
-import peak
 import servers
 from servers import Recipe, Server
 
@@ -44,6 +43,7 @@ class Run:
     kev_9b: Path | None
     out: Path
     peers: list[str]
+    baseline: Path | None
 
     def need(self, name: str) -> Path:
         folder: Path | None = getattr(self, name)
@@ -52,6 +52,14 @@ class Run:
 
     def gavel(self, name: str = "gavel", *flags: str, model: str = "laya") -> Recipe:
         return servers.gavel(name, self.binary, self.need(model), *flags)
+
+    def with_baseline(self, *flags: str, model: str = "laya", avx2: bool = False) -> list[Recipe]:
+        """Return gavel and, if there is one, the earlier build. That one may lack --kernels, and has its own cache."""
+        recipes = [self.gavel("gavel", *flags, *["--kernels=avx2"] * avx2, model=model)]
+        if self.baseline:
+            recipe = servers.gavel("baseline", self.baseline, self.need(model), *flags, f"--cache-dir={self.out}/cache")
+            recipes.append(replace(recipe, variables={"GODEBUG": "cpu.avx512f=off"} if avx2 else {}))
+        return recipes
 
     def laya_peers(self, names: list[str]) -> list[Recipe]:
         wanted = [name for name in names if name in self.peers]
@@ -95,16 +103,26 @@ def examples(folder: str, states: list[Any], request: Facts) -> list[object]:
 
 
 def route(run: Run, limit: int) -> Facts:
-    ours = [run.gavel(), run.gavel("gavel-fp32", "--precision=fp32")]
+    ours = [*run.with_baseline(), run.gavel("gavel-fp32", "--precision=fp32")]
     return run.side_by_side("route", "route", ours + run.laya_peers(PEERS), limit)
 
 
 def short(run: Run, limit: int) -> Facts:
-    return run.side_by_side("short", "short", [run.gavel(), *run.laya_peers(PEERS)], limit)
+    return run.side_by_side("short", "short", [*run.with_baseline(), *run.laya_peers(PEERS)], limit)
 
 
 def multi(run: Run, limit: int) -> Facts:
-    return run.side_by_side("multi", "multi", [run.gavel(), *run.laya_peers(["laya-serve"])], limit)
+    return run.side_by_side("multi", "multi", [*run.with_baseline(), *run.laya_peers(["laya-serve"])], limit)
+
+
+def on_avx2(cell: str) -> Callable[[Run, int], Facts]:
+    return lambda run, limit: run.side_by_side(f"avx2-{cell}", cell, run.with_baseline(avx2=True), limit)
+
+
+def kev_in_int8(cell: str) -> Callable[[Run, int], Facts]:
+    return lambda run, limit: run.side_by_side(
+        f"kev-int8-{cell}", cell, run.with_baseline("--precision=int8", model="kev"), limit
+    )
 
 
 def xla(run: Run, limit: int) -> Facts:
@@ -169,10 +187,6 @@ def kev_9b(run: Run, limit: int) -> Facts:
         return {"peak": server.peak_resident()}
 
 
-def cores(run: Run, _: int) -> Facts:
-    return {"peaks": peak.measure(), "operations_per_token": peak.operations_per_token(run.need("laya"))}
-
-
 def drift(run: Run, limit: int) -> Facts:
     """Extend the file for this many questions, with one server running at a time."""
     path = run.out / f"drift-{limit}.jsonl"
@@ -197,15 +211,18 @@ class Section:
 
 SECTIONS = {
     "start": Section(start, 3),
-    "cores": Section(cores, 1),
     "route": Section(route, 16),
     "short": Section(short, 40),
     "multi": Section(multi, 5),
+    "avx2-route": Section(on_avx2("route"), 16),
+    "avx2-multi": Section(on_avx2("multi"), 5),
     "xla": Section(xla, 5),
     "long": Section(long, 2),
     "memory": Section(memory, 4),
     "drift": Section(drift, 100),
     "kev": Section(kev, 6, "kev"),
+    "kev-int8-route": Section(kev_in_int8("route"), 6, "kev"),
+    "kev-int8-short": Section(kev_in_int8("short"), 20, "kev"),
     "kev-multi": Section(kev_multi, 8, "kev"),
     "kev-9b": Section(kev_9b, 2, "kev_9b"),
 }

@@ -122,11 +122,18 @@ class Results:
 
         faithful = "against the fastest faithful peer"
         rows = [
-            faster("Laya `route` against `laya-serve`'s default", 6, "route", "laya-serve"),
+            faster("Laya `route` against the baseline", 1.2, "route", "baseline"),
+            faster("Laya `short` against it", 1.4, "short", "baseline"),
+            faster("Laya `multi` against it", 1.4, "multi", "baseline"),
+            faster("Laya `route` against it, both held to AVX2", 1.5, "avx2-route", "baseline"),
+            faster("Laya `multi` against it, both held to AVX2", 1.5, "avx2-multi", "baseline"),
+            faster("Kev `route` against it, in int8", 1.3, "kev-int8-route", "baseline"),
+            faster("Kev `short` against it, in int8", 1.8, "kev-int8-short", "baseline"),
+            faster("Laya `route` against `laya-serve`'s default", 8, "route", "laya-serve"),
             faster("Laya `multi` against it", 6, "multi", "laya-serve"),
             faster("Laya `short` against it", 5, "short", "laya-serve"),
-            row(f"`route` {faithful}", lambda: self.against_faithful("route"), "at least", 1.7, "×"),
-            row(f"`short` {faithful}", lambda: self.against_faithful("short"), "at least", 1.25, "×"),
+            row(f"`route` {faithful}", lambda: self.against_faithful("route"), "at least", 2.2, "×"),
+            row(f"`short` {faithful}", lambda: self.against_faithful("short"), "at least", 1.4, "×"),
             faster("fp32 against ONNX Runtime's fp32, `route`", 1.2, "route", "onnxruntime-fp32", "gavel-fp32"),
             faster("fp32 against `laya-serve`, `route`", 2, "route", "laya-serve", "gavel-fp32"),
             faster("XLA fp32 against `laya-serve`, `route`", 1.5, "xla", "laya-serve", "gavel-xla-fp32"),
@@ -161,22 +168,6 @@ class Results:
         drift = ["drift questions", "changed, ties left out", "mean move", "p99", "largest", "verdict"]
         return markdown(["Laya server", *(f"`{cell}` ms" for cell in cells), *drift], rows)
 
-    def shares(self) -> str:
-        try:
-            cores = self.facts("cores")
-        except Missing:
-            return f"The share of the cores' peak is {NOT_MEASURED}."
-        rows = []
-        for cell, name in [("short", "gavel"), ("route", "gavel"), ("multi", "gavel"), ("route", "gavel-fp32")]:
-            if result := self.timed(cell).get(name):
-                server = self.server(cell, name)
-                rate = cores["operations_per_token"] * result["mean_input_tokens"] / (server_ms(result) / 1000)
-                most = cores["peaks"].get(server["precision"])
-                guard = f"{result['rechecked']:.0%} in {server['guard']}" if result["rechecked"] is not None else "off"
-                share = [f"{most / GB:,.0f}", f"{rate / most:.0%}"] if most else ["unknown", "unknown"]
-                rows.append([f"`{cell}`", server["precision"], guard, f"{rate / GB:,.0f}", *share])
-        return markdown(["cell", "precision", "run again by the guard", "GOP/s", "cores' peak", "share"], rows)
-
     def method(self) -> str:
         headers = [parsed["runs"][0]["header"] for parsed in self.reports.values()]
         machines = {f"{h['hardware']['cpu']}, {h['hardware']['cores']} cores, gavel {h['gavel']}" for h in headers}
@@ -193,4 +184,4 @@ class Results:
 
 def assemble(binary: Path, folder: Path) -> str:
     results = Results(binary, folder)
-    return "\n\n".join([results.targets(), results.peers(), results.shares(), results.method()]).strip()
+    return "\n\n".join([results.targets(), results.peers(), results.method()]).strip()
