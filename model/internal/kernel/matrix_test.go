@@ -128,12 +128,14 @@ func TestTheLargestSumsNeitherSaturateNorOverflow(t *testing.T) {
 }
 
 func TestFloatsEqualPlainLoops(t *testing.T) {
-	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+	inEachSet(t, func(t *testing.T, c *Cores, _ *rand.Rand) {
 		for format, round := range map[ops.Format]func(float32) float32{
 			ops.FP32: func(x float32) float32 { return x },
 			ops.BF16: func(x float32) float32 { return bfloat16.FromFloat32(x).Float32() },
 			ops.FP16: func(x float32) float32 { return quant.Float16(x).Float32() },
 		} {
+			// Seeded here, since the order of the formats varies.
+			random := rand.New(rand.NewPCG(5, 5))
 			for _, s := range productSizes {
 				values, x, bias := normals(random, s.outputs*s.inputs, 0.03), normals(random, s.rows*s.inputs, 1), normals(random, s.outputs, 1)
 				out, _ := multiplied(c, Product{Matrix: packed(t, c, format, nil, values, bias, s.inputs)}, x)
