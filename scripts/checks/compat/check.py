@@ -155,7 +155,7 @@ def cache(scratch: Scratch, cached: Cached) -> Faults:
             (folder / member.name).write_bytes(entry.read())
 
     def entries() -> set[tuple[Path, int]]:
-        return {(path, path.stat().st_ino) for path in (scratch.folder / "cache").rglob("*") if path.is_file()}
+        return {(path, path.stat().st_ino) for path in folder.parent.rglob("*") if path.is_file()}
 
     before = entries()
     answers = json.loads(scratch.gavel(*cached.ask("cache")))["answers"]
