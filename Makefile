@@ -57,7 +57,7 @@ $(APIDIFF):
 
 # What release 62b71ab promised: its Go names, commands, flags and stored files.
 compat: build $(APIDIFF)
-	go test -run TestCompat ./cmd/gavel ./internal/doctor/devicecheck
+	go test -run TestCompat ./cmd/gavel ./doctor/devicecheck
 	python3 -B scripts/checks/compat/check.py bin/gavel $(APIDIFF)
 
 lint: $(LINTER) python-linters
@@ -73,11 +73,11 @@ lint: $(LINTER) python-linters
 parity: TESTS := FullSize|Real
 parity-shapes: TESTS := FullSize
 parity parity-shapes: standin $(KEV_SHAPE)/head.pt
-	go test -tags parity -count=1 -timeout 4h -v -run '$(TESTS)' ./internal/parity \
+	go test -tags parity -count=1 -timeout 4h -v -run '$(TESTS)' ./model/parity \
 		-standin $(STANDIN) -kev-shape $(KEV_SHAPE) -python $(VENV)/bin/python $(ARGS)
 
 parity-sample: standin
-	go test -tags parity -count=1 -v -run FullSizeStandIn ./internal/parity \
+	go test -tags parity -count=1 -v -run FullSizeStandIn ./model/parity \
 		-standin $(STANDIN) -every 12 -settings cpu/fp32,cpu/bf16
 
 # The built-in tokenizer against daulet/tokenizers, which needs cargo.
@@ -98,12 +98,12 @@ test-race-queue:
 
 # Every tiny case through XLA, of which `make test` takes a sample.
 test-xla:
-	GAVEL_TEST_XLA=1 go test -count=1 -timeout 30m -run TinyModels/xla ./internal/parity -all-of-xla
+	GAVEL_TEST_XLA=1 go test -count=1 -timeout 30m -run TinyModels/xla ./model/parity -all-of-xla
 
 # A thousand requests through XLA, compiled as they are in service.
 test-leaks:
 	GAVEL_TEST_XLA=1 XLA_FLAGS=--xla_backend_optimization_level=2 \
-		go test -tags parity -count=1 -timeout 30m -v -run AThousandRequests ./internal/parity
+		go test -tags parity -count=1 -timeout 30m -v -run AThousandRequests ./model/parity
 
 # A build without cgo, and as much of macOS as compiles without its SDK.
 test-nocgo:

@@ -21,7 +21,7 @@ import (
 	"gavel/bench/workload"
 	"gavel/internal/machine"
 	"gavel/internal/plain"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 // Config describes a run. Only Targets and Out are required.

@@ -11,8 +11,8 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/bench/workload"
-	"gavel/internal/endpoint"
 	"gavel/internal/progress"
+	"gavel/target/endpoint"
 )
 
 // Drift asks targets that run the same weights the same questions, so that a

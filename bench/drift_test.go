@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"gavel/bench/internal/record"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 // served turns hosts into models that the run starts, and notes when it does.

@@ -12,7 +12,7 @@ import (
 	"gavel/bench/agent"
 	"gavel/bench/internal/record"
 	"gavel/bench/workload"
-	"gavel/internal/endpoint"
+	"gavel/target/endpoint"
 )
 
 // newAgent returns nil unless the workload is an agent's.

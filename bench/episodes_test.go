@@ -13,12 +13,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
 	"gavel/bench/internal/sqltest"
 	"gavel/bench/report"
 	"gavel/bench/workload"
-	"gavel/internal/target"
+	"gavel/target"
+	"gavel/target/cost"
 )
 
 func TestMain(m *testing.M) { sqltest.Main(m) }

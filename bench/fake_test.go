@@ -16,7 +16,7 @@ import (
 
 	"gavel/bench/report"
 	"gavel/internal/stats"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 // call is a request that the fake servers received.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
+	"gavel/target/cost"
 )
 
 // resume takes over the attempts of an earlier sitting of the same run.

@@ -17,8 +17,8 @@ import (
 	"gavel/bench/agent"
 	"gavel/bench/internal/record"
 	"gavel/bench/workload"
-	"gavel/internal/endpoint"
 	"gavel/internal/progress"
+	"gavel/target/endpoint"
 )
 
 // maxUnreachable failed connections in a row stop a run, so that a server which

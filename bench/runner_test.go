@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"gavel/internal/stats"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 const ms = time.Millisecond

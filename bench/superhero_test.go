@@ -12,7 +12,7 @@ import (
 
 	"gavel/bench/internal/sqltest"
 	"gavel/bench/workload"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 var birdCopy = flag.String("bird", "../../shared/data/bird", "a `folder` with BIRD's questions.jsonl, dev_sql.jsonl and superhero.sqlite.gz")

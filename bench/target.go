@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 
 	"gavel/bench/internal/record"
-	"gavel/internal/endpoint"
-	"gavel/internal/target"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
+	"gavel/target"
+	"gavel/target/endpoint"
 )
 
 // subject is a target under test.

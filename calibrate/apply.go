@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"gavel/internal/bucket"
 	"gavel/model"
 )
 
@@ -38,7 +37,7 @@ func (f *File) temperature(q model.Question) float64 {
 	if i := f.stored.find(digestQuestion(q)); i >= 0 {
 		return f.stored.Questions[i].Temperature
 	}
-	return f.stored.Temperatures[bucket.Of(q.Type, len(q.Options))]
+	return f.stored.Temperatures[model.Bucket(q.Type, len(q.Options))]
 }
 
 type calibrated struct {

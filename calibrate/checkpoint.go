@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/internal/family"
 	"gavel/model"
 	_ "gavel/model/catalog" // A digest must not depend on which families a program imports.
+	"gavel/model/family"
 )
 
 // ErrOtherCheckpoint marks a file that was fitted for other weights than a model's.

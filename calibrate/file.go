@@ -11,10 +11,9 @@ import (
 	"os"
 	"slices"
 
+	"gavel/model"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"gavel/internal/bucket"
 )
 
 const (
@@ -35,7 +34,7 @@ type File struct {
 type stored struct {
 	header
 	Checkpoint checkpoint `json:"checkpoint"`
-	// Temperatures, by [bucket.Of], are for the questions that have no entry of their
+	// Temperatures, by [model.Bucket], are for the questions that have no entry of their
 	// own. Both kinds apply on top of the checkpoint's.
 	Temperatures map[string]float64 `json:"temperatures"`
 	// Questions came with version 2.
@@ -125,7 +124,7 @@ func (s *stored) check() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Temperatures)) {
-		if !bucket.Valid(name) {
+		if !model.IsBucket(name) {
 			return fmt.Errorf("%.80q is not a type with :2, :3-5, :6-10 or :11+", name)
 		}
 		if t := s.Temperatures[name]; t < leastTemperature || t > mostTemperature {

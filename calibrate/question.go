@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // trustNone is the threshold of a question on which none reached the wanted accuracy.

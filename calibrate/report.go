@@ -5,7 +5,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"gavel/internal/bucket"
 	"gavel/internal/plain"
 	"gavel/internal/stats"
 	"gavel/model"
@@ -20,7 +19,7 @@ func (f questionFit) String() string {
 	if f.unfitted != nil {
 		fmt.Fprintf(&out, "The temperature stays 1: %v.\n", f.unfitted)
 	} else {
-		fmt.Fprintf(&out, "Temperature %.3f for %s, fitted on %d examples.\n", f.temperature, bucket.Of(f.question.Type, len(f.question.Options)), len(fit))
+		fmt.Fprintf(&out, "Temperature %.3f for %s, fitted on %d examples.\n", f.temperature, model.Bucket(f.question.Type, len(f.question.Options)), len(fit))
 	}
 	fmt.Fprintf(&out, "Right on the %d held out: %s. A temperature changes no choice.\n\n", len(heldOut), describeShare(countRight(heldOut), len(heldOut)))
 

@@ -9,7 +9,6 @@ import (
 	"math"
 	"strings"
 
-	"gavel/internal/bucket"
 	"gavel/internal/plain"
 	"gavel/internal/progress"
 	"gavel/model"
@@ -171,7 +170,7 @@ func (s *stored) enter(q fittedQuestion) string {
 
 // enterKind lets a question that was fitted alone stand for its type and size.
 func (s *stored) enterKind(f questionFit) string {
-	kind := bucket.Of(f.question.Type, len(f.question.Options))
+	kind := model.Bucket(f.question.Type, len(f.question.Options))
 	note := fmt.Sprintf("The temperature also applies to every %s question that has none of its own.\n", kind)
 	if old, found := s.Temperatures[kind]; found {
 		note += fmt.Sprintf("The file had %.3f for those.\n", old)

@@ -44,8 +44,8 @@ type Row struct {
 	// its options side by side. It may lie beyond a row that was cut.
 	OptionsEnd int
 	Type       Type
-	// Temperature is what the logits will be divided by, which tells the guard how
-	// much an error matters. 0 means 1.
+	// Temperature is what the logits will be divided by, which tells the precision
+	// probe how much an error matters. 0 means 1.
 	Temperature float64
 	// NoCache keeps the row from reading or filling any cache.
 	NoCache bool
@@ -57,9 +57,6 @@ type Output struct {
 	Logits []float32
 	// PrefixCached says that the prefix came from the state cache.
 	PrefixCached bool
-	// Rechecked says that the row was a close call, and that Logits are from a
-	// second run in the guard's precision.
-	Rechecked bool
 }
 
 // Info describes a loaded model.
@@ -72,6 +69,4 @@ type Info struct {
 	Source, Revision string
 	// Device and Precision are the ones in use, never "auto".
 	Device, Precision string
-	// Guard is the precision in which close calls are run again, or empty.
-	Guard string
 }

@@ -41,7 +41,4 @@ type Usage struct {
 	Windowed, Narrowed []string
 	// StateCached says that the state came from the state cache.
 	StateCached bool
-	// Rechecked counts the rows that were close calls, and were run again in the
-	// guard's precision.
-	Rechecked int
 }

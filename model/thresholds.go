@@ -4,8 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-
-	"gavel/internal/bucket"
+	"strings"
 )
 
 // Thresholds holds the least top probability at which an answer is trusted. A
@@ -17,7 +16,7 @@ const defaultThreshold = "default"
 
 // For returns the threshold that applies to a, and 0 if none does.
 func (t Thresholds) For(a Answer) float64 {
-	if threshold, found := t[bucket.Of(a.Type, len(a.Options))]; found {
+	if threshold, found := t[Bucket(a.Type, len(a.Options))]; found {
 		return threshold
 	}
 	return t[defaultThreshold]
@@ -44,7 +43,7 @@ func readThresholds(v Value) (Thresholds, *RequestError) {
 
 func (t Thresholds) check() *RequestError {
 	for _, key := range slices.Sorted(maps.Keys(t)) {
-		if !bucket.Valid(key) && key != defaultThreshold {
+		if !IsBucket(key) && key != defaultThreshold {
 			return refuse(FaultValue, `%s is not a key; use "default", or a type with :2, :3-5, :6-10 or :11+`, quote(key))
 		}
 		if threshold := t[key]; !(threshold >= 0 && threshold <= 1) {
@@ -52,4 +51,26 @@ func (t Thresholds) check() *RequestError {
 		}
 	}
 	return nil
+}
+
+// Bucket names the questions that share a temperature or a threshold: a type and
+// a range of option counts, such as "choice:3-5".
+func Bucket(kind Type, options int) string {
+	size := "11+"
+	switch {
+	case options <= 2:
+		size = "2"
+	case options <= 5:
+		size = "3-5"
+	case options <= 10:
+		size = "6-10"
+	}
+	return string(kind) + ":" + size
+}
+
+// IsBucket reports whether [Bucket] gives this name to some question.
+func IsBucket(name string) bool {
+	kind, size, _ := strings.Cut(name, ":")
+	return slices.Contains([]Type{Choice, Score, Noul}, Type(kind)) &&
+		slices.Contains([]string{"2", "3-5", "6-10", "11+"}, size)
 }

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"gavel/internal/queueing"
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/catalog"
+	"gavel/model/queueing"
+	"gavel/model/tiny"
 )
 
 func openTiny(t *testing.T, dir string) model.Model {

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/catalog"
+	"gavel/model/tiny"
 )
 
 // gated is a model whose passes wait while gate is locked.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"gavel/internal/queueing"
 	"gavel/model"
+	"gavel/model/queueing"
 	"gavel/serve/internal/queue"
 )
 

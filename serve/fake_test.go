@@ -17,7 +17,6 @@ import (
 // fake is a model that makes each option three times as likely as the one before.
 type fake struct {
 	name, family string
-	guard        string
 	usage        model.Usage
 	// onAnswer and onRun, when set, are called first, and their error is returned.
 	onAnswer func(*model.Request) error
@@ -25,7 +24,7 @@ type fake struct {
 }
 
 func (f *fake) Info() model.Info {
-	return model.Info{Name: f.name, Family: f.family, Source: "acme/fake", Revision: "abc", Device: "cpu", Precision: "fp32", Guard: f.guard}
+	return model.Info{Name: f.name, Family: f.family, Source: "acme/fake", Revision: "abc", Device: "cpu", Precision: "fp32"}
 }
 
 func (f *fake) Close() error { return nil }

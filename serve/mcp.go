@@ -10,9 +10,9 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gavel/internal/schema"
-	"gavel/internal/tools"
 	"gavel/model"
+	"gavel/model/schema"
+	"gavel/serve/tools"
 )
 
 const (

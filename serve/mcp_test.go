@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 var mcpHeaders = []string{"Content-Type: application/json", "Accept: application/json, text/event-stream"}

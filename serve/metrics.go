@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"gavel/internal/executions"
 	"gavel/model"
+	"gavel/model/queueing"
 	"gavel/serve/internal/ledger"
 	"gavel/serve/internal/queue"
 )
@@ -25,7 +25,7 @@ type metrics struct {
 	requests, refusals                    *prometheus.CounterVec
 	stages                                *prometheus.HistogramVec
 	tokens, questions, overflows          *prometheus.CounterVec
-	cacheHits, cacheMisses, rechecked     *prometheus.CounterVec
+	cacheHits, cacheMisses                *prometheus.CounterVec
 	batchRequests, batchRows, batchTokens *prometheus.HistogramVec
 	sentOn                                *prometheus.CounterVec
 	fallbackCalls                         prometheus.Gauge
@@ -55,7 +55,6 @@ func newMetrics(memory *ledger.Ledger, config Config) *metrics {
 
 		cacheHits:   counter("gavel_state_cache_hits_total", "States that came from the cache.", "model"),
 		cacheMisses: counter("gavel_state_cache_misses_total", "States that the cache could have held, and that were computed.", "model"),
-		rechecked:   counter("gavel_rechecked_rows_total", "Close calls that the guard ran again.", "model"),
 
 		batchRequests: doubling("gavel_batch_requests", "Requests in a pass.", 1, 9, "device"),
 		batchRows:     doubling("gavel_batch_rows", "Rows in a pass.", 1, 9, "device"),
@@ -66,7 +65,7 @@ func newMetrics(memory *ledger.Ledger, config Config) *metrics {
 	}
 	m.refusals.WithLabelValues(overloaded("").reason)
 	with.NewCounterFunc(prometheus.CounterOpts{Name: "gavel_device_executions_total", Help: "Executions of compiled graphs."},
-		func() float64 { return float64(executions.Count()) })
+		func() float64 { return float64(queueing.Executions.Load()) })
 	m.gauge("gavel_request_memory_bytes", "Memory that connections and requests hold.", nil, func() float64 { return float64(memory.Used()) })
 	m.gauge("gavel_request_memory_limit_bytes", "The most that they can hold.", nil, func() float64 { return float64(config.Limits.RequestMemory) })
 	return m
@@ -86,7 +85,7 @@ func (m *metrics) watch(device string, q *queue.Queue) {
 
 // declare starts a model's series at zero, so that a rate sees their first step.
 func (m *metrics) declare(name string) {
-	for _, counter := range []*prometheus.CounterVec{m.tokens, m.questions, m.cacheHits, m.cacheMisses, m.rechecked} {
+	for _, counter := range []*prometheus.CounterVec{m.tokens, m.questions, m.cacheHits, m.cacheMisses} {
 		counter.WithLabelValues(name)
 	}
 	m.observeOverflow(name, model.Usage{})
@@ -120,7 +119,6 @@ func (m *metrics) observeReplies(replies []Reply) {
 		}
 		m.tokens.WithLabelValues(r.Model).Add(float64(r.Usage.InputTokens))
 		m.questions.WithLabelValues(r.Model).Add(float64(len(r.Answers)))
-		m.rechecked.WithLabelValues(r.Model).Add(float64(r.Usage.Rechecked))
 		m.observeOverflow(r.Model, r.Usage)
 	}
 }

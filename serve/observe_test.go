@@ -15,7 +15,7 @@ import (
 
 func TestMetrics(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newServer(t, Config{Limits: Limits{QueueTokens: 999}}, &simulated{}, &fake{name: "f", usage: model.Usage{Rechecked: 3, Windowed: []string{"q"}}})
+		s := newServer(t, Config{Limits: Limits{QueueTokens: 999}}, &simulated{}, &fake{name: "f", usage: model.Usage{Windowed: []string{"q"}}})
 		for _, request := range []string{work("2x250"), work("7+2x1"), work("8+1x1"), body(`"model": "f"`), "{"} {
 			post(s, request)
 		}
@@ -33,7 +33,6 @@ func TestMetrics(t *testing.T) {
 			gavel_overflow_questions_total{action="windowed",model="f"} 1
 			gavel_state_cache_hits_total{model="m"} 1
 			gavel_state_cache_misses_total{model="m"} 1
-			gavel_rechecked_rows_total{model="f"} 3
 			gavel_batch_rows_sum{device="cpu"} 6
 			gavel_batch_tokens_sum{device="cpu"} 518
 			gavel_queue_requests{device="cpu"} 1

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // decisions is the path that two APIs share. OpenAI's questions are an array, and Jev's an object.

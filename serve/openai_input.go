@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // readInput makes a state of OpenAI's input. A text, or a user's only message, is the

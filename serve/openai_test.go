@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 func newPostTo(path, body string, headers ...string) *http.Request {

@@ -19,8 +19,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"gavel/internal/alias"
 	"gavel/model"
+	"gavel/model/family/alias"
 )
 
 // contract is the OpenAPI document, as a check on requests and replies.
@@ -108,11 +108,11 @@ func (c *contract) send(t *testing.T, s *Server, request *http.Request) *httptes
 
 func TestOpenAPIHasEveryRouteAndEveryFieldOfAReply(t *testing.T) {
 	c, ids := loadContract(t), []string{"q"}
-	usage := model.Usage{Rows: 1, StateTokens: 2, StateTokensDropped: 1, Truncated: ids, Widened: ids, Windowed: ids, Narrowed: ids, StateCached: true, Rechecked: 1}
+	usage := model.Usage{Rows: 1, StateTokens: 2, StateTokensDropped: 1, Truncated: ids, Widened: ids, Windowed: ids, Narrowed: ids, StateCached: true}
 	alias.Register("routed", alias.Names{Router: &alias.Router{
 		Name: "any", Members: []string{"one"}, Pick: func(*model.Request) (int, string) { return 0, "english" },
 	}})
-	s := newServer(t, Config{LatencyField: true}, &fake{name: "one", family: "routed", usage: usage, guard: "bf16"})
+	s := newServer(t, Config{LatencyField: true}, &fake{name: "one", family: "routed", usage: usage})
 	var served, documented []string
 	for _, route := range s.routes.Routes() {
 		if route.Method != http.MethodHead && route.Path != "/playground/*" {

@@ -143,9 +143,6 @@ func (r Reply) usageValue() model.Value {
 	if u.StateCached {
 		o.add("state_cached", boolean(true))
 	}
-	if u.Rechecked > 0 {
-		o.add("rechecked", integer(u.Rechecked))
-	}
 	return o.value()
 }
 

@@ -67,7 +67,7 @@ func TestUsageSaysWhatWasDone(t *testing.T) {
 		`_used":6,"state_tokens_dropped":4,"truncated":true,"truncated_questions":["q"]}`:           {StateTokens: 10, StateTokensDropped: 4, Truncated: []string{"q"}},
 		`"truncated":true,"truncated_questions":["q"]}`:                                             {Truncated: []string{"q"}},
 		`"truncated":false,"truncated_questions":[],"widened_questions":["q"],"state_cached":true}`: {Widened: []string{"q"}, StateCached: true},
-		`"windowed_questions":["q"],"narrowed_questions":["r"],"rows":7,"rechecked":2}`:             {Windowed: []string{"q"}, Narrowed: []string{"r"}, Rows: 7, Rechecked: 2},
+		`"windowed_questions":["q"],"narrowed_questions":["r"],"rows":7}`:                           {Windowed: []string{"q"}, Narrowed: []string{"r"}, Rows: 7},
 	} {
 		expect(t, post(newServer(t, Config{}, &fake{name: "m", usage: usage}), body()), http.StatusOK, want)
 	}

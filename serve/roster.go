@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gavel/internal/alias"
 	"gavel/model"
+	"gavel/model/family/alias"
 	"gavel/serve/internal/queue"
 )
 
@@ -60,7 +60,6 @@ type card struct {
 	Revision  string `json:"x_revision"`
 	Device    string `json:"x_device"`
 	Precision string `json:"x_precision"`
-	Guard     string `json:"x_guard,omitempty"`
 }
 
 func (s *Server) newRoster(models []model.Model) (*roster, error) {
@@ -132,7 +131,7 @@ func (r *roster) alias(m *loaded, aliases []string) {
 func newCard(name, description string, info model.Info) card {
 	// Jev's clients require a date and a checkpoint has none, so it is the day of loading.
 	today := time.Now().UTC().Format(time.DateOnly)
-	return card{jevCard{name, description, today}, info.Family, info.Source, info.Revision, info.Device, info.Precision, info.Guard}
+	return card{jevCard{name, description, today}, info.Family, info.Source, info.Revision, info.Device, info.Precision}
 }
 
 func (r *roster) lookUp(name string) *loaded {

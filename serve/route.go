@@ -5,9 +5,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"gavel/internal/alias"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/family/alias"
+	"gavel/model/tree"
 )
 
 // route says which model would answer a request, and why. It runs none.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/alias"
 	"gavel/model"
+	"gavel/model/family/alias"
 )
 
 func TestRouteNamesWhoAnswersAndRunsNobody(t *testing.T) {

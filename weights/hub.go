@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 
 	"gavel/internal/download"
-	"gavel/internal/hubcache"
+	"gavel/weights/hubcache"
 )
 
 // HubOptions adjusts a Hub source. The zero value is silent and prefers the cache.

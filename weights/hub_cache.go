@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"gavel/internal/hubcache"
+	"gavel/weights/hubcache"
 )
 
 // repoCache writes to one repository's folder in the cache.

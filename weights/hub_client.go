@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"gavel/internal/download"
-	"gavel/internal/hubcache"
 	"gavel/internal/plain"
+	"gavel/weights/hubcache"
 )
 
 // maxMessage is the most characters shown of a server's own words.

@@ -13,7 +13,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/bench/internal/sandbox"
-	"gavel/internal/endpoint"
+	"gavel/target/endpoint"
 )
 
 // Limits bound the work on one question.

@@ -13,7 +13,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/bench/internal/sqltest"
-	"gavel/internal/endpoint"
+	"gavel/target/endpoint"
 )
 
 func TestMain(m *testing.M) { sqltest.Main(m) }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // call is a model's wish to use a tool.

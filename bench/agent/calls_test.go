@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tree"
+	"gavel/model/tree"
 )
 
 // spell writes calls as TOOL(DATABASE,TABLE OR SQL).

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"gavel/bench/internal/record"
-	"gavel/internal/endpoint"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
+	"gavel/target/endpoint"
 )
 
 // bytesInAToken keeps the limit on tokens in force at a server that counts none.

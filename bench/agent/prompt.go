@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 const lastTurn = "You have reached a limit, and can call no more tools. Reply now with the final JSON object."

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/dataset"
-	"gavel/internal/tree"
+	"gavel/dataset"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // Question is one row of a question file.

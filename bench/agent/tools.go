@@ -10,8 +10,8 @@ import (
 	"gavel/bench/internal/record"
 	"gavel/bench/internal/sandbox"
 	"gavel/internal/plain"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	"slices"
 	"time"
 
-	"gavel/internal/dataset"
+	"gavel/dataset"
 	"gavel/internal/plain"
-	"gavel/internal/target"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
+	"gavel/target"
 )
 
 // The defaults are those of AIMultiple's article.

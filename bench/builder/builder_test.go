@@ -20,8 +20,8 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/bench/internal/sqltest"
-	"gavel/internal/dataset"
-	"gavel/internal/target"
+	"gavel/dataset"
+	"gavel/target"
 )
 
 // embedAngles serves embeddings of texts that start with an angle in degrees. Their

@@ -15,13 +15,13 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas32"
 
-	"gavel/internal/endpoint"
 	"gavel/internal/progress"
-	"gavel/internal/target"
-	"gavel/internal/tree"
 	"gavel/model"
 	"gavel/model/bert"
 	"gavel/model/device"
+	"gavel/model/tree"
+	"gavel/target"
+	"gavel/target/endpoint"
 	"gavel/weights"
 )
 

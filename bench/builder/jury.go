@@ -13,12 +13,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gavel/internal/dataset"
-	"gavel/internal/endpoint"
+	"gavel/dataset"
 	"gavel/internal/progress"
-	"gavel/internal/target"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
+	"gavel/target"
+	"gavel/target/endpoint"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"gavel/bench/internal/record"
-	"gavel/internal/tree"
+	"gavel/model/tree"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
 	"gavel/internal/browsertest"
+	"gavel/target/cost"
 )
 
 var results = flag.String("results", "", "retake the manual's picture from this result `file`")

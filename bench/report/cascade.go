@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
 	"gavel/internal/stats"
+	"gavel/target/cost"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
+	"gavel/target/cost"
 )
 
 func cascadeOf(t *testing.T, f *fixture, options Options) *cascade {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/bench/cost"
 	"gavel/internal/plain"
+	"gavel/target/cost"
 )
 
 // shownThresholds are the rows of the cascade's table.

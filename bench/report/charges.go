@@ -3,8 +3,8 @@ package report
 import (
 	"fmt"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
+	"gavel/target/cost"
 )
 
 // The bases of a cost.

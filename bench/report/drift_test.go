@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
+	"gavel/target/cost"
 )
 
 // noul answers question i with the probability of true, or fails on a negative one.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
+	"gavel/target/cost"
 )
 
 // edit changes the attempts of one target.
@@ -38,8 +38,8 @@ func TestMostAccurate(t *testing.T) {
 		"y, at 100.0%, against 37.5% for x. The gap could be chance (p = 0.062).":                                {"bbbbbaaa", "aaaaaaaa"},
 		"x, at 100.0%, against 25.0% for y. The gap is unlikely to be chance (p = 0.031).":                       {"aaaaaaaa", "bbbbbbaa"},
 		"x, at 100.0%, against 0.0% for y. The gap could be chance, as they share too few questions for a test.": {"aaaa aaaa aaaa", "bbbb bbbb bbbb"},
-		"x and y are level, at 50.0%.":                                                                           {"aabb", "bbaa"},
-		"x and z are level, at 100.0%. The gap from x to y is unlikely to be chance (p = 0.031).":                {"aaaaaa", "bbbbbb", "aaaaaa"},
+		"x and y are level, at 50.0%.": {"aabb", "bbaa"},
+		"x and z are level, at 100.0%. The gap from x to y is unlikely to be chance (p = 0.031).": {"aaaaaa", "bbbbbb", "aaaaaa"},
 		"x, at 100.0%, against 87.5% for z. The gap to z could be chance (p = 1). " +
 			"The gap to y is unlikely to be chance (p = 0.0078).": {"aaaaaaaa", "bbbbbbbb", "aaaaaaab"},
 		"x, at 87.5%, against 75.0% for y. The gap could be chance (p = 1). " +

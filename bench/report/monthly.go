@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"gavel/bench/cost"
 	"gavel/internal/plain"
+	"gavel/target/cost"
 )
 
 // monthlyBill is for so many requests, at p's price or utilization.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
 	"gavel/internal/stats"
 	"gavel/model"
+	"gavel/target/cost"
 )
 
 // tickets has 40 rows of two questions, of which the second has a label in every

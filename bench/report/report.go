@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
+	"gavel/target/cost"
 )
 
 // Options change how costs are worked out.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"gavel/bench/cost"
 	"gavel/bench/internal/record"
 	"gavel/internal/stats"
+	"gavel/target/cost"
 )
 
 // result is one target at one load. Nil is unknown.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/bench/cost"
 	"gavel/internal/plain"
 	"gavel/internal/stats"
+	"gavel/target/cost"
 )
 
 const (

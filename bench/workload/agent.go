@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"gavel/bench/agent"
-	"gavel/internal/dataset"
-	"gavel/internal/tree"
+	"gavel/dataset"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // BIRDAgent is the workload in which a chat model explores SQL databases.

@@ -16,7 +16,7 @@ import (
 	"strconv"
 
 	"gavel/internal/download"
-	"gavel/internal/prepared"
+	"gavel/weights/prepared"
 )
 
 // birdCredit is in stored runs, which resume only while it stays the same.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 //go:embed data/cells data/*.json data/*.tsv

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"gavel/bench/internal/record"
-	"gavel/internal/tree"
+	"gavel/model/tree"
 )
 
 // Digest identifies the request that asks about a state.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"gavel/bench/internal/record"
-	"gavel/internal/dataset"
+	"gavel/dataset"
 )
 
 func openFile(path string, options Options) (*Workload, error) {

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/dataset"
-	"gavel/internal/tree"
+	"gavel/dataset"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // Mixed is the workload on which drift is measured. Rounding moves only the

@@ -15,7 +15,7 @@ import (
 
 	"gavel/bench/agent"
 	"gavel/bench/internal/record"
-	"gavel/internal/dataset"
+	"gavel/dataset"
 	"gavel/model"
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gavel/internal/alias"
-	"gavel/internal/display"
+	"gavel/cmd/gavel/internal/display"
 	"gavel/internal/plain"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/family/alias"
+	"gavel/model/tree"
 )
 
 type askFlags struct {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"gavel/internal/dataset"
-	"gavel/internal/tree"
+	"gavel/dataset"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // readRequest returns the request that the flags and the argument after the target make, and its JSON.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gavel/internal/schema"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/schema"
+	"gavel/model/tree"
 )
 
 // questionFlags write questions on the command line.

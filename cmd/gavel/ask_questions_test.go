@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 const ticketSchema = `{"properties": {

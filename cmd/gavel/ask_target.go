@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gavel/internal/target"
 	"gavel/model"
 	"gavel/serve"
+	"gavel/target"
 )
 
 const oneTargetHelp = "TARGET is a catalog name, owner/repo[@revision], a folder or a URL, with the options that\n" +

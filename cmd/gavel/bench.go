@@ -13,7 +13,7 @@ import (
 	"gavel/bench"
 	"gavel/bench/report"
 	"gavel/bench/workload"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 const benchHelp = `Bench asks every target the same questions, and reports accuracy, client and server

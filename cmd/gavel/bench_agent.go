@@ -10,7 +10,7 @@ import (
 
 	"gavel/bench"
 	"gavel/bench/agent"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 // agentFlags are those of the workload bird-agent.

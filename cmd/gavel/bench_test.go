@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 )
 
 // wantPrinted runs a command that must succeed, and looks for each part in its

@@ -14,9 +14,9 @@ import (
 	"gavel/bench/workload"
 	"gavel/calibrate"
 	"gavel/internal/plain"
-	"gavel/internal/target"
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
+	"gavel/target"
 )
 
 type calibrateFlags struct {

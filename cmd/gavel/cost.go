@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"gavel/bench/cost"
+	"gavel/target/cost"
 )
 
 func newCostCommand() *cobra.Command {

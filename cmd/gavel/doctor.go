@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gavel/internal/doctor"
-	"gavel/internal/doctor/devicecheck"
+	"gavel/doctor"
+	"gavel/doctor/devicecheck"
 	"gavel/model/catalog"
 	"gavel/model/device"
 )

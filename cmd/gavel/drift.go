@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"gavel/bench"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 const driftHelp = `Drift asks MODEL the same questions in fp32 and in each reduced precision, and shows

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 )
 
 func TestDriftSaysWhyAModelDidNotLoad(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gavel/bench/cost"
-	"gavel/internal/label"
-	"gavel/internal/target"
+	"gavel/label"
 	"gavel/model"
+	"gavel/target"
+	"gavel/target/cost"
 )
 
 const labelHelp = `Label asks every question about every row of FILE, and writes the file back with two

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gavel/internal/display"
+	"gavel/cmd/gavel/internal/display"
 	"gavel/model/catalog"
 )
 

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"gavel/internal/machine"
-	"gavel/internal/parity"
-	"gavel/internal/prepared"
-	"gavel/internal/tiny"
 	"gavel/model/catalog"
+	"gavel/model/parity"
+	"gavel/model/tiny"
+	"gavel/weights/prepared"
 )
 
 // prepare stores an entry of 10 kB where Open would for a spec. It stores nothing for a tiny model.

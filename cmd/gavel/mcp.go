@@ -10,9 +10,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"gavel/internal/target"
-	"gavel/internal/tools"
 	"gavel/model"
+	"gavel/serve/tools"
+	"gavel/target"
 )
 
 func init() { tools.Version = buildVersion() }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tree"
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // mcpSession speaks to gavel mcp in plain lines, because the SDK's client would sort the keys of a result.

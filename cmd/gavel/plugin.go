@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gavel/internal/pjrt"
 	"gavel/internal/plain"
 	"gavel/model/device"
+	"gavel/model/device/pjrt"
 )
 
 func newPluginCommand() *cobra.Command {

@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gavel/bench/cost"
 	"gavel/bench/report"
-	"gavel/internal/target"
+	"gavel/target"
+	"gavel/target/cost"
 )
 
 var reportFormats = map[string]string{".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}

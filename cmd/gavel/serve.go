@@ -12,13 +12,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"gavel/internal/display"
+	"gavel/cmd/gavel/internal/display"
+	"gavel/cmd/gavel/internal/serverlog"
 	"gavel/internal/machine"
-	"gavel/internal/serverlog"
-	"gavel/internal/target"
 	"gavel/model"
 	"gavel/model/catalog"
 	"gavel/serve"
+	"gavel/target"
 )
 
 const (

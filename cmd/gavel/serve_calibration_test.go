@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/catalog"
+	"gavel/model/tiny"
 )
 
 func TestACalibrationFindsItsModel(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"gavel/internal/plain"
-	"gavel/internal/target"
 	"gavel/model"
 	"gavel/serve"
+	"gavel/target"
 )
 
 // fallbackFlags are --fallback and its settings.

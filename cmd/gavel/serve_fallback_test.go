@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 )
 
 const teamQuestion = `{"type": "choice", "instructions": "Who?", "criteria": ["a", "b"]}`

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
-	"gavel/internal/serverlog"
+	"gavel/cmd/gavel/internal/serverlog"
 	"gavel/serve"
 )
 

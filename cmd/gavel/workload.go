@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gavel/bench/builder"
-	"gavel/internal/target"
+	"gavel/target"
 )
 
 const workloadHelp = `Workload builds hard routing workloads for bench from a file that is labelled for one

@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"gavel/internal/family"
-	"gavel/internal/hubcache"
+	"gavel/model/family"
 	"gavel/weights"
+	"gavel/weights/hubcache"
 )
 
 // offline keeps List and Remove from the network.

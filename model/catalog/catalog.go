@@ -17,10 +17,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"gavel/internal/family"
 	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/family"
 	"gavel/weights"
 )
 
@@ -28,8 +28,7 @@ import (
 const (
 	// Auto leaves a choice to Open. So does "".
 	Auto = "auto"
-	// On and Off set the guard. Off also turns the cache folder off.
-	On  = "on"
+	// Off turns the cache folder off.
 	Off = "off"
 )
 
@@ -39,10 +38,6 @@ type Options struct {
 	Device string
 	// Precision is auto, fp32, bf16, fp16, int16, hybrid or int8.
 	Precision string
-	// Guard is auto, on or off. The guard runs int8's close calls again in a higher
-	// precision. Under auto it runs only if Precision is auto too, and only for the
-	// kinds of question on which int8 is not faithful alone.
-	Guard string
 	// CacheDir keeps prepared weights and what the precision probe measured. Empty
 	// means the user's cache folder.
 	CacheDir string

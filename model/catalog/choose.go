@@ -5,22 +5,17 @@ import (
 	"errors"
 	"fmt"
 
-	"gavel/internal/family"
-	"gavel/internal/selfcheck"
 	"gavel/model/device"
+	"gavel/model/family"
+	"gavel/model/parity/selfcheck"
 )
 
 func isAuto(choice string) bool { return choice == "" || choice == Auto }
 
 // check refuses a misspelt choice before anything is fetched.
 func (o Options) check() error {
-	switch {
-	case o.StateCache < 0:
+	if o.StateCache < 0 {
 		return errors.New("the state cache cannot be negative; 0 turns it off")
-	case !isAuto(o.Guard) && o.Guard != On && o.Guard != Off:
-		return fmt.Errorf("unknown guard %q: choose auto, on or off", o.Guard)
-	case o.Guard == On && !isAuto(o.Precision) && o.Precision != string(device.Int8):
-		return fmt.Errorf("the guard is for int8, and %s has none: drop --guard on", o.Precision)
 	}
 	err := device.CheckKernels(o.forDevice().Kernels)
 	if err == nil && !isAuto(o.Device) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"syscall"
 
-	"gavel/internal/prepared"
+	"gavel/weights/prepared"
 )
 
 // derived is the folder of prepared weights, or empty if there is none. Open

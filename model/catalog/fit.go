@@ -14,16 +14,43 @@ import (
 
 // memoryNeeded estimates a model's peak: its matrices, and a sixteenth more for
 // the layer being loaded and for ordinary requests.
-func memoryNeeded(matrixValues int64, precisions ...device.Precision) int64 {
+func memoryNeeded(matrixValues int64, precision device.Precision) int64 {
 	const runtime = 128 << 20
-	var matrices int64
-	for _, precision := range precisions {
-		matrices += matrixValues * precision.Bytes()
-		if precision == device.Int8 {
-			matrices += matrixValues / 8 // its scales and side channels
-		}
+	matrices := matrixValues * precision.Bytes()
+	if precision == device.Int8 {
+		matrices += matrixValues / 8 // its scales and outlier channels
 	}
 	return matrices + matrices/16 + runtime
+}
+
+// memoryBudget is what a model needs of a device's memory.
+type memoryBudget struct {
+	matrixValues int64
+	// free is 0 if it is not known.
+	free int64
+	// other is [family.Checkpoint.OtherBytes].
+	other int64
+}
+
+func (r memoryBudget) needed(precision device.Precision) int64 {
+	return memoryNeeded(r.matrixValues, precision) + r.other
+}
+
+func (r memoryBudget) fits(precision device.Precision) bool {
+	return r.free == 0 || r.needed(precision) <= r.free
+}
+
+// reference is the precision that auto trusts unmeasured: fp32 if it fits, and else the
+// most exact one of half its size that cannot overflow.
+func (r memoryBudget) reference(offered []device.Precision) device.Precision {
+	switch {
+	case r.fits(device.FP32):
+		return device.FP32
+	case slices.Contains(offered, device.Int16):
+		return device.Int16
+	default:
+		return device.BF16
+	}
 }
 
 func describeMemory(matrixValues int64) string {
@@ -35,12 +62,12 @@ func describeMemory(matrixValues int64) string {
 }
 
 // check refuses a precision that will not fit.
-func (r room) check(precision device.Precision, offered []device.Precision, stateCache int64) error {
+func (r memoryBudget) check(precision device.Precision, offered []device.Precision, stateCache int64) error {
 	if r.fits(precision) {
 		return nil
 	}
 	remedy := "no precision would fit, so free some memory or choose a smaller model"
-	for _, smaller := range []device.Precision{device.Int8, device.BF16} {
+	for _, smaller := range []device.Precision{device.Int8, r.reference(offered)} {
 		if r.fits(smaller) && slices.Contains(offered, smaller) {
 			remedy = fmt.Sprintf("--precision %s would fit, in about %s", smaller, machine.Size(r.needed(smaller)))
 		}

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"gavel/internal/family"
 	"gavel/model/device"
+	"gavel/model/family"
 	"gavel/weights"
 )
 

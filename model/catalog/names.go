@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"gavel/internal/family"
+	"gavel/model/family"
 	"gavel/weights"
 )
 

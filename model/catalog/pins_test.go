@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"gavel/internal/tiny"
 	"gavel/model/device"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

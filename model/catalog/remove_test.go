@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"gavel/internal/family"
+	"gavel/model/family"
 	"gavel/model/internal/configfile"
 	"gavel/model/internal/pointer"
 	"gavel/tokenize"

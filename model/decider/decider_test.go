@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/family"
-	"gavel/internal/parity"
-	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/device/testdevice"
+	"gavel/model/family"
 	"gavel/model/nn"
+	"gavel/model/parity"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

@@ -5,8 +5,8 @@ import (
 	"embed"
 	"path/filepath"
 
-	"gavel/internal/alias"
-	"gavel/internal/family"
+	"gavel/model/family"
+	"gavel/model/family/alias"
 	"gavel/weights"
 )
 

@@ -41,9 +41,6 @@ type Options struct {
 	TF32 bool
 	// CacheDir, if set, keeps what CUDA's compiler has tuned.
 	CacheDir string
-	// Compiling, if set, is called when the compiler starts on a whole pass, and
-	// what it returns when the compiler has finished.
-	Compiling func() (done func())
 }
 
 // Device is an open backend. It runs one pass at a time.
@@ -101,11 +98,7 @@ func Open(name string, options Options) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("device %s: %w", name, err)
 	}
-	d := Adopt(name, backend)
-	if d.Whole() {
-		d.programs.compiling = options.Compiling
-	}
-	return d, nil
+	return Adopt(name, backend), nil
 }
 
 func newDevice(name string, engine ops.Backend) *Device {

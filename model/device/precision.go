@@ -71,43 +71,16 @@ func (d *Device) Check(p Precision) error {
 	return p.Check()
 }
 
-// FastPrecisions lists those that may be faster than fp32 here. The integer
-// ones come first, from the fastest down.
-func (d *Device) FastPrecisions() []Precision {
-	var fast []Precision
-	if d.name == CPU && d.Warning() == "" {
-		fast = append(fast, Int8)
-	}
-	if d.kernels.FastInt16() {
-		fast = append(fast, Hybrid, Int16)
-	}
-	if d.NativeBF16() {
-		fast = append(fast, BF16)
-	}
-	if d.name == CUDA || d.name == Metal {
-		fast = append(fast, FP16)
-	}
-	return fast
-}
-
-// Careful is the precision in which close calls can be settled unmeasured. On gavel's
-// kernels fp16 rounds only the weights, and is nearly as fast as fp32 in half the
-// memory. bf16 would change some close calls itself.
-func (d *Device) Careful() Precision {
-	if d.kernels != "" {
-		return FP16
-	}
-	return FP32
-}
-
-// NativeBF16 reports whether bf16 is faster than fp32 here, and not only smaller.
-func (d *Device) NativeBF16() bool {
-	switch d.name {
-	case CPU:
-		return d.kernels.NativeBF16() || d.hasKernels("SME")
-	case XLA:
-		return false
+// AutoPrecisions lists what auto may take on the device, fastest first.
+func (d *Device) AutoPrecisions() []Precision {
+	switch {
+	case d.kernels != "":
+		return []Precision{Int8, Hybrid, Int16, FP32}
+	case d.name == CUDA || d.name == Metal:
+		return []Precision{BF16, FP16, FP32}
+	case d.hasKernels("SME"):
+		return []Precision{BF16, FP32}
 	default:
-		return true
+		return []Precision{FP32}
 	}
 }

@@ -22,12 +22,11 @@ type Program struct {
 
 // programs caches traced lists and compiled graphs.
 type programs struct {
-	lists     *lru.Cache[string, *ops.List]
-	recent    *lru.Cache[string, Program]
-	pinned    sync.Map
-	flights   singleflight.Group
-	compiled  atomic.Int64
-	compiling func() (done func())
+	lists    *lru.Cache[string, *ops.List]
+	recent   *lru.Cache[string, Program]
+	pinned   sync.Map
+	flights  singleflight.Group
+	compiled atomic.Int64
 }
 
 func newPrograms() *programs {
@@ -60,9 +59,6 @@ func (d *Device) Program(key string, pin bool, trace func() *ops.List) (Program,
 	program, err, _ := p.flights.Do(key, func() (any, error) {
 		if program, ok := p.find(key); ok {
 			return program, nil
-		}
-		if p.compiling != nil {
-			defer p.compiling()()
 		}
 		compiled, err := d.engine.Compile(list)
 		program := Program{compiled, list.Results}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"gavel/internal/queueing"
+	"gavel/model/queueing"
 )
 
 // Do runs pass once the device is free. If the device runs out of memory, Do

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"gavel/internal/queueing"
+	"gavel/model/queueing"
 )
 
 // everyPause interrupts a pass whenever it can, and does something meanwhile.

@@ -8,7 +8,7 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/go-xla/compute/xla"
 
-	"gavel/internal/pjrt"
+	"gavel/model/device/pjrt"
 )
 
 func openXLA(name string, options Options) (compute.Backend, error) {

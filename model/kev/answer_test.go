@@ -8,13 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"gavel/internal/family"
-	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/device/testdevice"
+	"gavel/model/family"
 	_ "gavel/model/kev"
 	"gavel/model/nn"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"gavel/internal/alias"
-	"gavel/internal/family"
+	"gavel/model/family"
+	"gavel/model/family/alias"
 	"gavel/weights"
 )
 

@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"io/fs"
 
-	"gavel/internal/family"
 	"gavel/model"
+	"gavel/model/family"
 	"gavel/model/internal/pointer"
 	"gavel/tokenize"
 	"gavel/weights"

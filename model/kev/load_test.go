@@ -13,12 +13,12 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/family"
-	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/device/testdevice"
+	"gavel/model/family"
 	"gavel/model/nn"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"gavel/internal/queueing"
 	"gavel/model"
 	"gavel/model/internal/orders"
 	"gavel/model/internal/work"
+	"gavel/model/queueing"
 )
 
 // Answer reads each question in each order, and each order over each window of

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"gavel/internal/family"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/family"
 	"gavel/model/internal/configfile"
 	"gavel/model/internal/work"
 	"gavel/model/modernbert"

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/bucket"
 	"gavel/model"
 	"gavel/model/internal/configfile"
 )
@@ -45,7 +44,7 @@ func (c *config) parallel() bool { return c.OptionLayout == "parallel" }
 
 // temperatureFor is what a question's logits are divided by.
 func (c *config) temperatureFor(kind model.Type, options int) float64 {
-	if t, ok := c.ByOptions[bucket.Of(kind, options)]; ok {
+	if t, ok := c.ByOptions[model.Bucket(kind, options)]; ok {
 		return t.used()
 	}
 	return c.ByType[typeIndex[kind]].used()

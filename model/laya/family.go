@@ -3,9 +3,9 @@ package laya
 import (
 	"embed"
 
-	"gavel/internal/alias"
-	"gavel/internal/family"
 	"gavel/model"
+	"gavel/model/family"
+	"gavel/model/family/alias"
 	"gavel/model/laya/internal/language"
 )
 

@@ -149,20 +149,6 @@ func TestARunnersFailureEndsTheRounds(t *testing.T) {
 	}
 }
 
-func TestUsageCountsRecheckedRows(t *testing.T) {
-	r := request(800, question(model.Choice, 10, 3, 3))
-	r.Overflow = inWindows
-	result := must(fakeLaya().Answer(t.Context(), r,
-		func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
-			outputs, err := new(judge).run(ctx, rows)
-			outputs[0].Rechecked, outputs[2].Rechecked = true, true
-			return outputs, err
-		}))
-	if result.Usage.Rechecked != 2 {
-		t.Errorf("got %+v", result.Usage)
-	}
-}
-
 func TestALongStateGetsTheAnswerOfOneReadingByDefault(t *testing.T) {
 	for _, kind := range []model.Type{model.Noul, model.Choice, model.Score} {
 		r := request(667, question(kind, 10, 3, 3))

@@ -41,7 +41,7 @@ func (t Target) Loader(tensors Tensors) *Loader {
 	if t.Precision == device.Hybrid {
 		l.precision, l.early = device.Int8, device.Int16
 	}
-	if l.precision == device.Int8 && slices.Contains(t.Device.FastPrecisions(), device.Int16) {
+	if l.precision == device.Int8 && slices.Contains(t.Device.AutoPrecisions(), device.Int16) {
 		l.fine = device.Int16
 	}
 	return l

@@ -12,8 +12,8 @@ import (
 	"unsafe"
 
 	"gavel/internal/machine"
-	"gavel/internal/testdevice"
 	"gavel/model/device"
+	"gavel/model/device/testdevice"
 	"gavel/model/internal/ops"
 	"gavel/model/internal/quant"
 	"gavel/weights"

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"gavel/internal/executions"
 	"gavel/model/device"
 	"gavel/model/internal/ops"
+	"gavel/model/queueing"
 )
 
 // Array is a tensor's values on the device.
@@ -221,7 +221,7 @@ func (p *Pass) launch(key string, pin bool, inputs []*Array, spent []bool, list 
 	for i, input := range inputs {
 		buffers[i] = input.computed()
 	}
-	defer executions.Add()
+	defer queueing.Executions.Add(1)
 	// One layer of a long row takes seconds.
 	if steps, can := program.Program.(ops.Interruptible); can {
 		return steps.RunWithPauses(buffers, func() { check(p.device.Pause(p.ctx)) }), program.Results

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"gavel/internal/parity/paritytest"
-	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model/device"
+	"gavel/model/device/testdevice"
 	"gavel/model/internal/configfile"
 	"gavel/model/nn"
+	"gavel/model/parity/paritytest"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

@@ -40,4 +40,4 @@ export GOFLAGS="${GOFLAGS:-} -modfile=$work/go.mod" CGO_ENABLED=1 MLX_LIBRARY_PA
 export MLX_DISABLE_COMPILE=1
 go run ./cmd/gavel doctor --device metal
 go test -count=1 ./model/nn
-go test -count=1 -timeout 40m -run 'TinyModels|OneExecution|Packs' ./internal/parity
+go test -count=1 -timeout 40m -run 'TinyModels|OneExecution|Packs' ./model/parity

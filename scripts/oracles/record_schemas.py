@@ -1,6 +1,6 @@
 """Records the questions and values that the laya package makes of JSON Schemas.
 
-python scripts/oracles/record_schemas.py > internal/schema/testdata/upstream.json
+python scripts/oracles/record_schemas.py > model/schema/testdata/upstream.json
 """
 
 import json

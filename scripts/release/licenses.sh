@@ -46,7 +46,7 @@ print_code_licenses() {
 case ${1:-} in
 code) print_code_licenses ;;
 data)
-	for credits in bench/workload/data internal/tiny; do
+	for credits in bench/workload/data model/tiny; do
 		cat "$credits/README.md"
 		echo
 	done

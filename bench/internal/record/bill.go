@@ -3,7 +3,7 @@ package record
 import (
 	"cmp"
 
-	"gavel/bench/cost"
+	"gavel/target/cost"
 )
 
 // Bill is what an API took for a reply: its own figure, or else the ListPrice.

@@ -3,7 +3,7 @@ package record
 import (
 	"slices"
 
-	"gavel/internal/endpoint"
+	"gavel/target/endpoint"
 )
 
 // AgentLimits bound an agent's work on one question.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"gavel/bench/cost"
-	"gavel/internal/endpoint"
+	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // The name and the newest version of the format.

@@ -51,9 +51,6 @@ func (s Set) wide() bool { return s == AVX512 || s == AVX512VNNI }
 // Narrow reports whether int8 must keep to the bounds of the byte product.
 func (s Set) Narrow() bool { return s == AVX2 || s == AVX512 }
 
-// FastInt16 reports whether int16 is faster than fp32. Plain AVX-512 has only AVX2's kernel for it.
-func (s Set) FastInt16() bool { return s == AVX2 || s == AVXVNNI || s == AVX512VNNI }
-
 // NativeBF16 reports whether bf16 is multiplied as it is, and not widened first.
 func (s Set) NativeBF16() bool { return s == AVX512VNNI && cpu.X86.HasAVX512BF16 }
 

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"testing"
 
-	"gavel/internal/family"
-	"gavel/internal/queueing"
-	"gavel/internal/testdevice"
-	"gavel/internal/tiny"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/device/testdevice"
+	"gavel/model/family"
 	"gavel/model/internal/pointer"
 	_ "gavel/model/kev"
 	"gavel/model/nn"
+	"gavel/model/queueing"
+	"gavel/model/tiny"
 	"gavel/weights"
 )
 

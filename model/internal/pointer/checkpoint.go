@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"gavel/internal/family"
+	"gavel/model/family"
 	"gavel/model/internal/configfile"
 	"gavel/model/qwen"
 	"gavel/weights"

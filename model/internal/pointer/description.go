@@ -3,8 +3,8 @@ package pointer
 import (
 	"path"
 
-	"gavel/internal/family"
 	"gavel/model"
+	"gavel/model/family"
 	"gavel/model/nn"
 	"gavel/tokenize"
 	"gavel/weights"

@@ -6,7 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"gavel/internal/family"
+	"gavel/model/family"
 )
 
 func init() { family.RegisterFlags(declareFlags) }

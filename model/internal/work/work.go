@@ -80,12 +80,9 @@ func Run(ctx context.Context, run model.Runner, rows []model.Row, usage *model.U
 	if len(outputs) != len(rows) {
 		return nil, fmt.Errorf("the runner gave %d outputs for %d rows", len(outputs), len(rows))
 	}
-	for i, row := range rows {
+	for _, row := range rows {
 		usage.Rows++
 		usage.InputTokens += len(row.Tokens)
-		if outputs[i].Rechecked {
-			usage.Rechecked++
-		}
 	}
 	return outputs, nil
 }

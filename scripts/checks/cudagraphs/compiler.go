@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"gavel/internal/pjrt"
+	"gavel/model/device/pjrt"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"gavel/internal/seeded"
+	"gavel/doctor/seeded"
 	"gavel/model/device"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/gomlx/go-xla/compute/xla"
 	"github.com/gomlx/go-xla/stablehlo"
 
-	"gavel/internal/pjrt"
+	"gavel/model/device/pjrt"
 )
 
 // recorder is a backend that keeps the StableHLO which go-xla would hand to the CUDA

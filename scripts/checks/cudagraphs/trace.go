@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"gavel/internal/family"
-	"gavel/internal/seeded"
+	"gavel/doctor/seeded"
 	"gavel/model"
 	_ "gavel/model/catalog" // registers the families
 	"gavel/model/device"
+	"gavel/model/family"
 	"gavel/model/nn"
 	"gavel/weights"
 )

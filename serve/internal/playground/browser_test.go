@@ -229,10 +229,9 @@ func checkNotices(p tab, _ *server) {
 	p.ask()
 	p.WantText("#notices", "Narrowed The options of “database”")
 
-	// At fp32 the server rechecks nothing.
 	got := eval[[]string](p, `import("/playground/notices.js").then(({notices}) =>
-		notices({input_tokens: 9, truncated: false, rechecked: 2, unheard_of: [1]}).map((n) => n.title + ": " + n.text))`)
-	wantEqual(p, "notices", got, []string{"Rechecked: 2 close calls ran again at a higher precision.", "unheard_of: [1]"})
+		notices({input_tokens: 9, truncated: false, unheard_of: [1]}).map((n) => n.title + ": " + n.text))`)
+	wantEqual(p, "notices", got, []string{"unheard_of: [1]"})
 }
 
 func checkErrors(p tab, s *server) {

@@ -7,7 +7,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 )
 
 // The models arrive while the button is down, as they do under a real finger.

@@ -25,7 +25,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"gavel/internal/browsertest"
-	"gavel/internal/tiny"
+	"gavel/model/tiny"
 )
 
 // server is the real binary, behind a proxy that notes what it is sent.

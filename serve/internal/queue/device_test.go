@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"gavel/internal/queueing"
 	"gavel/model"
+	"gavel/model/queueing"
 )
 
 // poison is the token that makes a simulated pass fail.

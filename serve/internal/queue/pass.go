@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"gavel/internal/queueing"
 	"gavel/model"
+	"gavel/model/queueing"
 )
 
 // packedTokens is the size up to which a piece gains from company on a device that packs.

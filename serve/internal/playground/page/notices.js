@@ -13,7 +13,6 @@ const explanations = {
   widened_questions: (ids) => ({ title: "Widened", text: `${names(ids)} got more room than usual, so that nothing was cut.` }),
   windowed_questions: (ids) => ({ title: "Windowed", text: `The state was read in overlapping windows for ${names(ids)}.` }),
   narrowed_questions: (ids) => ({ title: "Narrowed", text: `The options of ${names(ids)} were compared in rounds.` }),
-  rechecked: (n) => ({ title: "Rechecked", text: `${count(n, "close call")} ran again at a higher precision.` }),
   state_cached: () => ({ title: "Cached", text: "The state came from the cache." }),
 };
 

@@ -1,0 +1,59 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gavel/model/device"
+	"gavel/model/device/pjrt"
+)
+
+func TestDoctorFailsOnlyForWhatIsWrongOrNamed(t *testing.T) {
+	for _, c := range []struct{ only, accelerator, broken, failure, advice string }{
+		{only: "auto", advice: "cpu is ready"},
+		{only: "auto", accelerator: "cuda", advice: "cuda is ready"},
+		{only: "auto", accelerator: "metal", advice: "To use metal: install it."},
+		{only: "auto", accelerator: "cuda", broken: "cuda", failure: "cuda in bf16 failed", advice: "cpu is ready"},
+		{only: "xla", failure: "xla failed", advice: "To use xla: install it."},
+	} {
+		var report strings.Builder
+		d := &doctor{out: &report, Options: Options{Device: c.only}, accelerator: c.accelerator}
+		d.probe = func(_ context.Context, asked check) finding {
+			name, precision := asked.Device, asked.Precision
+			found := finding{Description: "an engine", Precisions: []device.Precision{device.FP32, device.BF16}}
+			if name == device.XLA || name == device.Metal {
+				found = finding{Absent: "install it"}
+			} else if name == c.broken && precision == device.BF16 {
+				found.Failure = "off by 0.5"
+			}
+			return found
+		}
+		if err := d.run(t.Context()); (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) {
+			t.Errorf("%+v: got %v", c, err)
+		}
+		if !strings.Contains(report.String(), c.advice) {
+			t.Errorf("%+v: got %s", c, &report)
+		}
+	}
+}
+
+func TestARealPluginOpensUnderAMisleadingName(t *testing.T) {
+	plugin, err := pjrt.Locate(pjrt.CPU, os.Getenv("GAVEL_PJRT_PLUGIN"))
+	if (err != nil || buildSetting("CGO_ENABLED") != "1") && os.Getenv("GAVEL_TEST_XLA") == "" {
+		t.Skip("XLA is not available")
+	}
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	misleading := filepath.Join(t.TempDir(), "not,cuda.so")
+	if err := os.Symlink(plugin, misleading); err != nil {
+		t.Fatal(err)
+	}
+	dev, err := device.Open(device.XLA, device.Options{Plugin: misleading})
+	if err != nil {
+		t.Fatal(err)
+	}
+	dev.Close()
+}

@@ -1,0 +1,84 @@
+// Package selfcheck tries a device on the tiny models that the binary carries.
+package selfcheck
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"gavel/model/device"
+	"gavel/model/family"
+	"gavel/model/nn"
+	"gavel/model/parity"
+	"gavel/weights"
+)
+
+// Run answers recorded requests with each family's tiny models, and fails if
+// one is beyond the precision's tolerance. It returns the largest difference
+// of a probability. The models' weights stay on the device until it is closed.
+func Run(ctx context.Context, dev *device.Device, precision device.Precision) (largestMove float64, err error) {
+	for _, kind := range family.All() {
+		move, err := RunFamily(ctx, dev, precision, kind)
+		if largestMove = max(largestMove, move); err != nil {
+			return largestMove, err
+		}
+	}
+	return largestMove, nil
+}
+
+// RunFamily is Run for one family.
+func RunFamily(ctx context.Context, dev *device.Device, precision device.Precision, kind family.Family) (largestMove float64, err error) {
+	for _, tiny := range kind.Tiny {
+		move, err := check(ctx, kind, tiny, nn.Target{Device: dev, Precision: precision, CompileOnDemand: true})
+		if largestMove = max(largestMove, move); err != nil {
+			return largestMove, fmt.Errorf("the tiny model %s: %w", tiny.Name, err)
+		}
+	}
+	return largestMove, nil
+}
+
+func check(ctx context.Context, kind family.Family, tiny fs.FS, target nn.Target) (float64, error) {
+	dir, err := os.MkdirTemp("", "gavel-selfcheck-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.CopyFS(dir, tiny); err != nil {
+		return 0, err
+	}
+	cases, err := parity.Read(filepath.Join(dir, parity.Expected))
+	if err != nil {
+		return 0, err
+	}
+	checkpoint, err := kind.Inspect(ctx, weights.Folder(dir), family.Options{})
+	if err != nil {
+		return 0, err
+	}
+	m, err := checkpoint.Load(ctx, target)
+	if err != nil {
+		return 0, err
+	}
+	defer m.Close()
+	report, err := parity.Compare(ctx, m, sample(cases))
+	if err == nil {
+		err = report.Within(parity.ToleranceFor(m.Info().Family, target.Precision))
+	}
+	return report.LargestMove, err
+}
+
+// sample takes few cases, since each new shape is compiled: the first, the one
+// with the most questions on a whole state, and the first that is some hundreds of tokens long.
+func sample(cases []parity.Case) []parity.Case {
+	var widest, long parity.Case
+	for _, c := range parity.Select(cases, parity.WithoutDateFacts) {
+		if len(c.Rows) > len(widest.Rows) && c.StateTokensDropped == 0 {
+			widest = c
+		}
+		if long.Rows == nil && len(c.Rows) == 1 && 200 < c.InputTokens && c.InputTokens < 1000 {
+			long = c
+		}
+	}
+	return []parity.Case{cases[0], widest, long}
+}

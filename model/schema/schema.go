@@ -1,0 +1,109 @@
+// Package schema turns a JSON Schema into questions, and their answers into an
+// object of that schema. Where Laya's own package accepts a schema, the questions
+// are the same, word for word.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gavel/model"
+	"gavel/model/tree"
+)
+
+// References let a short schema spell out far more than itself, so the limits
+// are on the questions that come out.
+const (
+	maxProperties = 128
+	// MaxOptions and MaxTextBytes bound all the questions together.
+	MaxOptions   = 2048
+	MaxTextBytes = 256 << 10
+)
+
+// Schema is an object's properties, each of which is one question.
+type Schema struct{ properties []property }
+
+// Parse reads a schema. An error names the property that it is about.
+func Parse(root model.Value) (*Schema, error) {
+	if root.Kind != model.Object {
+		return nil, errors.New("a schema must be a JSON object with properties")
+	}
+	r := newResolver(root)
+	top, err := r.resolve(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkTop(top); err != nil {
+		return nil, err
+	}
+	s, options, text := &Schema{}, 0, 0
+	for _, field := range top["properties"].Fields {
+		p, err := readProperty(field, r)
+		if err != nil {
+			return nil, fmt.Errorf("property %.80q: %w", field.Key, err)
+		}
+		options, text = options+len(p.values), text+p.textBytes()
+		if options > MaxOptions || text > MaxTextBytes {
+			return nil, fmt.Errorf("the questions come to more than %d options or %d KiB of text; split the schema", MaxOptions, MaxTextBytes>>10)
+		}
+		s.properties = append(s.properties, p)
+	}
+	return s, nil
+}
+
+func checkTop(top keywords) error {
+	properties := top["properties"]
+	switch {
+	case len(properties.Fields) == 0 || top.has("type") && top["type"].Text != "object":
+		return errors.New(`the schema must describe an object, as in {"type": "object", "properties": {"urgent": {"type": "boolean"}}}`)
+	case len(properties.Fields) > maxProperties:
+		return fmt.Errorf("the schema has %d properties, and the limit is %d; split it", len(properties.Fields), maxProperties)
+	case top.has("anyOf") || top.has("oneOf"):
+		return errors.New("the schema is a union of objects; give one object")
+	}
+	for _, name := range top["required"].Items {
+		if !slices.ContainsFunc(properties.Fields, func(f model.Field) bool { return f.Key == name.Text }) {
+			return fmt.Errorf("%.80q is required, but is not among the properties; describe it there", name.Text)
+		}
+	}
+	if slices.ContainsFunc(properties.Fields, func(f model.Field) bool { return strings.TrimSpace(f.Key) == "" }) {
+		return errors.New("a property's name is empty; give it one")
+	}
+	return nil
+}
+
+// Questions returns the "questions" of a request to /v1/systemone. Their ids are
+// the properties' names.
+func (s *Schema) Questions() model.Value {
+	questions := model.Value{Kind: model.Object}
+	for _, p := range s.properties {
+		questions.Fields = append(questions.Fields, model.Field{Key: p.name, Value: p.question()})
+	}
+	return questions
+}
+
+// Value returns what an option of a question stands for, in its own JSON type.
+// Both count from 0, in the order of Questions; a noul's options are false and true.
+func (s *Schema) Value(question, option int) model.Value {
+	return s.properties[question].values[option]
+}
+
+// Values returns the object that the answers to Questions describe. Each property
+// has its likeliest value, or null if that is less likely than its threshold.
+func (s *Schema) Values(answers []model.Answer, thresholds model.Thresholds) model.Value {
+	var object model.Value
+	for i, a := range answers {
+		top := slices.Max(a.Probabilities)
+		value := s.Value(i, slices.Index(a.Probabilities, top))
+		if a.Type == model.Noul && a.Noul() >= 0.5 {
+			value = s.Value(i, 1) // Upstream settles a tie this way.
+		}
+		if top < thresholds.For(a) {
+			value = model.Value{}
+		}
+		object = tree.With(object, s.properties[i].name, value)
+	}
+	return object
+}

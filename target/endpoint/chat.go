@@ -1,0 +1,110 @@
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"gavel/dataset"
+	"gavel/internal/plain"
+	"gavel/model"
+	"gavel/model/tree"
+)
+
+// chatPrompt asks for one option's name, or for an object of them, so that the state is paid for once.
+func chatPrompt(questions []dataset.Question) string {
+	if len(questions) == 1 {
+		return describe(questions[0]) + "\nThe user's message is the input. Reply with the name of exactly one option, and nothing else."
+	}
+	var prompt strings.Builder
+	var form model.Value
+	for _, question := range questions {
+		fmt.Fprintf(&prompt, "Question %s: %s\n", tree.JSON(model.Text(question.ID)), describe(question))
+		form = tree.With(form, question.ID, model.Text("..."))
+	}
+	return prompt.String() + "The user's message is the input. Reply with this JSON object, holding the name of exactly one option " +
+		"for each question, and nothing else: " + string(tree.JSON(form))
+}
+
+func describe(question dataset.Question) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n\nOptions:\n", question.Instructions)
+	for i, name := range question.Names() {
+		text.WriteString("- " + name)
+		if description := question.Descriptions[i]; description != "" && description != name {
+			text.WriteString(": " + description)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+func chatRequest(questions []dataset.Question, state model.Value) model.Value {
+	message := func(role, content string) model.Value {
+		return tree.With(tree.Of("role", model.Text(role)), "content", model.Text(content))
+	}
+	return tree.Of("messages", list(message("system", strings.TrimSpace(chatPrompt(questions))), message("user", tree.Text(state))))
+}
+
+// ChatText returns what a chat model said, less its thinking.
+func ChatText(body model.Value) (string, error) {
+	// What was cut short may look whole, as db_1 does of db_10.
+	switch tree.At(body, "choices", 0, "finish_reason").Text {
+	case "length":
+		return "", errors.New(`the reply was cut at its limit of tokens; raise that with extra={"max_tokens":N}`)
+	case "content_filter":
+		return "", errors.New("the provider's content filter stopped the reply")
+	}
+	content := tree.At(body, "choices", 0, "message", "content")
+	text := content.Text
+	for _, part := range content.Items {
+		if tree.At(part, "type").Text == "text" {
+			text += tree.At(part, "text").Text
+		}
+	}
+	return thinking.ReplaceAllString(text, ""), nil
+}
+
+func readChatAnswers(redact func(string) string, body model.Value, questions []dataset.Question, into *Reply) error {
+	text, err := ChatText(body)
+	if err != nil {
+		return err
+	}
+	said := plain.Shorten(redact(strings.TrimSpace(text)), 120)
+	if len(questions) == 1 {
+		label, err := matchName(questions[0], text)
+		if err != nil {
+			return &quoting{"the reply is not one of the options", said}
+		}
+		into.Answers = []string{label}
+		return nil
+	}
+	names, err := tree.ParseObject([]byte(strings.TrimPrefix(strings.Trim(text, decoration), "json")))
+	if err != nil {
+		return &quoting{"the reply is not a JSON object of answers", said}
+	}
+	for _, question := range questions {
+		name := tree.At(names, question.ID)
+		label, err := matchName(question, tree.Text(name))
+		if err != nil || name.Kind == model.Null {
+			return &quoting{fmt.Sprintf("the answer to %q is not one of the options", question.ID), said}
+		}
+		into.Answers = append(into.Answers, label)
+	}
+	return nil
+}
+
+// matchName forgives case and decoration around a name, but never picks a
+// name out of a sentence, which might be "not db_01".
+func matchName(question dataset.Question, text string) (string, error) {
+	if label, err := question.Match(text); err == nil {
+		return label, nil
+	}
+	return question.Match(strings.TrimRight(strings.TrimLeft(text, decoration), decoration+"."))
+}
+
+const decoration = " \t\r\n\"'`*"
+
+// thinking needs no opening tag, which some templates put in the prompt.
+var thinking = regexp.MustCompile(`(?is)^.*(</think(ing)?>|</reasoning>|\[/think\])`)
