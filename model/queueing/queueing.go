@@ -2,11 +2,7 @@
 // It goes through the context, so that it passes any wrapper of a Model.
 package queueing
 
-import (
-	"context"
-
-	"gavel/model"
-)
+import "context"
 
 // Plan is all the rows that an answer will take, over every round.
 type Plan struct {
@@ -51,19 +47,4 @@ func Interruption(ctx context.Context) (await func()) {
 		return turns.Await
 	}
 	return nil
-}
-
-type repeatKey struct{}
-
-// WithRepeats has [Repeat] call tell.
-func WithRepeats(ctx context.Context, tell func([]model.Row)) context.Context {
-	return context.WithValue(ctx, repeatKey{}, tell)
-}
-
-// Repeat is for a model that has run a pass's rows, and now runs some of them
-// again. It is called with none too, so that the queue learns how many to expect.
-func Repeat(ctx context.Context, rows []model.Row) {
-	if tell, wanted := ctx.Value(repeatKey{}).(func([]model.Row)); wanted {
-		tell(rows)
-	}
 }

@@ -22,8 +22,6 @@ type simulated struct {
 	duration func(load) time.Duration
 	// execution, unless 0, is how often a pass can be interrupted.
 	execution time.Duration
-	// doubts, if set, picks the rows that a guard runs again, at twice their time.
-	doubts func(model.Row) bool
 	// evicts says that a prefix has always left the state cache by the time that it runs.
 	evicts bool
 
@@ -42,15 +40,8 @@ func (m *simulated) Run(ctx context.Context, rows []model.Row) (outputs []model.
 	m.mutex.Lock()
 	m.passes = append(m.passes, marks)
 	m.mutex.Unlock()
-	if err := m.compute(ctx, rows, 1); err != nil {
+	if err := m.compute(ctx, rows); err != nil {
 		return nil, err
-	}
-	if m.doubts != nil {
-		again := slices.DeleteFunc(slices.Clone(rows), func(row model.Row) bool { return !m.doubts(row) })
-		queueing.Repeat(ctx, again)
-		if err := m.compute(ctx, again, 2); err != nil {
-			return nil, err
-		}
 	}
 	if slices.Contains(marks, poison) {
 		return nil, errors.New("bad row")
@@ -58,12 +49,12 @@ func (m *simulated) Run(ctx context.Context, rows []model.Row) (outputs []model.
 	return outputs, nil
 }
 
-func (m *simulated) compute(ctx context.Context, rows []model.Row, times time.Duration) error {
+func (m *simulated) compute(ctx context.Context, rows []model.Row) error {
 	given := loadOf(piecesOf(rows))
-	left := times * time.Duration(given.tokens) * time.Millisecond
+	left := time.Duration(given.tokens) * time.Millisecond
 	if m.duration != nil && len(rows) > 0 {
 		m.mutex.Lock()
-		left = times * m.duration(given)
+		left = m.duration(given)
 		m.mutex.Unlock()
 	}
 	for left > 0 {

@@ -83,32 +83,22 @@ func (j *Job) tokensLeft() (tokens int) {
 	return tokens
 }
 
-// forecast is a device time. It is a range where a guard may run rows again, or a
-// state may leave the cache.
-type forecast struct{ least, likely, most time.Duration }
+// forecast is a device time. It is a range where a state may leave the cache.
+type forecast struct{ least, likely time.Duration }
 
 // cost is the device time of the whole job.
 func (j *Job) cost() (f forecast) {
 	speed, certain := &j.queue.speed, j.used
 	for _, p := range j.parts {
-		unstarted, unjudged, length := p.tokens, p.tokens, p.sample.length()
+		unstarted := p.tokens
 		if r := j.round; r != nil && r.pass != nil && r.model == p.model {
 			unstarted -= r.inPass
 			certain += r.pass.partOf(r.pass.remaining(), r.inPass)
-			if r.pass.second != nil {
-				unjudged = unstarted
-			}
 		}
-		certain += speed.cost(p.model, unstarted, length)
-		again := speed.rereading(p.model, unstarted, p.sample)
-		f.likely, f.most = f.likely+again, f.most+again
-		if guard := speed.repeats[p.model]; guard != nil {
-			once := speed.cost(p.model, unjudged, length)
-			least, likely, most := guard.multiples(unjudged / max(length, 1))
-			f = forecast{f.least + times(once, least), f.likely + times(once, likely), f.most + times(once, most)}
-		}
+		certain += speed.cost(p.model, unstarted, p.sample.length())
+		f.likely += speed.rereading(p.model, unstarted, p.sample)
 	}
-	return forecast{certain + f.least, certain + f.likely, certain + f.most}
+	return forecast{certain, certain + f.likely}
 }
 
 // need is the time that the job takes at its present place in the line.

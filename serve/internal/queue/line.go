@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -13,8 +12,6 @@ const (
 	mostPlanned = 9 * time.Second
 	// horizon is the wait that the queue plans for. The rest of patience is for wrong predictions.
 	horizon = 7 * time.Second
-	// allowedRisk is the part of that rest which a guard's repeats may take.
-	allowedRisk = 2 * time.Second
 	// A long job gets sliceTime each time that it comes through the line, or half of
 	// its wait there if that is more.
 	sliceTime = time.Second
@@ -23,7 +20,7 @@ const (
 )
 
 // planned is the cost that a timely job's wait must allow for.
-func (f forecast) planned() time.Duration { return min(f.most, mostPlanned) }
+func (f forecast) planned() time.Duration { return min(f.likely, mostPlanned) }
 
 // slack is how long a job may wait because others passed it: it gives away half
 // of the time that it can spare.
@@ -35,18 +32,6 @@ func (q *Queue) backlog() (wait time.Duration) {
 		wait += j.need()
 	}
 	return wait
-}
-
-// risk is how much a guard's repeats may add to the wait behind some jobs,
-// beyond what the horizon allows for. A job that outgrows patience is demoted.
-func risk(ahead []*Job) time.Duration {
-	var all float64
-	for _, j := range ahead {
-		if its := j.cost(); !j.long {
-			all = math.Hypot(all, float64(max(min(its.most, patience)-its.likely, 0)))
-		}
-	}
-	return max(time.Duration(all)-allowedRisk, 0)
 }
 
 // place finds where in the line a new job goes, and its wait there. It passes
@@ -64,7 +49,7 @@ func (q *Queue) place(cost time.Duration) (at int, wait time.Duration) {
 		}
 		wait -= ahead.need()
 	}
-	return at, wait + risk(q.line[:at])
+	return at, wait
 }
 
 // isLongPeer reports whether two long jobs are of one size, and so run one after the
@@ -105,7 +90,7 @@ func (q *Queue) demote(p *pass) {
 	if len(p.shares) > 1 || j.long || j.cost().least <= patience {
 		return
 	}
-	if p.ran > p.expected && p.second == nil {
+	if p.ran > p.expected {
 		// Its client may leave before the pass can be measured, and send the same again.
 		q.speed.observe(p.model, p.load, p.ran+p.remaining())
 	}

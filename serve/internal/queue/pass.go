@@ -23,18 +23,9 @@ type pass struct {
 	load   load
 	// ran leaves out the time for which the pass was interrupted.
 	expected, ran time.Duration
-	// second is nil until a guard has judged the rows.
-	second *secondRun
 
 	cancel context.CancelFunc
 	resume chan struct{}
-}
-
-// secondRun is the part of a pass in which a guard runs its close calls again.
-type secondRun struct {
-	pieces []piece
-	// after is how long the pass had run before it.
-	after time.Duration
 }
 
 // share is one job's part of a pass.
@@ -117,7 +108,7 @@ func (p *pass) wanted() bool {
 }
 
 func (p *pass) start() {
-	ctx, cancel := context.WithCancel(queueing.WithRepeats(queueing.WithTurns(context.Background(), p), p.repeat))
+	ctx, cancel := context.WithCancel(queueing.WithTurns(context.Background(), p))
 	p.cancel = cancel
 	go func() {
 		defer cancel()
@@ -145,18 +136,6 @@ func (p *pass) Await() {
 	<-p.resume
 }
 
-// repeat is called by a guard.
-func (p *pass) repeat(rows []model.Row) {
-	speed := &p.queue.speed
-	p.queue.change(func() {
-		if speed.repeats[p.model] == nil {
-			speed.repeats[p.model] = newRepeats()
-		}
-		p.second = &secondRun{piecesOf(rows), p.ran}
-		p.expected = p.ran + times(p.partOf(p.ran, loadOf(p.second.pieces).tokens), speed.repeats[p.model].dearness())
-	})
-}
-
 // measure teaches the queue's speed what the pass took.
 func (p *pass) measure(outputs []model.Output) {
 	// The cache may have changed after the rows were built.
@@ -166,15 +145,11 @@ func (p *pass) measure(outputs []model.Output) {
 			evicted += len(row.Prefix)
 		}
 	}
-	speed, pieces, first := &p.queue.speed, piecesOf(rows), p.ran
-	if s := p.second; s != nil {
-		first = s.after
-		speed.repeats[p.model].observe(len(pieces), len(s.pieces), p.partOf(first, loadOf(s.pieces).tokens), p.ran-first)
-	}
+	speed, pieces := &p.queue.speed, piecesOf(rows)
 	if p.load.cached > 0 {
-		speed.evicted.add(float64(evicted), float64(p.load.cached), evictionHaste*first)
+		speed.evicted.add(float64(evicted), float64(p.load.cached), evictionHaste*p.ran)
 	}
-	speed.observe(p.model, loadOf(pieces), first)
+	speed.observe(p.model, loadOf(pieces), p.ran)
 	speed.count(loadOf(pieces).tokens, p.ran)
 }
 

@@ -2,7 +2,7 @@
 // and no family of models.
 //
 // A request is admitted or refused once, for all of its work, by the wait that
-// measured speeds predict (admission.go, speed.go, repeats.go). It then has a place in one
+// measured speeds predict (admission.go, speed.go). It then has a place in one
 // line (line.go), whose front the device computes in passes (pass.go).
 package queue
 
@@ -62,7 +62,7 @@ type Queue struct {
 
 // New returns an empty queue.
 func New(config Config) *Queue {
-	return &Queue{config: config, speed: speed{rates: map[Model]*[octaves]ratio{}, repeats: map[Model]*repeats{}}}
+	return &Queue{config: config, speed: speed{rates: map[Model]*[octaves]ratio{}}}
 }
 
 // Admit gives a request a place for all its work, or returns [ErrFull]. Clients

@@ -213,28 +213,6 @@ func TestClientsThatRetryShareASlowDeviceWithAFlood(t *testing.T) {
 	})
 }
 
-// A close call takes three times as long as another row, and nothing tells them apart beforehand.
-func TestCloseCallsDoNotMakeOrdinaryRequestsLate(t *testing.T) {
-	simulateAt(t, []time.Duration{2 * time.Millisecond, 10 * time.Millisecond}, func(t *testing.T, w *world) {
-		const span = 10 * time.Minute
-		chance := rand.New(rand.NewPCG(w.seed, math.MaxUint64))
-		w.device.doubts = func(model.Row) bool { return chance.IntN(4) == 0 }
-		w.measure(rowsOf(0, 1, 20))
-		all := []*tally{
-			w.persist(5, rowsOf(2, 1, 48), time.Second, span), w.persist(2, rowsOf(3, 4, 70), time.Second, span),
-			w.persist(1, rowsOf(4, 1, 620), time.Second, span), w.offerLoad(rowsOf(1, 1, 20), 2, span),
-		}
-		w.clients.Wait()
-		t.Log(all)
-		for i, got := range all {
-			if got.answered < 10 {
-				t.Errorf("size %d: %v", i, got)
-			}
-		}
-		expectFewLate(t, all...)
-	})
-}
-
 func TestStatesThatLeaveTheCacheWhileTheyWaitDoNotMakeRequestsLate(t *testing.T) {
 	simulateAt(t, []time.Duration{500 * time.Microsecond}, func(t *testing.T, w *world) {
 		rows := continuing(1, 1, 300)

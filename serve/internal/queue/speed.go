@@ -39,8 +39,6 @@ func (r *ratio) value() float64 { return r.over / r.under }
 // very long one, so each model has a rate for each octave of length.
 type speed struct {
 	rates map[Model]*[octaves]ratio
-	// repeats has only the models with a guard.
-	repeats map[Model]*repeats
 	// surprise is time taken over time predicted. It carries a slowdown of the
 	// whole machine to the lengths that have not run since.
 	surprise ratio
@@ -64,11 +62,13 @@ func (s *speed) observe(m Model, load load, took time.Duration) {
 	rate.add(took.Seconds(), float64(load.tokens), took)
 }
 
-// count takes in a whole pass, with its repeats.
+// count takes in a whole pass.
 func (s *speed) count(tokens int, took time.Duration) {
 	s.overall.add(float64(tokens), took.Seconds(), took)
 	s.measured += took
 }
+
+func times(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }
 
 // cost is the time for one run of tokens in pieces of a length.
 func (s *speed) cost(m Model, tokens, length int) time.Duration {
