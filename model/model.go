@@ -69,4 +69,6 @@ type Info struct {
 	Source, Revision string
 	// Device and Precision are the ones in use, never "auto".
 	Device, Precision string
+	// Fit is nil unless the model was trained on or calibrated for particular questions.
+	Fit *Fit
 }

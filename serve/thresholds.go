@@ -14,11 +14,14 @@ type thresholder interface {
 // thresholdsOf has, by id, the calibrated thresholds of those questions that have one.
 func (m *loaded) thresholdsOf(questions []model.Question) map[string]float64 {
 	calibrated, is := m.Model.(thresholder)
-	if !is {
-		return nil
-	}
 	thresholds := map[string]float64{}
 	for _, q := range questions {
+		if fitted, found := m.info.Fit.Find(q); found {
+			thresholds[q.ID] = fitted.Threshold
+		}
+		if !is {
+			continue
+		}
 		if least, fitted := calibrated.Threshold(q); fitted {
 			thresholds[q.ID] = least
 		}
