@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/catalog"
 	"gavel/model/device"
@@ -35,6 +36,7 @@ func NewLoading() *Loading {
 	for _, declare := range family.AllFlags() {
 		l.families = append(l.families, declare(l.FlagSet))
 	}
+	plain.GroupFlags(l.FlagSet, "Hardware")
 	return l
 }
 

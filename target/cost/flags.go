@@ -9,7 +9,12 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"gavel/internal/plain"
 )
+
+// heading is that of this package's flags in --help.
+const heading = "Prices"
 
 // Flags are the flags of cost and bench, and a target's options, that give a price.
 type Flags struct {
@@ -25,6 +30,7 @@ func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.Float64Var(&f.typed.MinHours, "min-hours", 0, "shortest rental of the machine")
 	flags.Float64Var(&f.typed.Input, "input-price", 0, "an API's dollars for a million input tokens")
 	flags.Float64Var(&f.typed.Output, "output-price", 0, "an API's dollars for a million output tokens")
+	plain.GroupFlags(flags, heading, "preset", "hourly", "fx", "currency", "min-hours", "input-price", "output-price")
 }
 
 func (f *Flags) IsSet() bool { return len(f.presets) > 0 || f.typed != Price{} }
@@ -96,6 +102,7 @@ type Utilizations []float64
 func (f *Utilizations) Register(flags *pflag.FlagSet) {
 	*f = Utilizations{1, 0.1}
 	flags.Var(f, "utilization", "shares of the rented time in which a machine works, as 0.1 or 10%")
+	plain.GroupFlags(flags, heading, "utilization")
 }
 
 func (f *Utilizations) Type() string { return "shares" }

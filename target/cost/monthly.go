@@ -51,6 +51,7 @@ type Monthly float64
 
 func (f *Monthly) Register(flags *pflag.FlagSet) {
 	flags.Var(f, "monthly", "requests a month; adds the monthly bill and the machines needed")
+	plain.GroupFlags(flags, heading, "monthly")
 }
 
 func (f *Monthly) Type() string   { return "requests" }

@@ -243,6 +243,7 @@ func (e *Endpoint) read(reply response, questions []dataset.Question, x *Exchang
 	if err != nil {
 		return BadFormat, err
 	}
+	into.Notes = e.readNotes(body, questions, into.Cut != nil && *into.Cut)
 	into.ServerMS, into.Clock = serverTime(body, reply.header)
 	into.InferenceMS = number(body, "x_timing", "inference_ms")
 	return Valid, nil

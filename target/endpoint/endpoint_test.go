@@ -59,11 +59,11 @@ func TestEachServersConvention(t *testing.T) {
 		"gavel's header": {`Server-Timing: queue;dur=50, tokenize;desc="t";dur=2, inference;dur=30, total;dur=90`, `"usage":{}`,
 			Reply{ServerMS: new(32.0), Clock: "Server-Timing"}},
 		"laya-serve": {"Server-Timing: inference;dur=708.25", `"usage":{"truncated":true}`,
-			Reply{ServerMS: new(708.25), Clock: "Server-Timing", Cut: new(true)}},
+			Reply{ServerMS: new(708.25), Clock: "Server-Timing", Cut: new(true), Notes: []Note{{Cut: true}}}},
 		"laya-serve's other header": {"X-Inference-Time-Ms: 12.50", `"usage":null`,
 			Reply{ServerMS: new(12.5), Clock: "X-Inference-Time-Ms"}},
 		"kev.serve": {"Server-Timing: app;dur=99", `"latency_ms":41.5,"truncated":true`,
-			Reply{ServerMS: new(41.5), Clock: "latency_ms", Cut: new(true)}},
+			Reply{ServerMS: new(41.5), Clock: "latency_ms", Cut: new(true), Notes: []Note{{Cut: true}}}},
 		"Jev behind a proxy": {"Server-Timing: edge;dur=3", `"model":"jev-1.14.0","usage":{"input_tokens":802,"output_tokens":9,"cost":0.5}`,
 			Reply{Model: "jev-1.14.0", InputTokens: new(802.0), OutputTokens: new(9.0), Charge: new(0.5)}},
 		"the user's own key":       {"", `"usage":{"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}`, Reply{Charge: new(2.25)}},
@@ -75,6 +75,23 @@ func TestEachServersConvention(t *testing.T) {
 		if diff := cmp.Diff(c.want, exchange(t, "", choice, 200, c.header, "{"+answerB+","+c.fields+"}")); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
+	}
+}
+
+func TestNotesSayWhoAnsweredAndWhatWasCut(t *testing.T) {
+	const body = `{"answers":{
+		"plain":{"noul":0.9},
+		"sent":{"noul":0.9,"x_answered_by":"kev"},
+		"kept":{"noul":0.6,"x_fallback_error":"HTTP 401","x_abstention":"abstained","x_abstention_threshold":0.8}
+	},"usage":{"truncated":true,"truncated_questions":["sent"]}}`
+	var questions []dataset.Question
+	for _, id := range []string{"plain", "sent", "kept"} {
+		questions = append(questions, dataset.Question{ID: id, Type: model.Noul, Labels: []string{"false", "true"}})
+	}
+	e := newEndpoint(t, "", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
+	want := []Note{{}, {AnsweredBy: "kev", Cut: true}, {FallbackError: "HTTP 401", Unsure: true, Threshold: 0.8}}
+	if diff := cmp.Diff(want, e.Send(t.Context(), []byte("{}"), questions).Notes); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -43,6 +43,30 @@ type Reply struct {
 	Charge *float64 `json:"charge,omitempty"`
 	Cut    *bool    `json:"cut,omitempty"`
 	Cached bool     `json:"cached,omitempty"`
+	// Notes has one for each question, or is nil if the server noted nothing. See [Reply.Note].
+	Notes []Note `json:"notes,omitempty"`
+}
+
+// Note is what a server said of one answer, beside its probabilities.
+type Note struct {
+	// AnsweredBy names the server's fallback, if that gave the answer.
+	AnsweredBy string `json:"answered_by,omitempty"`
+	// FallbackError says why the fallback did not answer a question that was sent to it.
+	FallbackError string `json:"fallback_error,omitempty"`
+	// Unsure says that the server abstained, or marked the answer as of low confidence.
+	Unsure bool `json:"unsure,omitempty"`
+	// Threshold is the top probability under which the server abstains, or 0.
+	Threshold float64 `json:"threshold,omitempty"`
+	// Cut says that the question was answered from a part of its input.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// Note returns the note on the question at an index, which is zero if there is none.
+func (r Reply) Note(question int) Note {
+	if question >= len(r.Notes) {
+		return Note{}
+	}
+	return r.Notes[question]
 }
 
 // ClockWithoutTokenising is the Clock of a server that times its model alone.

@@ -31,6 +31,30 @@ func readAnswers(redact func(string) string, body model.Value, questions []datas
 	return nil
 }
 
+// readNotes takes a server that says that it cut, and not where, to have cut every question.
+func (e *Endpoint) readNotes(body model.Value, questions []dataset.Question, cut bool) []Note {
+	cutIDs := tree.At(body, "usage", "truncated_questions").Items
+	notes := make([]Note, len(questions))
+	for i, question := range questions {
+		answer := tree.At(body, "answers", question.ID)
+		listed := slices.ContainsFunc(cutIDs, func(id model.Value) bool { return id.Text == question.ID })
+		abstained := tree.At(answer, "x_abstention").Text == "abstained"
+		notes[i] = Note{
+			AnsweredBy:    plain.Shorten(e.Redact(tree.At(answer, "x_answered_by").Text), 200),
+			FallbackError: plain.Shorten(e.Redact(tree.At(answer, "x_fallback_error").Text), 400),
+			Unsure:        abstained || tree.At(answer, "x_low_confidence").Text == "true",
+			Cut:           listed || cut && len(cutIDs) == 0,
+		}
+		if threshold := number(answer, "x_abstention_threshold"); threshold != nil {
+			notes[i].Threshold = *threshold
+		}
+	}
+	if !slices.ContainsFunc(notes, func(note Note) bool { return note != Note{} }) {
+		return nil
+	}
+	return notes
+}
+
 func readAnswer(answer model.Value, question dataset.Question) (label string, probabilities []float64, err error) {
 	if answer.Kind == model.Null {
 		return "", nil, errors.New("is missing")
