@@ -17,6 +17,8 @@ type Fit struct {
 	Questions []FittedQuestion
 	// Closed says that the model can answer no other question.
 	Closed bool
+	// Example is a question that a closed model knows, with which a server warms it up.
+	Example *Question
 }
 
 // FittedQuestion is one question of a [Fit].
@@ -52,6 +54,7 @@ func (f *Fit) With(questions []FittedQuestion) *Fit {
 		return merged
 	}
 	merged.Closed = f.Closed
+	merged.Example = f.Example
 	for _, q := range f.Questions {
 		if merged.index(q.Digest) < 0 {
 			merged.Questions = append(merged.Questions, q)

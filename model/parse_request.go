@@ -20,6 +20,11 @@ func ParseRequest(body []byte) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ReadRequest(root)
+}
+
+// ReadRequest is [ParseRequest] for JSON that has been parsed.
+func ReadRequest(root Value) (*Request, error) {
 	request, refusal := readRequest(root)
 	if refusal != nil {
 		return nil, refusal

@@ -86,7 +86,7 @@ func locateState(err error, state int) error {
 func encodeBatch(replies []Reply) ([]byte, error) {
 	results, tokens := model.Value{Kind: model.Array}, 0
 	for _, reply := range replies {
-		results.Items = append(results.Items, reply.value())
+		results.Items = append(results.Items, reply.Value())
 		tokens += reply.Usage.InputTokens
 	}
 	var usage, o object

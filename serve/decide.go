@@ -30,11 +30,11 @@ func (s *Server) Decide(ctx context.Context, request *model.Request) (Reply, err
 // decide answers all of a call or none of it.
 func (s *Server) decide(ctx context.Context, c call, e *expense) ([]Reply, Timing, error) {
 	start := time.Now()
-	roster, size, err := s.allow(ctx, c, e)
+	set, size, err := s.allow(ctx, c, e)
 	if err != nil {
 		return nil, Timing{}, err
 	}
-	tasks, replies, err := s.assign(roster, c.requests)
+	tasks, replies, err := s.assign(set, c.requests)
 	if err != nil {
 		return nil, Timing{}, err
 	}
@@ -66,16 +66,16 @@ func (s *Server) decide(ctx context.Context, c call, e *expense) ([]Reply, Timin
 }
 
 // allow holds a call to the limits that need no tokenizer, and pays for planning it.
-func (s *Server) allow(ctx context.Context, c call, e *expense) (*roster, inputSize, error) {
-	roster := s.roster.Load()
-	if roster == nil {
+func (s *Server) allow(ctx context.Context, c call, e *expense) (*modelSet, inputSize, error) {
+	set := s.models.Load()
+	if set == nil {
 		return nil, inputSize{}, errLoading
 	}
 	size, err := s.config.Limits.checkInput(c)
 	if err != nil {
 		return nil, size, err
 	}
-	return roster, size, e.prepare(ctx, size.effort(), size.whilePlanned())
+	return set, size, e.prepare(ctx, size.effort(), size.whilePlanned())
 }
 
 // carryOut makes every refusal before the first row runs.
@@ -92,10 +92,10 @@ func (e *effort) carryOut(ctx context.Context, tasks []*task, together int, paid
 }
 
 // assign finds each request's model, and starts its reply.
-func (s *Server) assign(roster *roster, requests []*model.Request) ([]*task, []Reply, error) {
+func (s *Server) assign(set *modelSet, requests []*model.Request) ([]*task, []Reply, error) {
 	tasks, replies := make([]*task, len(requests)), make([]Reply, len(requests))
 	for i, request := range requests {
-		m, routing, err := roster.pick(request)
+		m, routing, err := set.pick(request)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -17,7 +17,7 @@ import (
 // it needs rows computed. That lets a request be counted whole before any of it
 // runs, and the states of a batch queue as one job.
 type task struct {
-	model   *loaded
+	model   *servedModel
 	request *model.Request
 
 	resume func() ([]model.Row, bool)

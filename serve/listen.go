@@ -51,7 +51,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case err := <-stopped:
 		return errors.Join(fmt.Errorf("serve on %s: %w", listener.Addr(), err), s.drain(server, abandon))
 	case <-ctx.Done():
-		if s.roster.Load() != nil {
+		if s.models.Load() != nil {
 			s.config.Log.Info("stopping once the requests in progress have finished")
 		}
 		drained := s.drain(server, abandon)

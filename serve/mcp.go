@@ -82,7 +82,7 @@ func (s *Server) callTool(ctx context.Context, tool *tools.Call) ([]model.Answer
 		x.Set(toolErrorKey, err)
 		return nil, model.Value{}, refusalFor(err, x.Request())
 	}
-	return reply.Answers, reply.value(), nil
+	return reply.Answers, reply.Value(), nil
 }
 
 func (s *Server) answerTool(x *mcpExchange, tool *tools.Call) (_ Reply, err error) {

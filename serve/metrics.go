@@ -136,7 +136,7 @@ type queueMetrics struct {
 }
 
 func (m queueMetrics) Computed(by queue.Model, requests int, rows []model.Row, outputs []model.Output) {
-	name, tokens := by.(*loaded).info.Name, 0
+	name, tokens := by.(*servedModel).info.Name, 0
 	for i, row := range rows {
 		if tokens += len(row.Tokens); queue.Continues(rows, i) {
 			continue

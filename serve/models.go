@@ -17,12 +17,12 @@ type openAICard struct {
 
 // listModels gives Jev's list and OpenAI's in one reply, since their keys differ.
 func (s *Server) listModels(c echo.Context) error {
-	roster := s.roster.Load()
-	if roster == nil {
+	set := s.models.Load()
+	if set == nil {
 		return errLoading
 	}
-	cards, data := make([]any, len(roster.cards)), make([]openAICard, len(roster.cards))
-	for i, card := range roster.cards {
+	cards, data := make([]any, len(set.cards)), make([]openAICard, len(set.cards))
+	for i, card := range set.cards {
 		if cards[i] = card; s.config.StrictJev {
 			cards[i] = card.jevCard
 		}

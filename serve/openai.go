@@ -211,7 +211,7 @@ func (c openAICall) locate(err error, _ int) error {
 // encode keeps gavel's own fields, so that a cut or a fallback shows here as well.
 func (c openAICall) encode(replies []Reply) ([]byte, error) {
 	reply, answers := replies[0], model.Value{Kind: model.Array}
-	jev := reply.value()
+	jev := reply.Value()
 	for i, answer := range tree.At(jev, "answers").Fields {
 		o := c[i].answer(reply.Answers[i])
 		for _, field := range answer.Value.Fields {

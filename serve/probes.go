@@ -11,13 +11,13 @@ func alive(c echo.Context) error {
 }
 
 func (s *Server) ready(c echo.Context) error {
-	if err := s.roster.Load().checkReady(); err != nil {
+	if err := s.models.Load().checkReady(); err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, map[string]string{"status": "ready"})
 }
 
-func (r *roster) checkReady() error {
+func (r *modelSet) checkReady() error {
 	if r == nil {
 		return errLoading
 	}
@@ -32,19 +32,19 @@ func (r *roster) checkReady() error {
 // health is upstream's probe. Its server opens its port once it has loaded,
 // so its callers take a 200 to mean ready. It too keeps the details for the key.
 func (s *Server) health(c echo.Context) error {
-	roster := s.roster.Load()
-	if err := roster.checkReady(); err != nil {
+	set := s.models.Load()
+	if err := set.checkReady(); err != nil {
 		return err
 	}
 	if s.checkKey(c.Request()) != nil {
 		return alive(c)
 	}
 	revisions, devices := map[string]string{}, map[string]string{}
-	for name, m := range roster.byName {
+	for name, m := range set.byName {
 		revisions[name], devices[name] = m.info.Revision, m.info.Device
 	}
 	return c.JSON(http.StatusOK, map[string]any{
-		"status": "ok", "loaded": roster.names, "revisions": revisions,
-		"device": devices[roster.names[0]], "checkpoint_devices": devices,
+		"status": "ok", "loaded": set.names, "revisions": revisions,
+		"device": devices[set.names[0]], "checkpoint_devices": devices,
 	})
 }

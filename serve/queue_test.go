@@ -42,7 +42,7 @@ func TestEachDeviceHasItsOwnQueue(t *testing.T) {
 
 func TestAPanicInASharedPassFailsOnlyItsCulprit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := newServer(t, Config{}, &simulated{}).roster.Load().byName["m"]
+		m := newServer(t, Config{}, &simulated{}).models.Load().byName["m"]
 		var clients sync.WaitGroup
 		for _, mark := range []int32{1, 2, bomb, 3} {
 			clients.Go(func() {

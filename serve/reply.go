@@ -28,9 +28,10 @@ type Reply struct {
 }
 
 // MarshalJSON writes Jev's reply, with questions and options in request order.
-func (r Reply) MarshalJSON() ([]byte, error) { return r.value().MarshalJSON() }
+func (r Reply) MarshalJSON() ([]byte, error) { return r.Value().MarshalJSON() }
 
-func (r Reply) value() model.Value {
+// Value is the reply as a JSON tree.
+func (r Reply) Value() model.Value {
 	var answers, reply object
 	for _, a := range r.Answers {
 		answers.add(a.ID, r.answerValue(a))

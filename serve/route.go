@@ -25,12 +25,12 @@ func (s *Server) route(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	roster, _, err := s.allow(c.Request().Context(), asked, e)
+	set, _, err := s.allow(c.Request().Context(), asked, e)
 	if err != nil {
 		return err
 	}
 	request := asked.requests[0]
-	m, routing, err := roster.pick(request)
+	m, routing, err := set.pick(request)
 	if err != nil {
 		return err
 	}
@@ -39,9 +39,9 @@ func (s *Server) route(c echo.Context) error {
 	reason, diagnostic := "named", model.Value{}
 	switch {
 	case routing != "":
-		router := roster.lookUp(request.Model).info.Name
+		router := set.lookUp(request.Model).info.Name
 		reason, diagnostic = routing, tree.With(tree.Of("router", model.Text(router)), "reason", model.Text(routing))
-	case roster.byName[request.Model] != nil:
+	case set.byName[request.Model] != nil:
 	case alias.MeansDefault(request.Model):
 		reason = "default"
 	default:

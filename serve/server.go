@@ -93,8 +93,8 @@ type Server struct {
 	zstd    *zstd.Decoder
 	// fallbackCalls is nil without a fallback.
 	fallbackCalls *semaphore.Weighted
-	// roster is nil until there are models.
-	roster atomic.Pointer[roster]
+	// models is nil until there are models.
+	models atomic.Pointer[modelSet]
 
 	queuesMutex sync.Mutex
 	queues      map[string]*queue.Queue
@@ -118,11 +118,11 @@ func New(config Config, models ...model.Model) (*Server, error) {
 	}
 	s.routes = s.newRoutes()
 	if len(models) > 0 {
-		roster, err := s.newRoster(models)
+		set, err := s.newModelSet(models)
 		if err != nil {
 			return nil, err
 		}
-		s.roster.Store(roster)
+		s.models.Store(set)
 	}
 	return s, nil
 }

@@ -12,7 +12,7 @@ type thresholder interface {
 }
 
 // thresholdsOf has, by id, the calibrated thresholds of those questions that have one.
-func (m *loaded) thresholdsOf(questions []model.Question) map[string]float64 {
+func (m *servedModel) thresholdsOf(questions []model.Question) map[string]float64 {
 	calibrated, is := m.Model.(thresholder)
 	thresholds := map[string]float64{}
 	for _, q := range questions {

@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,24 +11,7 @@ import (
 // enoughToMeasure ends a warm-up early on a slow device, where one short row says enough.
 const enoughToMeasure = 300 * time.Millisecond
 
-// Load has each model answer a few requests, so that no client pays for a first pass
-// and the queue knows its speed. It then makes the server ready with them. It may be
-// called while the server is serving.
-func (s *Server) Load(ctx context.Context, models ...model.Model) error {
-	roster, err := s.newRoster(models)
-	if err != nil {
-		return err
-	}
-	for _, name := range roster.names {
-		if err := warmUp(ctx, roster.byName[name]); err != nil {
-			return fmt.Errorf("warm up %s: %w", name, err)
-		}
-	}
-	s.roster.Store(roster)
-	return nil
-}
-
-func warmUp(ctx context.Context, m *loaded) (err error) {
+func warmUp(ctx context.Context, m *servedModel) (err error) {
 	defer catchPanic(&err)
 	// The first pass is slower than any other, so it goes around the queue.
 	if _, err := model.Decide(ctx, m, warmUpRequest(1)); err != nil {

@@ -18,32 +18,32 @@ import (
 // jevAliases are those of Jev's names that it lists. All of them mean the default model.
 var jevAliases = []string{"jev-latest", "jev-preview"}
 
-// loaded is a model and its device's queue.
-type loaded struct {
+// servedModel is a model and its device's queue.
+type servedModel struct {
 	model.Model
 	info  model.Info
 	queue *queue.Queue
 	// router and members stand in for the model and the queue under a router's name.
 	router  *alias.Router
-	members []*loaded
+	members []*servedModel
 	// spoilt is set once the model has failed because its files were rewritten.
 	spoilt atomic.Bool
 }
 
 // Run is called on the queue's goroutine, where a panic would end the server.
-func (m *loaded) Run(ctx context.Context, rows []model.Row) (_ []model.Output, err error) {
+func (m *servedModel) Run(ctx context.Context, rows []model.Row) (_ []model.Output, err error) {
 	defer catchPanic(&err)
 	return m.Model.Run(ctx, rows)
 }
 
-// roster is the loaded models and the names that they answer to.
-type roster struct {
+// modelSet is the loaded models and the names that they answer to.
+type modelSet struct {
 	names   []string
-	byName  map[string]*loaded
-	byAlias map[string]*loaded
+	byName  map[string]*servedModel
+	byAlias map[string]*servedModel
 	cards   []card
 	// fallback answers to Jev's names, and to none.
-	fallback *loaded
+	fallback *servedModel
 }
 
 type jevCard struct {
@@ -62,11 +62,11 @@ type card struct {
 	Precision string `json:"x_precision"`
 }
 
-func (s *Server) newRoster(models []model.Model) (*roster, error) {
+func (s *Server) newModelSet(models []model.Model) (*modelSet, error) {
 	if len(models) == 0 {
 		return nil, errors.New("there is no model to serve; give at least one")
 	}
-	r := &roster{byName: map[string]*loaded{}, byAlias: map[string]*loaded{}}
+	r := &modelSet{byName: map[string]*servedModel{}, byAlias: map[string]*servedModel{}}
 	for _, m := range models {
 		info := m.Info()
 		if info.Name == "" || !utf8.ValidString(info.Name) {
@@ -75,7 +75,7 @@ func (s *Server) newRoster(models []model.Model) (*roster, error) {
 		if r.byName[info.Name] != nil {
 			return nil, fmt.Errorf("two models are named %q; give one another name, as in other=MODEL", info.Name)
 		}
-		entry := &loaded{Model: m, info: info, queue: s.queueFor(info.Device)}
+		entry := &servedModel{Model: m, info: info, queue: s.queueFor(info.Device)}
 		r.names = append(r.names, info.Name)
 		r.byName[info.Name] = entry
 		r.alias(entry, alias.ByFamily[info.Family].Of[info.Name])
@@ -102,11 +102,11 @@ func (s *Server) newRoster(models []model.Model) (*roster, error) {
 }
 
 // addRouter returns nil unless the router is new, and has all its members.
-func (r *roster) addRouter(router *alias.Router) *loaded {
+func (r *modelSet) addRouter(router *alias.Router) *servedModel {
 	if router == nil || r.lookUp(router.Name) != nil {
 		return nil
 	}
-	m := &loaded{router: router}
+	m := &servedModel{router: router}
 	var names []any
 	for _, name := range router.Members {
 		member := r.lookUp(name)
@@ -122,7 +122,7 @@ func (r *roster) addRouter(router *alias.Router) *loaded {
 }
 
 // alias gives m those of the aliases that no earlier model has.
-func (r *roster) alias(m *loaded, aliases []string) {
+func (r *modelSet) alias(m *servedModel, aliases []string) {
 	for _, name := range aliases {
 		r.byAlias[name] = cmp.Or(r.byAlias[name], m)
 	}
@@ -134,14 +134,14 @@ func newCard(name, description string, info model.Info) card {
 	return card{jevCard{name, description, today}, info.Family, info.Source, info.Revision, info.Device, info.Precision}
 }
 
-func (r *roster) lookUp(name string) *loaded {
+func (r *modelSet) lookUp(name string) *servedModel {
 	if alias.MeansDefault(name) {
 		return cmp.Or(r.byName[name], r.fallback)
 	}
 	return cmp.Or(r.byName[name], r.byAlias[strings.ToLower(strings.TrimSpace(name))])
 }
 
-func (r *roster) find(name string) (*loaded, error) {
+func (r *modelSet) find(name string) (*servedModel, error) {
 	if m := r.lookUp(name); m != nil {
 		return m, nil
 	}
@@ -155,7 +155,7 @@ func (r *roster) find(name string) (*loaded, error) {
 }
 
 // pick returns the model that answers a request and, if a router chose it, why.
-func (r *roster) pick(request *model.Request) (m *loaded, routing string, err error) {
+func (r *modelSet) pick(request *model.Request) (m *servedModel, routing string, err error) {
 	if m, err = r.find(request.Model); err != nil || m.router == nil {
 		return m, "", err
 	}
