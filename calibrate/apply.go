@@ -10,7 +10,7 @@ import (
 // Apply returns m with calibrated answers. Closing the result closes m. If the
 // file was fitted for other weights, the error matches [ErrOtherCheckpoint].
 //
-// The result also has the method [File.Threshold], by which a server finds the thresholds.
+// The result lists the fitted questions and their thresholds in [model.Info.Fit].
 func (f *File) Apply(m model.Model) (model.Model, error) {
 	loaded, err := identify(m.Info())
 	if err != nil {
@@ -20,21 +20,27 @@ func (f *File) Apply(m model.Model) (model.Model, error) {
 		return nil, fmt.Errorf("%w: it was fitted on %s, and %s is %s; run `gavel calibrate` on this model",
 			ErrOtherCheckpoint, f.stored.Checkpoint, m.Info().Name, loaded)
 	}
-	return &calibrated{m, f}, nil
+	var questions []model.FittedQuestion
+	for _, q := range f.stored.Questions {
+		questions = append(questions, model.FittedQuestion{ID: q.ID, Digest: q.SHA256, Threshold: *q.Threshold})
+	}
+	info := m.Info()
+	info.Fit = info.Fit.With(questions)
+	return &calibrated{m, f, info}, nil
 }
 
 // Threshold returns the least top probability at which a calibrated answer to q can
 // be trusted, if q was fitted. At 1, no answer to it can.
 func (f *File) Threshold(q model.Question) (least float64, fitted bool) {
-	if i := f.stored.find(digestQuestion(q)); i >= 0 {
+	if i := f.stored.find(q.Digest()); i >= 0 {
 		return *f.stored.Questions[i].Threshold, true
 	}
 	return 0, false
 }
 
-// temperature is the question's own, else that of its kind, else 0.
+// temperature is the question's own, else that of its kind in an older file, else 0.
 func (f *File) temperature(q model.Question) float64 {
-	if i := f.stored.find(digestQuestion(q)); i >= 0 {
+	if i := f.stored.find(q.Digest()); i >= 0 {
 		return f.stored.Questions[i].Temperature
 	}
 	return f.stored.Temperatures[model.Bucket(q.Type, len(q.Options))]
@@ -43,7 +49,10 @@ func (f *File) temperature(q model.Question) float64 {
 type calibrated struct {
 	model.Model
 	*File
+	info model.Info
 }
+
+func (c *calibrated) Info() model.Info { return c.info }
 
 // Answer tempers the finished probabilities, not each row's logits. So the fit
 // holds through windows, rounds and orders, and the likeliest option stays.

@@ -84,10 +84,3 @@ func expectError(t *testing.T, err error, parts ...string) {
 		}
 	}
 }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

@@ -20,9 +20,6 @@ const (
 	formatName    = "gavel-calibration"
 	formatVersion = 2
 	mostFileBytes = 1 << 20
-
-	// A best fit beyond these says more about the labels than about the model.
-	leastTemperature, mostTemperature = 0.05, 20.0
 )
 
 // File is the temperatures and thresholds that were fitted for one checkpoint.
@@ -35,7 +32,7 @@ type stored struct {
 	header
 	Checkpoint checkpoint `json:"checkpoint"`
 	// Temperatures, by [model.Bucket], are for the questions that have no entry of their
-	// own. Both kinds apply on top of the checkpoint's.
+	// own. Only earlier releases add to them. Both kinds apply on top of the checkpoint's.
 	Temperatures map[string]float64 `json:"temperatures"`
 	// Questions came with version 2.
 	Questions []fittedQuestion `json:"questions,omitempty"`
@@ -127,8 +124,8 @@ func (s *stored) check() error {
 		if !model.IsBucket(name) {
 			return fmt.Errorf("%.80q is not a type with :2, :3-5, :6-10 or :11+", name)
 		}
-		if t := s.Temperatures[name]; t < leastTemperature || t > mostTemperature {
-			return fmt.Errorf("the temperature of %s is not a number from %v to %v", name, leastTemperature, mostTemperature)
+		if err := checkTemperature(name, s.Temperatures[name]); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -12,14 +12,15 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
-func versionOne() string { return string(must(os.ReadFile("testdata/version-1.json"))) }
+func versionOne() string { return string(testutil.Must(os.ReadFile("testdata/version-1.json"))) }
 
 func written(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "calibration.json")
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	testutil.Check(os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -28,13 +29,13 @@ func TestAVersionOneFileTempersItsBucketsOnly(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":        clean,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16":       must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"UTF-16":       testutil.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 	} {
-		file := must(Load(written(t, text)))
+		file := testutil.Must(Load(written(t, text)))
 		if _, fitted := file.Threshold(example(model.Noul, 0, 0, 0).question()); fitted {
 			t.Errorf("%s has a threshold", name)
 		}
-		m := must(file.Apply(newReciter()))
+		m := testutil.Must(file.Apply(newReciter()))
 		for _, c := range []struct {
 			kind   model.Type
 			logits []float64
@@ -45,7 +46,7 @@ func TestAVersionOneFileTempersItsBucketsOnly(t *testing.T) {
 			{model.Noul, []float64{0, math.Log(3)}, []float64{0.1, 0.9}},
 			{model.Choice, []float64{0, math.Log(3)}, []float64{0.25, 0.75}},
 		} {
-			got := must(model.Decide(t.Context(), m, example(c.kind, 0, c.logits...).Request)).Answers[0].Probabilities
+			got := testutil.Must(model.Decide(t.Context(), m, example(c.kind, 0, c.logits...).Request)).Answers[0].Probabilities
 			if diff := cmp.Diff(c.want, got, cmpopts.EquateApprox(0, 1e-6)); diff != "" {
 				t.Errorf("%s: %s", name, diff)
 			}
@@ -55,8 +56,8 @@ func TestAVersionOneFileTempersItsBucketsOnly(t *testing.T) {
 
 func TestVersionOneIsWrittenAsItWas(t *testing.T) {
 	path := written(t, "")
-	must(0, must(Load("testdata/version-1.json")).stored.save(path))
-	if diff := cmp.Diff(versionOne(), string(must(os.ReadFile(path)))); diff != "" {
+	testutil.Check(testutil.Must(Load("testdata/version-1.json")).stored.save(path))
+	if diff := cmp.Diff(versionOne(), string(testutil.Must(os.ReadFile(path)))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -88,7 +89,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestApplyRefusesAnotherCommitOrSubfolder(t *testing.T) {
-	file := must(Load("testdata/version-1.json"))
+	file := testutil.Must(Load("testdata/version-1.json"))
 	for _, change := range []func(*model.Info){
 		func(info *model.Info) { info.Revision = strings.Repeat("f", 40) },
 		func(info *model.Info) { info.Source = "owner/repo@01234567" },
@@ -101,21 +102,21 @@ func TestApplyRefusesAnotherCommitOrSubfolder(t *testing.T) {
 	}
 	m := newReciter()
 	m.info.Source, m.info.Name, m.info.Precision = "owner/repo/multilingual", "renamed", "int8"
-	must(file.Apply(m))
+	testutil.Must(file.Apply(m))
 }
 
 func TestAFolderIsKnownByItsContent(t *testing.T) {
 	folder := func(weights, config string) *reciter {
 		dir := t.TempDir()
 		for name, text := range map[string]string{"model.safetensors": weights, "rl_agent_config.json": config, "README.md": dir} {
-			must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+			testutil.Check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		}
 		return &reciter{info: model.Info{Source: dir}}
 	}
 	// From `sha256sum model.safetensors rl_agent_config.json | sha256sum`.
-	file := must(Load(written(t, `{"format": "gavel-calibration", "version": 1, "temperatures": {"noul:2": 2},
+	file := testutil.Must(Load(written(t, `{"format": "gavel-calibration", "version": 1, "temperatures": {"noul:2": 2},
 		"checkpoint": {"source": "elsewhere", "sha256": "fc6d8ac3cc71e63fd255ada2df03e0eea42766c85a0e57862b5dc5da04b2f74d"}}`)))
-	must(file.Apply(folder("weights", "{}")))
+	testutil.Must(file.Apply(folder("weights", "{}")))
 	for _, other := range []*reciter{folder("retrained", "{}"), folder("weights", `{"temperature": [2, 2, 2]}`), newReciter()} {
 		if _, err := file.Apply(other); !errors.Is(err, ErrOtherCheckpoint) {
 			t.Errorf("got %v", err)

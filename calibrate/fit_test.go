@@ -8,8 +8,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gavel/internal/stats"
+	"gavel/internal/testutil"
 	"gavel/model"
 )
+
+func scores(forecasts []stats.Forecast) []float64 {
+	calibration := stats.Calibrate(forecasts)
+	return []float64{calibration.ECE, calibration.Brier, stats.LogLoss(forecasts)}
+}
 
 // scripts/oracles/record_optimum.py wrote the expected values.
 func TestFitScoresAndThresholdMatchSciPy(t *testing.T) {
@@ -23,7 +30,7 @@ func TestFitScoresAndThresholdMatchSciPy(t *testing.T) {
 			Threshold     *float64
 		}
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/scipy.json")), &recorded); err != nil || len(recorded.Cases) == 0 {
+	if err := json.Unmarshal(testutil.Must(os.ReadFile("testdata/scipy.json")), &recorded); err != nil || len(recorded.Cases) == 0 {
 		t.Fatal("no cases: ", err)
 	}
 	for i, want := range recorded.Cases {
@@ -31,11 +38,11 @@ func TestFitScoresAndThresholdMatchSciPy(t *testing.T) {
 		for row, logits := range want.Logits {
 			examples = append(examples, example(model.Choice, want.Truth[row], logits...))
 		}
-		outcomes, got := must(Config{Examples: examples}.ask(t.Context(), newReciter())), want
-		got.Temperature, got.Threshold = must(fitTemperature(outcomes)), nil
-		before, after := score(outcomes), score(tempered(outcomes, got.Temperature))
-		got.Before, got.After = []float64{before.ece, before.brier, before.logLoss}, []float64{after.ece, after.brier, after.logLoss}
-		if threshold, found := chooseThreshold(tempered(outcomes, got.Temperature), topProbability, recorded.Accuracy); found {
+		outcomes, got := testutil.Must(Config{Examples: examples}.ask(t.Context(), newReciter())), want
+		got.Temperature, got.Threshold = testutil.Must(stats.FitTemperature(outcomes)), nil
+		after := stats.Tempered(outcomes, got.Temperature)
+		got.Before, got.After = scores(outcomes), scores(after)
+		if threshold, found := stats.FitThreshold(after, stats.TopProbability, recorded.Accuracy); found {
 			got.Threshold = &threshold
 		}
 		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-6, 0)); diff != "" {

@@ -1,21 +1,15 @@
 package calibrate
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
-	"gavel/model"
-	"gavel/model/tree"
+	"gavel/internal/stats"
 )
-
-// trustNone is the threshold of a question on which none reached the wanted accuracy.
-const trustNone = 1
 
 // fittedQuestion is one question's entry in a file.
 type fittedQuestion struct {
-	// ID is for people. Requests may call the question anything.
+	// ID is for people. Requests may call the question anything, and SHA256 is its [model.Question.Digest].
 	ID          string  `json:"id"`
 	SHA256      string  `json:"sha256"`
 	Temperature float64 `json:"temperature"`
@@ -24,32 +18,23 @@ type fittedQuestion struct {
 	Accuracy  float64  `json:"accuracy"`
 }
 
-// digestQuestion covers what the model reads. It leaves out the order of a choice's
-// options, since many clients' maps do not keep it. Files depend on its spelling.
-func digestQuestion(q model.Question) string {
-	options := q.Options
-	if q.Type == model.Choice {
-		options = slices.SortedFunc(slices.Values(options), func(a, b model.Option) int { return cmp.Compare(a.Label, b.Label) })
+func (q fittedQuestion) check() error {
+	if len(q.SHA256) != 2*sha256.Size {
+		return fmt.Errorf("the question %.80q has no sha256", q.ID)
 	}
-	parts := []string{string(q.Type), tree.Text(q.Instructions)}
-	for _, option := range options {
-		parts = append(parts, option.Label, tree.Text(option.Description))
+	if err := checkTemperature(fmt.Sprintf("the question %.80q", q.ID), q.Temperature); err != nil {
+		return err
 	}
-	digest := sha256.New()
-	for _, part := range append(parts, q.NoulLabels...) {
-		fmt.Fprintf(digest, "%d:%s", len(part), part)
+	if q.Threshold == nil || *q.Threshold < 0 || *q.Threshold > 1 {
+		return fmt.Errorf("the threshold of the question %.80q is not a number from 0 to 1", q.ID)
 	}
-	return fmt.Sprintf("%x", digest.Sum(nil))
+	return nil
 }
 
-func (q fittedQuestion) check() error {
-	switch {
-	case len(q.SHA256) != 2*sha256.Size:
-		return fmt.Errorf("the question %.80q has no sha256", q.ID)
-	case q.Temperature < leastTemperature || q.Temperature > mostTemperature:
-		return fmt.Errorf("the temperature of the question %.80q is not a number from %v to %v", q.ID, leastTemperature, mostTemperature)
-	case q.Threshold == nil || *q.Threshold < 0 || *q.Threshold > 1:
-		return fmt.Errorf("the threshold of the question %.80q is not a number from 0 to 1", q.ID)
+func checkTemperature(owner string, temperature float64) error {
+	const low, high = stats.MinTemperature, stats.MaxTemperature
+	if temperature < low || temperature > high {
+		return fmt.Errorf("the temperature of %s is not a number from %v to %v", owner, low, high)
 	}
 	return nil
 }

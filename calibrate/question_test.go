@@ -3,12 +3,14 @@ package calibrate
 import (
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -22,16 +24,14 @@ func choiceOf(id, instructions string, labels ...string) model.Question {
 
 // applied returns each question's top probability where the model says 16 to 1, and its threshold or -1.
 func applied(t *testing.T, path string, questions ...model.Question) (figures [][2]float64) {
-	m, request := must(must(Load(path)).Apply(newReciter())), example(model.Choice, 0, math.Log(16), 0).Request
+	m, request := testutil.Must(testutil.Must(Load(path)).Apply(newReciter())), example(model.Choice, 0, math.Log(16), 0).Request
 	request.Questions = questions
-	for i, answer := range must(model.Decide(t.Context(), m, request)).Answers {
-		threshold, fitted := m.(interface {
-			Threshold(model.Question) (float64, bool)
-		}).Threshold(questions[i])
-		if !fitted {
-			threshold = -1
+	for i, answer := range testutil.Must(model.Decide(t.Context(), m, request)).Answers {
+		threshold := -1.0
+		if fitted, found := m.Info().Fit.Find(questions[i]); found {
+			threshold = fitted.Threshold
 		}
-		figures = append(figures, [2]float64{topProbability(answer), threshold})
+		figures = append(figures, [2]float64{slices.Max(answer.Probabilities), threshold})
 	}
 	return figures
 }
@@ -52,14 +52,14 @@ func TestEachQuestionGetsItsOwnTemperatureAndThreshold(t *testing.T) {
 	}
 	m, c := newReciter(), configFor(t, examples)
 	c.Out = written(t, versionOne())
-	report := strings.Join(strings.Fields(must(Run(t.Context(), m, c))), " ")
+	report := strings.Join(strings.Fields(testutil.Must(Run(t.Context(), m, c))), " ")
 	// The interval of 17 in 20 is SciPy's.
 	for _, want := range []string{"Question poor", "85.0% (95% interval 64.0 to 94.8)", "every answer to this question as unsure", "stays 1: the model is right on all 20"} {
 		if !strings.Contains(report, want) {
 			t.Errorf("%q lacks %q", report, want)
 		}
 	}
-	if stored := must(Load(c.Out)).stored; m.runs != 40 || stored.Version != 2 || len(stored.Temperatures) != 2 {
+	if stored := testutil.Must(Load(c.Out)).stored; m.runs != 40 || stored.Version != 2 || len(stored.Temperatures) != 2 {
 		t.Errorf("%d runs gave %+v", m.runs, stored)
 	}
 	got := applied(t, c.Out, append(questions, choiceOf("renamed and reordered", "A?", "b", "a"), choiceOf("good", "Reworded?", "a", "b"))...)
@@ -73,6 +73,19 @@ func TestEachQuestionGetsItsOwnTemperatureAndThreshold(t *testing.T) {
 	expectError(t, err, `question "perfect": 39 examples`)
 }
 
+func TestAQuestionThatWasNotFittedIsLeftAlone(t *testing.T) {
+	fitted := choiceOf("team", "A?", "a", "b")
+	c := configFor(t, sureOfFirst(model.Choice, math.Log(16), 4))
+	for _, e := range c.Examples {
+		e.Request.Questions = []model.Question{fitted}
+	}
+	testutil.Must(Run(t.Context(), newReciter(), c))
+	got := applied(t, c.Out, fitted, choiceOf("other", "B?", "a", "b"))
+	if diff := cmp.Diff([][2]float64{{0.8, 0.8}, {16.0 / 17, -1}}, got, cmpopts.EquateApprox(0, 1.01e-4)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 // The digest is from `printf '6:choice2:A?1:a0:1:b0:' | sha256sum`.
 func TestAVersionTwoFile(t *testing.T) {
 	const path = "testdata/version-2.json"
@@ -80,7 +93,7 @@ func TestAVersionTwoFile(t *testing.T) {
 	if diff := cmp.Diff([][2]float64{{0.8, 0.75}, {2.0 / 3, -1}}, got, cmpopts.EquateApprox(0, 1e-6)); diff != "" {
 		t.Error(diff)
 	}
-	text := string(must(os.ReadFile(path)))
+	text := string(testutil.Must(os.ReadFile(path)))
 	entry := text[strings.Index(text, "[")+1 : strings.Index(text, "]")]
 	for want, change := range map[string][2]string{
 		`threshold of the question "team"`:   {"0.75", "75"},

@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -10,49 +11,73 @@ import (
 	"gavel/model"
 )
 
-// String says what the fit does to examples that had no part in it.
-func (f questionFit) String() string {
+// report says what the fit does to examples that had no part in it. With agreement,
+// the labels are another model's answers, so the report calls none of them right.
+func (f questionFit) report(agreement bool) string {
+	score, wanted, precision := "Right", "right", "precision"
+	if agreement {
+		score, wanted, precision = "Agreement", "agreement", "agreement"
+	}
 	var out strings.Builder
-	fit, heldOut := tempered(f.fit, f.temperature), tempered(f.heldOut, f.temperature)
-	before, after := score(f.heldOut), score(heldOut)
 	fmt.Fprintf(&out, "== Question %s ==\n\n", plain.Line(f.question.ID))
 	if f.unfitted != nil {
 		fmt.Fprintf(&out, "The temperature stays 1: %v.\n", f.unfitted)
 	} else {
-		fmt.Fprintf(&out, "Temperature %.3f for %s, fitted on %d examples.\n", f.temperature, model.Bucket(f.question.Type, len(f.question.Options)), len(fit))
+		fmt.Fprintf(&out, "Temperature %.3f, fitted on %d examples.\n", f.temperature, len(f.fit))
 	}
-	fmt.Fprintf(&out, "Right on the %d held out: %s. A temperature changes no choice.\n\n", len(heldOut), describeShare(countRight(heldOut), len(heldOut)))
+	fmt.Fprintf(&out, "%s on the %d held out: %s.\n\n", score, len(f.heldOut), describeRight(f.heldOut))
 
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "held out\tECE\tBrier\tlog loss")
-	fmt.Fprintf(table, "before\t%.4f\t%.4f\t%.4f\n", before.ece, before.brier, before.logLoss)
-	fmt.Fprintf(table, "after\t%.4f\t%.4f\t%.4f\n", after.ece, after.brier, after.logLoss)
-	if f.unfitted == nil && after.logLoss >= before.logLoss {
-		fmt.Fprintln(table, "The log loss did not fall: the model is calibrated already, or the fit needs more examples.")
-	}
-
-	fmt.Fprintf(table, "\nfor %.6g%% right\tat least\theld out: kept\tcoverage\tprecision\n", 100*f.accuracy)
-	row := func(name string, t trial) {
-		if !t.found {
-			fmt.Fprintf(table, "%s\tnone\t-\t-\tno threshold keeps %d examples of the fit at that accuracy; lower --accuracy\n", name, leastKept)
-			return
-		}
-		threshold, verdict := fmt.Sprintf("%.4f", t.threshold), ""
-		if !t.held {
-			threshold, verdict = "none", ": the fitted threshold failed on these; label more, or lower --accuracy"
-		}
-		fmt.Fprintf(table, "%s\t%s\t%d of %d\t%s\t%s%s\n", name, threshold, len(t.kept), len(heldOut),
-			describeShare(len(t.kept), len(heldOut)), describeShare(countRight(t.kept), len(t.kept)), verdict)
-	}
-	row("top probability (min_confidence)", f.trial)
+	f.writeScores(table)
+	fmt.Fprintf(table, "\nfor %.6g%% %s\tat least\theld out: kept\tcoverage\t%s\n", 100*f.accuracy, wanted, precision)
+	f.writeTrial(table, "top probability (min_confidence)", f.trial)
 	if f.question.Type != model.Noul { // Jev's reply gives a noul no confidence.
-		row("the reply's confidence", tryThreshold(fit, heldOut, model.Answer.Confidence, f.accuracy))
+		f.writeTrial(table, "the reply's confidence", f.tryThreshold(f.replyConfidence))
 	}
 	_ = table.Flush() // A strings.Builder cannot fail.
-	if !f.trial.held {
-		fmt.Fprintln(&out, "With no threshold, a server marks every answer to this question as unsure, and sends it to any fallback.")
+	if !f.trial.Held {
+		fmt.Fprintln(&out, "With no threshold, a server marks every answer to this question as unsure. "+
+			"One with a fallback needs --fallback-below.")
 	}
 	return out.String()
+}
+
+func (f questionFit) replyConfidence(forecast stats.Forecast) float64 {
+	return model.Answer{Type: f.question.Type, Probabilities: forecast.Probabilities}.Confidence()
+}
+
+func (f questionFit) writeScores(table io.Writer) {
+	row := func(name string, forecasts []stats.Forecast) {
+		scores := stats.Calibrate(forecasts)
+		fmt.Fprintf(table, "%s\t%.4f\t%.4f\t%.4f\n", name, scores.ECE, scores.Brier, stats.LogLoss(forecasts))
+	}
+	after := stats.Tempered(f.heldOut, f.temperature)
+	fmt.Fprintln(table, "held out\tECE\tBrier\tlog loss")
+	row("before", f.heldOut)
+	row("after", after)
+	if f.unfitted == nil && stats.LogLoss(after) >= stats.LogLoss(f.heldOut) {
+		fmt.Fprintln(table, "The log loss did not fall: the model is calibrated already, or the fit needs more examples.")
+	}
+}
+
+func (f questionFit) writeTrial(table io.Writer, name string, t stats.ThresholdTrial) {
+	if !t.Found {
+		const format = "%s\tnone\t-\t-\tno threshold keeps %d examples of the fit at that accuracy; lower --accuracy\n"
+		fmt.Fprintf(table, format, name, stats.MinKept)
+		return
+	}
+	threshold := fmt.Sprintf("%.4f", t.Threshold)
+	precision := describeRight(t.Kept)
+	if !t.Held {
+		threshold = "none"
+		precision += ": the fitted threshold failed on these; label more, or lower --accuracy"
+	}
+	kept, all := len(t.Kept), len(f.heldOut)
+	fmt.Fprintf(table, "%s\t%s\t%d of %d\t%s\t%s\n", name, threshold, kept, all, describeShare(kept, all), precision)
+}
+
+func describeRight(forecasts []stats.Forecast) string {
+	return describeShare(stats.CountRight(forecasts), len(forecasts))
 }
 
 func describeShare(part, whole int) string {

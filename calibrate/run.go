@@ -11,6 +11,7 @@ import (
 
 	"gavel/internal/plain"
 	"gavel/internal/progress"
+	"gavel/internal/stats"
 	"gavel/model"
 )
 
@@ -43,6 +44,8 @@ type Config struct {
 	Holdout float64
 	// Accuracy is the share of right answers for which thresholds are found.
 	Accuracy float64
+	// Agreement says that the labels are another model's answers, as those of a log are.
+	Agreement bool
 	// Out is the file to write. One that exists keeps its other questions.
 	Out string
 	// Progress, if set, gets a progress bar.
@@ -91,7 +94,7 @@ func (c Config) fitted(examples int) int {
 func (c Config) byQuestion() (groups [][]int) {
 	places := map[string]int{}
 	for i, example := range c.Examples {
-		digest := digestQuestion(example.question())
+		digest := example.question().Digest()
 		if _, seen := places[digest]; !seen {
 			places[digest], groups = len(groups), append(groups, nil)
 		}
@@ -128,7 +131,7 @@ func Run(ctx context.Context, m model.Model, c Config) (string, error) {
 	}
 	var fits []questionFit
 	for _, indices := range c.byQuestion() {
-		var own []outcome
+		var own []stats.Forecast
 		for _, i := range indices {
 			own = append(own, outcomes[i])
 		}
@@ -147,10 +150,7 @@ func Run(ctx context.Context, m model.Model, c Config) (string, error) {
 	var reports []string
 	var replaced string
 	for _, f := range fits {
-		reports, replaced = append(reports, f.String()), replaced+file.enter(f.entry())
-	}
-	if len(fits) == 1 {
-		reports = append(reports, file.enterKind(fits[0]))
+		reports, replaced = append(reports, f.report(c.Agreement)), replaced+file.enter(f.entry())
 	}
 	return strings.Join(reports, "\n") + replaced, file.save(c.Out)
 }
@@ -168,20 +168,6 @@ func (s *stored) enter(q fittedQuestion) string {
 	return fmt.Sprintf("This replaces the file's temperature of %.3f and threshold of %.4f for %s.\n", old.Temperature, *old.Threshold, plain.Line(old.ID))
 }
 
-// enterKind lets a question that was fitted alone stand for its type and size.
-func (s *stored) enterKind(f questionFit) string {
-	kind := model.Bucket(f.question.Type, len(f.question.Options))
-	note := fmt.Sprintf("The temperature also applies to every %s question that has none of its own.\n", kind)
-	if old, found := s.Temperatures[kind]; found {
-		note += fmt.Sprintf("The file had %.3f for those.\n", old)
-	}
-	if s.Temperatures == nil {
-		s.Temperatures = map[string]float64{}
-	}
-	s.Temperatures[kind] = f.temperature
-	return note
-}
-
 func (c Config) fileFor(loaded checkpoint) (*stored, error) {
 	file, err := c.existing()
 	switch {
@@ -197,7 +183,7 @@ func (c Config) fileFor(loaded checkpoint) (*stored, error) {
 
 // ask first shows every example to m without computing it, so that one that is
 // too long is refused now and not an hour in.
-func (c Config) ask(ctx context.Context, m model.Model) ([]outcome, error) {
+func (c Config) ask(ctx context.Context, m model.Model) ([]stats.Forecast, error) {
 	accepted := errors.New("accepted")
 	decline := func(context.Context, []model.Row) ([]model.Output, error) { return nil, accepted }
 	results := map[*model.Request]*model.Result{}
@@ -212,7 +198,7 @@ func (c Config) ask(ctx context.Context, m model.Model) ([]outcome, error) {
 	}
 	bar := progress.Steps(c.Progress, "asking", len(results))
 	defer bar.Done()
-	outcomes := make([]outcome, len(c.Examples))
+	outcomes := make([]stats.Forecast, len(c.Examples))
 	for i, example := range c.Examples {
 		if results[example.Request] == nil {
 			result, err := model.Decide(ctx, m, example.Request)
@@ -222,7 +208,7 @@ func (c Config) ask(ctx context.Context, m model.Model) ([]outcome, error) {
 			results[example.Request] = result
 			bar.Add(1)
 		}
-		outcomes[i] = outcome{results[example.Request].Answers[example.Question], example.Truth}
+		outcomes[i] = stats.NewForecast(results[example.Request].Answers[example.Question].Probabilities, example.Truth)
 	}
 	return outcomes, nil
 }

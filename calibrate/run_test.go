@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -20,9 +21,9 @@ import (
 // is 2. The held-out half is all right, so there the fit must look worse.
 func TestRunFitsOnOnePartAndReportsOnTheOther(t *testing.T) {
 	c := configFor(t, sureOfFirst(model.Choice, math.Log(16), 4))
-	report := strings.Join(strings.Fields(must(Run(t.Context(), newReciter(), c))), " ")
+	report := strings.Join(strings.Fields(testutil.Must(Run(t.Context(), newReciter(), c))), " ")
 	for _, want := range []string{
-		"Temperature 2.000 for choice:2, fitted on 20", "20 held out: 100.0% (95% interval 83.9 to 100.0)",
+		"Temperature 2.000, fitted on 20", "20 held out: 100.0% (95% interval 83.9 to 100.0)",
 		"before 0.0588 0.0069 0.0606", "after 0.2000 0.0800 0.2231", "did not fall",
 		"for 75% right", "(min_confidence) 0.8000 20 of 20 100.0% (95% interval 83.9 to 100.0) 100.0%", "confidence 0.6000 20 of 20",
 	} {
@@ -32,17 +33,20 @@ func TestRunFitsOnOnePartAndReportsOnTheOther(t *testing.T) {
 	}
 
 	c.Examples, c.Accuracy = sureOfFirst(model.Noul, math.Log(2), 4), 0.9
-	if report := must(Run(t.Context(), newReciter(), c)); !strings.Contains(report, "no threshold") || strings.Contains(report, "reply's confidence") {
+	if report := testutil.Must(Run(t.Context(), newReciter(), c)); !strings.Contains(report, "no threshold") || strings.Contains(report, "reply's confidence") {
 		t.Errorf("got %s", report)
 	}
-	want := map[string]float64{"choice:2": 2, "noul:2": 0.5}
-	if diff := cmp.Diff(want, must(Load(c.Out)).stored.Temperatures, cmpopts.EquateApprox(1e-6, 0)); diff != "" {
+	var temperatures []float64
+	for _, q := range testutil.Must(Load(c.Out)).stored.Questions {
+		temperatures = append(temperatures, q.Temperature)
+	}
+	if diff := cmp.Diff([]float64{2, 0.5}, temperatures, cmpopts.EquateApprox(1e-6, 0)); diff != "" {
 		t.Error(diff)
 	}
-	if report := must(Run(t.Context(), newReciter(), c)); !strings.Contains(report, "replaces the file's temperature of 0.500") {
+	if report := testutil.Must(Run(t.Context(), newReciter(), c)); !strings.Contains(report, "replaces the file's temperature of 0.500") {
 		t.Errorf("got %s", report)
 	}
-	if entries := must(os.ReadDir(filepath.Dir(c.Out))); len(entries) != 1 {
+	if entries := testutil.Must(os.ReadDir(filepath.Dir(c.Out))); len(entries) != 1 {
 		t.Errorf("left %v", entries)
 	}
 }
@@ -86,7 +90,7 @@ func TestRefusalsComeBeforeAnyComputing(t *testing.T) {
 		c.Out = written(t, text)
 		_, err := Run(t.Context(), m, c)
 		expectError(t, err, want)
-		if m.runs > 0 || string(must(os.ReadFile(c.Out))) != text {
+		if m.runs > 0 || string(testutil.Must(os.ReadFile(c.Out))) != text {
 			t.Errorf("%s: came after %d runs, or changed the file", want, m.runs)
 		}
 	}
@@ -94,10 +98,10 @@ func TestRefusalsComeBeforeAnyComputing(t *testing.T) {
 
 func TestSavingKeepsALinkAndAMode(t *testing.T) {
 	target, c := written(t, versionOne()), configFor(t, sureOfFirst(model.Choice, 2, 5))
-	must(0, os.Symlink(target, c.Out))
-	must(Run(t.Context(), newReciter(), c))
-	if mode := must(os.Stat(target)).Mode(); len(must(Load(target)).stored.Temperatures) != 3 || mode != 0o600 {
-		t.Errorf("the link's target has mode %v and holds %s", mode, must(os.ReadFile(target)))
+	testutil.Check(os.Symlink(target, c.Out))
+	testutil.Must(Run(t.Context(), newReciter(), c))
+	if mode := testutil.Must(os.Stat(target)).Mode(); len(testutil.Must(Load(target)).stored.Questions) != 1 || mode != 0o600 {
+		t.Errorf("the link's target has mode %v and holds %s", mode, testutil.Must(os.ReadFile(target)))
 	}
 }
 
@@ -106,7 +110,7 @@ func TestAThresholdThatFailsOnTheHeldOutPartIsNotOffered(t *testing.T) {
 	for i := range 8 {
 		examples[39-i].Truth = 1
 	}
-	report := strings.Join(strings.Fields(must(Run(t.Context(), newReciter(), configFor(t, examples)))), " ")
+	report := strings.Join(strings.Fields(testutil.Must(Run(t.Context(), newReciter(), configFor(t, examples)))), " ")
 	if !strings.Contains(report, "(min_confidence) none 20 of 20 100.0% (95% interval 83.9 to 100.0) 60.0%") || !strings.Contains(report, "failed on these") || strings.Contains(report, "0.8000") {
 		t.Errorf("got %s", report)
 	}

@@ -83,6 +83,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(), newAskCommand(), newLabelCommand(), newMCPCommand(), newBenchCommand(), newDriftCommand(), newReportCommand(), newCostCommand(), newCalibrateCommand(),
 		newWorkloadCommand(), newPullCommand(), newListCommand(), newRemoveCommand(), newDoctorCommand(), newPluginCommand(), newVersionCommand())
 	equip(root)
+	setHelp(root)
 	return root
 }
 
