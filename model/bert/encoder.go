@@ -40,7 +40,7 @@ func newEncoder(loader *nn.Loader, c config) *encoder {
 		}),
 	}
 	for i := range c.Layers {
-		s := loader.Layer(fmt.Sprintf("encoder.layer.%d.", i), nn.EarlyInEncoder(i, c.Layers))
+		s := loader.EncoderLayer(fmt.Sprintf("encoder.layer.%d.", i), i, c.Layers)
 		l := &layer{
 			headSize:      d / c.Heads,
 			query:         s.Linear("attention.self.query", d, d, true),

@@ -60,7 +60,14 @@ func (l *loading) autoPrecision(ctx context.Context, reference device.Precision)
 	}
 	p := &probe{load: l.loadAlone, reference: reference, log: l.options.Log}
 	chosen, findings, err := firstFaithful(candidates, reference, func(candidate device.Precision) (trial, error) {
-		return l.measure(ctx, p, candidate)
+		t, err := l.measure(ctx, p, candidate)
+		if err != nil || t.Failure != "" || t.Error > errorLimit(candidate) {
+			return t, err
+		}
+		if failure := l.selfCheck(ctx, candidate); failure != nil {
+			t.Failure = failure.Error()
+		}
+		return t, ctx.Err()
 	})
 	if err != nil {
 		return "", err
@@ -76,6 +83,9 @@ func (l *loading) measure(ctx context.Context, p *probe, candidate device.Precis
 	if l.cache != nil && l.cache.Recall(key, &t) {
 		return t, nil
 	}
+	if err := l.selfCheck(ctx, p.reference); err != nil {
+		return t, err
+	}
 	t, err = p.try(ctx, candidate, errorLimit(candidate))
 	// A failure is not kept, since a lack of memory may have caused it.
 	if l.cache != nil && err == nil && t.Failure == "" {
@@ -88,7 +98,7 @@ func (l *loading) measure(ctx context.Context, p *probe, candidate device.Precis
 // all its memory back.
 func (l *loading) loadAlone(ctx context.Context, precision device.Precision) (model.Model, error) {
 	machine.ReturnFreeMemory()
-	dev, err := device.Open(l.device.Name(), l.options.forDevice())
+	dev, err := l.engine.open()
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,8 @@ type located struct {
 }
 
 // Open loads a model, downloading what the cache lacks. It first checks that the
-// model will fit the disk and the device.
+// model will fit the disk and the device, and that the device gives a tiny model's
+// recorded answers in the precision chosen.
 func Open(ctx context.Context, spec string, options Options) (model.Model, error) {
 	if err := options.check(); err != nil {
 		return nil, err
@@ -93,16 +94,7 @@ func Open(ctx context.Context, spec string, options Options) (model.Model, error
 	for _, note := range found.Notes() {
 		options.logf("%s: %s", found.name, note)
 	}
-	dev, err := chooseDevice(ctx, options, found.family)
-	if err != nil {
-		return nil, err
-	}
-	m, err := (&loading{located: found, options: options, device: dev}).load(ctx)
-	if err != nil {
-		dev.Close()
-		return nil, fmt.Errorf("%s: %w", found.name, err)
-	}
-	return &opened{m, dev}, nil
+	return loadOnFirstUsable(ctx, found, options, options.engines(device.Accelerator(), device.Kernels()))
 }
 
 // opened is a model that owns its device.

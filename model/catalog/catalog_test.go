@@ -15,7 +15,6 @@ import (
 
 	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/device/testdevice"
 	"gavel/model/tiny"
 	"gavel/weights"
 )
@@ -127,24 +126,6 @@ func TestAModelThatWillNotFitSaysWhatWould(t *testing.T) {
 	} {
 		if err == nil || !strings.Contains(strings.Replace(err.Error(), "24.0", "24", 1), want) {
 			t.Errorf("got %v, want %s", err, want)
-		}
-	}
-}
-
-func TestAutoTakesAnAcceleratorOnlyIfItAnswersRightly(t *testing.T) {
-	opens := func(kind string) func(string) (*device.Device, error) {
-		return func(string) (*device.Device, error) { return testdevice.Open(t, kind), nil }
-	}
-	for _, c := range []struct {
-		open         func(string) (*device.Device, error)
-		want, reason string
-	}{
-		{opens(testdevice.Whole), device.Metal, "passed its self-check"},
-		{opens(testdevice.Faulty), device.CPU, "failed its self-check"},
-		{func(string) (*device.Device, error) { return nil, errors.New("no driver") }, device.CPU, "no driver"},
-	} {
-		if name, reason := autoDevice(t.Context(), Options{}, "laya", device.Metal, c.open); name != c.want || !strings.Contains(reason, c.reason) {
-			t.Errorf("got %s (%s), want %s (%s)", name, reason, c.want, c.reason)
 		}
 	}
 }

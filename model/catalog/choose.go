@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/family"
-	"gavel/model/parity/selfcheck"
 )
 
 func isAuto(choice string) bool { return choice == "" || choice == Auto }
@@ -17,14 +17,16 @@ func (o Options) check() error {
 	if o.StateCache < 0 {
 		return errors.New("the state cache cannot be negative; 0 turns it off")
 	}
-	err := device.CheckKernels(o.forDevice().Kernels)
-	if err == nil && !isAuto(o.Device) {
-		err = device.CheckName(o.Device)
+	if err := device.CheckKernels(o.forDevice().Kernels); err != nil {
+		return err
 	}
-	if err == nil && !isAuto(o.Precision) {
-		err = device.Precision(o.Precision).Check()
+	if err := device.CheckName(o.Device); err != nil && !isAuto(o.Device) {
+		return err
 	}
-	return err
+	if isAuto(o.Precision) {
+		return nil
+	}
+	return device.Precision(o.Precision).Check()
 }
 
 func (o Options) forDevice() device.Options {
@@ -35,44 +37,66 @@ func (o Options) forDevice() device.Options {
 	return options
 }
 
-func chooseDevice(ctx context.Context, options Options, familyName string) (*device.Device, error) {
-	settings := options.forDevice()
-	if !isAuto(options.Device) {
-		return device.Open(options.Device, settings)
-	}
-	name, reason := autoDevice(ctx, options, familyName, device.Accelerator(), func(name string) (*device.Device, error) {
-		return device.Open(name, settings)
-	})
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	options.logf("device %s: %s", name, reason)
-	return device.Open(name, settings)
+// engine is a device, and on cpu its set of kernels.
+type engine struct {
+	name string
+	open func() (*device.Device, error)
 }
 
-// autoDevice takes the machine's accelerator, if it has one and that gives the
-// right answers for the family.
-func autoDevice(ctx context.Context, options Options, familyName, accelerator string, open func(name string) (*device.Device, error)) (name, reason string) {
+// engines lists what the options allow, best first. What the user named is never replaced.
+func (o Options) engines(accelerator string, kernelSets []string) (allowed []engine) {
+	add := func(name string, settings device.Options) {
+		allowed = append(allowed, engine{name, func() (*device.Device, error) { return device.Open(name, settings) }})
+	}
+	settings := o.forDevice()
 	switch {
-	case accelerator == "" && options.PJRTPlugin != "":
-		return device.CPU, "no accelerator was found; the PJRT plugin is unused without --device xla"
+	case o.Device == device.CPU:
+	case !isAuto(o.Device):
+		add(o.Device, settings)
+		return allowed
+	case accelerator == "" && o.PJRTPlugin != "":
+		o.logf("device cpu: no accelerator was found; the PJRT plugin is unused without --device xla")
 	case accelerator == "":
-		return device.CPU, "no accelerator was found"
-	case device.Precision(options.Precision).Integer() || options.Threads > 0 || !isAuto(options.Kernels):
-		return device.CPU, fmt.Sprintf("%s has no int8 or int16, no number of threads and no choice of kernels", accelerator)
+		o.logf("device cpu: no accelerator was found")
+	case device.Precision(o.Precision).Integer() || o.Threads > 0 || !isAuto(o.Kernels):
+		o.logf("device cpu: %s has no int8 or int16, no number of threads and no choice of kernels", accelerator)
+	default:
+		add(accelerator, settings)
 	}
-	dev, err := open(accelerator)
+	if !isAuto(o.Kernels) || len(kernelSets) == 0 {
+		add(device.CPU, settings)
+		return allowed
+	}
+	for _, settings.Kernels = range slices.Backward(kernelSets) {
+		add(device.CPU, settings)
+	}
+	return allowed
+}
+
+// unusableError is an engine that did not open, or failed its self-check.
+type unusableError struct{ error }
+
+func (e unusableError) Unwrap() error { return e.error }
+
+// loadOnFirstUsable says why it passes over an engine.
+func loadOnFirstUsable(ctx context.Context, found *located, options Options, engines []engine) (model.Model, error) {
+	m, err := loadOn(ctx, found, options, engines[0])
+	if _, unusable := errors.AsType[unusableError](err); !unusable || len(engines) == 1 || ctx.Err() != nil {
+		return m, err
+	}
+	options.logf("%v; trying the next choice, on %s", err, engines[1].name)
+	return loadOnFirstUsable(ctx, found, options, engines[1:])
+}
+
+func loadOn(ctx context.Context, found *located, options Options, e engine) (model.Model, error) {
+	dev, err := e.open()
 	if err != nil {
-		return device.CPU, fmt.Sprintf("the accelerator did not open: %v", err)
+		return nil, unusableError{err}
 	}
-	defer dev.Close()
-	// Under auto, the probe goes on to compare the lower precisions with this one.
-	precision := device.FP32
-	if !isAuto(options.Precision) {
-		precision = device.Precision(options.Precision)
+	m, err := (&loading{located: found, options: options, engine: e, device: dev}).load(ctx)
+	if err != nil {
+		dev.Close()
+		return nil, fmt.Errorf("%s: %w", found.name, err)
 	}
-	if _, err := selfcheck.RunFamily(ctx, dev, precision, family.Named(familyName)); err != nil {
-		return device.CPU, fmt.Sprintf("%s failed its self-check in %s: %v", accelerator, precision, err)
-	}
-	return accelerator, fmt.Sprintf("it passed its self-check in %s", precision)
+	return &opened{m, dev}, nil
 }

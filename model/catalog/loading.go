@@ -2,11 +2,16 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"gavel/internal/machine"
 	"gavel/model"
 	"gavel/model/device"
+	"gavel/model/family"
 	"gavel/model/nn"
+	"gavel/model/parity/selfcheck"
 	"gavel/weights/prepared"
 )
 
@@ -18,13 +23,16 @@ const smallModel = 10_000_000
 type loading struct {
 	*located
 	options Options
+	engine  engine
 	device  *device.Device
 	memory  memoryBudget
 	cache   *prepared.Cache // nil if there is none
+	// passed has the precisions whose self-check has passed.
+	passed []device.Precision
 }
 
 func (l *loading) load(ctx context.Context) (model.Model, error) {
-	l.memory = memoryBudget{l.MatrixValues(), l.device.FreeMemory(), l.OtherBytes(l.device.Whole())}
+	l.memory = memoryBudget{l.MatrixValues(), l.device.FreeMemory(), l.OtherBytes(l.device.GraphMode())}
 	precision := device.Precision(l.options.Precision)
 	if isAuto(l.options.Precision) {
 		precision = l.memory.reference(l.device.Precisions())
@@ -50,12 +58,37 @@ func (l *loading) load(ctx context.Context) (model.Model, error) {
 			return nil, err
 		}
 	}
+	if err := l.selfCheck(ctx, precision); err != nil {
+		return nil, err
+	}
+	if isAuto(l.options.Device) && l.device.Name() != device.CPU {
+		l.options.logf("device %s: it passed its self-check in %s", l.device.Name(), precision)
+	}
 	defer machine.ReturnFreeMemory() // the copies that loading went through
 	return l.Load(ctx, l.target(l.device, precision))
 }
 
+// selfCheck holds the device to the recorded answers of the family's tiny models.
+func (l *loading) selfCheck(ctx context.Context, precision device.Precision) error {
+	if slices.Contains(l.passed, precision) {
+		return nil
+	}
+	_, err := selfcheck.RunFamily(ctx, l.device, precision, family.Named(l.family))
+	if err == nil {
+		l.passed = append(l.passed, precision)
+	}
+	if err == nil || ctx.Err() != nil || errors.Is(err, selfcheck.ErrNoFolder) {
+		return err
+	}
+	return unusableError{fmt.Errorf("device %s (%s) failed its self-check in %s: %w",
+		l.device.Name(), l.device.Description(), precision, err)}
+}
+
 func (l *loading) target(dev *device.Device, precision device.Precision) nn.Target {
-	target := nn.Target{Name: l.name, Device: dev, Precision: precision, Progress: l.options.Log, CompileOnDemand: l.options.CompileOnDemand}
+	target := nn.Target{
+		Name: l.name, Device: dev, Precision: precision,
+		Progress: l.options.Log, CompileOnDemand: l.options.CompileOnDemand,
+	}
 	if l.cache != nil {
 		target.Store = l.cache
 	}
@@ -68,7 +101,7 @@ func (l *loading) openCache(paths []string) {
 		return
 	}
 	warn := func(err error) {
-		l.options.logf("warning: the next start will be as slow as this one, because nothing can be cached (%v); set --cache-dir", err)
+		l.options.logf("warning: nothing can be cached (%v), so every start will be slow; set --cache-dir", err)
 	}
 	var err error
 	if root == "" {

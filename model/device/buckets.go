@@ -45,7 +45,7 @@ func (d *Device) step() int {
 // Length pads a row's length. Buckets are 64, 96 and 128, the multiples of 64 up to
 // 512, and then 768, 1024, 1536 and so on.
 func (d *Device) Length(tokens int) int {
-	if !d.Whole() {
+	if !d.GraphMode() {
 		return roundUp(max(tokens, 1), d.step())
 	}
 	if 128 < tokens && tokens <= 512 {
@@ -63,7 +63,7 @@ func (d *Device) Length(tokens int) int {
 
 // Slots pads the number of positions that are read from a row of a padded length.
 func (d *Device) Slots(markers, length int) int {
-	if d.Whole() {
+	if d.GraphMode() {
 		markers = max(markers, min(length, mostMarkers))
 	}
 	return roundUp(markers, d.step())
@@ -72,7 +72,7 @@ func (d *Device) Slots(markers, length int) int {
 // Capacity pads the number of past tokens that attention keeps. Buckets are 512,
 // 2048, and doublings from there.
 func (d *Device) Capacity(tokens int) int {
-	if !d.Whole() {
+	if !d.GraphMode() {
 		return roundUp(tokens, engineStep)
 	}
 	if tokens <= 512 {
@@ -115,7 +115,7 @@ func (d *Device) Batches(lengths []int) []Batch {
 
 // sharesBatch reports whether padding a row to length costs less than its own pass.
 func (d *Device) sharesBatch(tokens, length int) bool {
-	if d.Whole() {
+	if d.GraphMode() {
 		return tokens*2 > length || length-tokens < 128
 	}
 	return length-tokens < mostPadding
@@ -123,7 +123,7 @@ func (d *Device) sharesBatch(tokens, length int) bool {
 
 func (d *Device) batchSizes(length int) []int {
 	var sizes []int
-	if d.Whole() {
+	if d.GraphMode() {
 		for _, rows := range batchBuckets {
 			if rows == 1 || rows*length <= bucketBatchTokens {
 				sizes = append(sizes, rows)
@@ -139,7 +139,7 @@ func (d *Device) batchSizes(length int) []int {
 
 // Shapes lists the buckets for rows of up to longest tokens, single rows first.
 func (d *Device) Shapes(longest int) (shapes []Shape) {
-	for length := 0; d.Whole() && length < longest; {
+	for length := 0; d.GraphMode() && length < longest; {
 		length = d.Length(length + 1)
 		for _, rows := range d.batchSizes(length) {
 			shapes = append(shapes, Shape{Rows: rows, Length: length})

@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/gobackend"
 
+	_ "gavel/model/device/sme" // before GoMLX chooses its kernels
 	"gavel/model/internal/cpu"
 	"gavel/model/internal/kernel"
 )

@@ -8,6 +8,7 @@ import (
 	"math"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gomlx/compute"
 
@@ -45,16 +46,19 @@ type Options struct {
 
 // Device is an open backend. It runs one pass at a time.
 type Device struct {
-	name string
+	name    string
+	options Options
 	// backend is nil where gavel's kernels run.
 	backend  compute.Backend
 	engine   ops.Backend
 	programs *programs
 	// kernels is empty where gavel's own are not used.
 	kernels kernel.Set
-	// turn holds a token while a pass runs.
-	turn   chan struct{}
+	// lock holds a token while a pass runs.
+	lock   chan struct{}
 	closed bool
+	// retained counts the owners besides the first.
+	retained atomic.Int32
 }
 
 var openers = map[string]func(name string, options Options) (compute.Backend, error){
@@ -91,18 +95,20 @@ func Open(name string, options Options) (*Device, error) {
 	if sets := kernel.Supported(); name == CPU && len(sets) > 0 {
 		kernels := cmp.Or(kernel.Set(options.Kernels), sets[len(sets)-1])
 		d := newDevice(name, cpu.New(kernels, min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0))))
-		d.kernels = kernels
+		d.kernels, d.options = kernels, options
 		return d, nil
 	}
 	backend, err := openers[name](name, options)
 	if err != nil {
 		return nil, fmt.Errorf("device %s: %w", name, err)
 	}
-	return Adopt(name, backend), nil
+	d := Adopt(name, backend)
+	d.options = options
+	return d, nil
 }
 
 func newDevice(name string, engine ops.Backend) *Device {
-	return &Device{name: name, engine: engine, programs: newPrograms(), turn: make(chan struct{}, 1)}
+	return &Device{name: name, engine: engine, programs: newPrograms(), lock: make(chan struct{}, 1)}
 }
 
 // Adopt treats an open backend as the named device, which then owns it. All its
@@ -135,12 +141,15 @@ func adopt(name string, backend compute.Backend, traits gomlx.Traits) *Device {
 // Name is one of CPU, XLA, CUDA and Metal.
 func (d *Device) Name() string { return d.name }
 
+// Options are those that the device was opened with.
+func (d *Device) Options() Options { return d.options }
+
 // Engine runs the models' operations.
 func (d *Device) Engine() ops.Backend { return d.engine }
 
-// Whole reports whether a pass is one graph, whose weights and embedding tables are
+// GraphMode reports whether a pass is one graph, whose weights and embedding tables are
 // all on the device. Its Engine is then an [ops.Accelerator].
-func (d *Device) Whole() bool { return d.name != CPU }
+func (d *Device) GraphMode() bool { return d.name != CPU }
 
 // CompilesSlowly reports whether a graph takes seconds to compile. MLX only traces
 // one, when it first runs.
@@ -165,11 +174,17 @@ func (d *Device) Description() string {
 	return engine
 }
 
-// Close waits for the pass in progress, and frees the backend with all its weights
-// and graphs. Later passes fail.
+// Retain adds an owner, who must call Close too.
+func (d *Device) Retain() { d.retained.Add(1) }
+
+// Close, by the last owner, waits for the pass in progress, and frees the backend with
+// all its weights and graphs. Later passes fail.
 func (d *Device) Close() {
-	d.turn <- struct{}{}
-	defer func() { <-d.turn }()
+	if d.retained.Add(-1) >= 0 {
+		return
+	}
+	d.lock <- struct{}{}
+	defer func() { <-d.lock }()
 	if d.closed {
 		return
 	}

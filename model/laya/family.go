@@ -3,10 +3,10 @@ package laya
 import (
 	"embed"
 
+	"gavel/internal/language"
 	"gavel/model"
 	"gavel/model/family"
 	"gavel/model/family/alias"
-	"gavel/model/laya/internal/language"
 )
 
 const (

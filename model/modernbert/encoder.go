@@ -48,13 +48,9 @@ func New(loader *nn.Loader, prefix string, c *Config) *Encoder {
 		nearby:    nn.NewRotary(c.thetas[slidingAttention], c.Hidden/c.Heads),
 	}
 	for i, kind := range c.layerTypes {
-		s, d := loader.Layer(fmt.Sprintf("%slayers.%d.", prefix, i), nn.EarlyInEncoder(i, len(c.layerTypes))), c.Hidden
+		s := loader.EncoderLayer(fmt.Sprintf("%slayers.%d.", prefix, i), i, len(c.layerTypes))
+		d, attention := c.Hidden, s.Attention()
 		l := &layer{headSize: d / c.Heads, sliding: kind == slidingAttention, reach: c.Window / 2}
-		attention := s
-		// Attention in the first seventh of the layers is where rounding moves answers most.
-		if 7*i < len(c.layerTypes) {
-			attention = s.Sensitive()
-		}
 		if i > 0 {
 			l.attentionNorm = s.LayerNorm("attn_norm", d, c.Epsilon, c.NormBias)
 		}
@@ -78,13 +74,13 @@ type Places struct{ Positions, Groups []int32 }
 // Forward returns [rows, length, hidden] for right-padded rows. lengths has the
 // number of tokens in each. places may be nil.
 func (e *Encoder) Forward(p *nn.Pass, ids [][]int32, lengths *nn.Array, length int, places *Places) *nn.Array {
-	rows, sight := lengths.Dim(0), []*nn.Array{lengths}
+	rows, mask := lengths.Dim(0), []*nn.Array{lengths}
 	var global, nearby *nn.Array
 	if places == nil {
 		global, nearby = e.global.Table(p, 0, length), e.nearby.Table(p, 0, length)
 	} else {
 		global, nearby = e.global.TableAt(p, places.Positions), e.nearby.TableAt(p, places.Positions)
-		sight = append(sight, p.Ints(places.Positions, rows, length), p.Ints(places.Groups, rows, length))
+		mask = append(mask, p.Ints(places.Positions, rows, length), p.Ints(places.Groups, rows, length))
 	}
 	x := e.enter.Next(p, e.embedding.Lookup(p, ids, rows, length))
 	for _, l := range e.layers {
@@ -92,7 +88,7 @@ func (e *Encoder) Forward(p *nn.Pass, ids [][]int32, lengths *nn.Array, length i
 		if l.sliding {
 			angles = nearby
 		}
-		x = l.stage.Next(p, x, append([]*nn.Array{angles}, sight...)...)
+		x = l.stage.Next(p, x, append([]*nn.Array{angles}, mask...)...)
 	}
 	return e.leave.Next(p, x)
 }

@@ -15,7 +15,7 @@ type rounded struct {
 	rows   selection
 }
 
-// calibrate fits the Turns of the int8 matrices to the sample, unless an earlier
+// calibrate fits the Transforms of the int8 matrices to the sample, unless an earlier
 // start has. Each sees what the rounded layers before it give, so no matrix is
 // ever held in fp32.
 func (l *Loader) calibrate(p *Pass, sample func(*Pass)) {
@@ -24,9 +24,9 @@ func (l *Loader) calibrate(p *Pass, sample func(*Pass)) {
 	}
 	var parts [][]byte
 	for _, m := range l.rounded {
-		parts = append(parts, ops.Bytes(m.Turn.Centre), ops.Bytes(m.Turn.Factor), ops.Bytes(m.Turn.Side))
+		parts = append(parts, ops.Bytes(m.Transform.Centre), ops.Bytes(m.Transform.Factor), ops.Bytes(m.Transform.Outliers))
 	}
-	l.keep(keyOf("calibration", l.unmerged, l.early), parts, func() {
+	l.keep(keyOf("calibration", l.unmerged, l.policy.early), parts, func() {
 		p.calibrating = l
 		defer func() { p.calibrating = nil }()
 		p.Scratch(func() { sample(p) })
@@ -77,7 +77,7 @@ func roundedBy(step ops.Step) *ops.Weight {
 	return nil
 }
 
-// fit gives all the matrices that read x the same Turn, so that x is rounded once.
+// fit gives all the matrices that read x the same Transform, so that x is rounded once.
 func (l *Loader) fit(list *ops.List, x ops.Value, values []float32) {
 	var readers []rounded
 	power := make([]float64, x.Width())
@@ -87,12 +87,12 @@ func (l *Loader) fit(list *ops.List, x ops.Value, values []float32) {
 			floats.Add(power, m.columnPower())
 		}
 	}
-	fitted := readers[0].Turn
+	fitted := readers[0].Transform
 	fitted.Calibrate(values, power)
 	for _, m := range readers[1:] {
-		copy(m.Turn.Centre, fitted.Centre)
-		copy(m.Turn.Factor, fitted.Factor)
-		copy(m.Turn.Side, fitted.Side)
+		copy(m.Transform.Centre, fitted.Centre)
+		copy(m.Transform.Factor, fitted.Factor)
+		copy(m.Transform.Outliers, fitted.Outliers)
 	}
 }
 

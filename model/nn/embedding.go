@@ -42,7 +42,7 @@ func (e *Embedding) Lookup(p *Pass, ids [][]int32, rows, length int) *Array {
 			}
 		}
 	}
-	if p.device.Whole() {
+	if p.device.GraphMode() {
 		padded := make([]int32, rows*length)
 		for row, tokens := range ids {
 			copy(padded[row*length:], tokens)

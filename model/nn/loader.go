@@ -18,14 +18,12 @@ type Tensors interface {
 // Loader binds a checkpoint's tensors to layers. Binding reads no values, and
 // keeps its first error for Finish, so a model's constructor is a plain list.
 type Loader struct {
-	tensors   Tensors
-	precision device.Precision
-	// early is the precision of the earlier layers, and fine that of sensitive matrices.
-	early, fine device.Precision
-	store       Store
-	used        map[string]bool
-	stages      int
-	err         error
+	tensors Tensors
+	policy  policy
+	store   Store
+	used    map[string]bool
+	stages  int
+	err     error
 	// rounded has the matrices in int8, as they were bound.
 	rounded []rounded
 
@@ -37,14 +35,7 @@ type Loader struct {
 
 // Loader binds tensors for the target.
 func (t Target) Loader(tensors Tensors) *Loader {
-	l := &Loader{tensors: tensors, precision: t.Precision, early: t.Precision, fine: device.FP32, store: t.Store, used: map[string]bool{}}
-	if t.Precision == device.Hybrid {
-		l.precision, l.early = device.Int8, device.Int16
-	}
-	if l.precision == device.Int8 && slices.Contains(t.Device.AutoPrecisions(), device.Int16) {
-		l.fine = device.Int16
-	}
-	return l
+	return &Loader{tensors: tensors, policy: t.policy(), store: t.Store, used: map[string]bool{}}
 }
 
 // Adapt applies a LoRA adapter, whose module names leave out the prefix root.
@@ -85,42 +76,13 @@ type Scope struct {
 	loader    *Loader
 	prefix    string
 	precision device.Precision
+	// attention is the precision of [Scope.Attention].
+	attention device.Precision
 }
 
 // Scope starts a stage whose tensors' names begin with prefix.
 func (l *Loader) Scope(prefix string) *Scope {
-	return &Scope{loader: l, prefix: prefix, precision: l.precision}
-}
-
-// Layer is Scope for one of a stack of layers. The rest of a model magnifies the
-// errors of the early ones, so hybrid keeps those in int16.
-func (l *Loader) Layer(prefix string, early bool) *Scope {
-	s := l.Scope(prefix)
-	if early {
-		s.precision = l.early
-	}
-	return s
-}
-
-// EarlyInEncoder reports whether a layer is in the first four sevenths, which cause
-// nine tenths of an encoder's error in int8.
-func EarlyInEncoder(index, count int) bool { return 7*index < 4*count }
-
-// FP32 is the same scope, for matrices that stay in fp32 at every precision.
-func (s *Scope) FP32() *Scope {
-	exact := *s
-	exact.precision = device.FP32
-	return &exact
-}
-
-// Sensitive is the same scope, for matrices whose rounding the rest of the model
-// magnifies. They stay in fp32 under bf16, and under int8 too unless int16 is faster.
-func (s *Scope) Sensitive() *Scope {
-	finer := *s
-	if s.precision == device.BF16 || s.precision == device.Int8 {
-		finer.precision = s.loader.fine
-	}
-	return &finer
+	return &Scope{loader: l, prefix: prefix, precision: l.policy.base, attention: l.policy.base}
 }
 
 func (s *Scope) tensor(name string, dims ...int) weights.Tensor {

@@ -44,7 +44,7 @@ func (a *Array) Free() {
 	}
 }
 
-// Pass is one turn on the device. Its methods do not return errors: the first
+// Pass is one forward pass, which has the device to itself. Its methods do not return errors: the first
 // one ends the pass, and Compute returns it.
 type Pass struct {
 	ctx    context.Context
@@ -53,7 +53,7 @@ type Pass struct {
 	// recorded has the calls that the next graph will consist of.
 	recorded []call
 	// A dry pass has shapes in place of values: it compiles and does not compute. It
-	// needs no turn.
+	// does not lock the device.
 	dry bool
 	// onLoad is set in the pass that loads weights, and called when a stage's have
 	// reached the device. Where a pass is one graph, that pass does nothing else.
@@ -93,7 +93,7 @@ func (p *Pass) do(work func(*Pass)) (err error) {
 		case failure:
 			err = cause.error
 		default:
-			panic(cause)
+			err = fmt.Errorf("the engine failed on device %s: %v", p.device.Name(), cause)
 		}
 	}()
 	p.Scratch(func() { work(p) })
@@ -133,7 +133,7 @@ func (p *Pass) Floats(flat []float32, dims ...int) *Array {
 // Ints hands values over to the device. No dims make a scalar.
 func (p *Pass) Ints(flat []int32, dims ...int) *Array {
 	shape := ops.Shape{Dims: dims, Ints: true}
-	if !p.device.Whole() {
+	if !p.device.GraphMode() {
 		return p.upload(flat, shape)
 	}
 	array := p.own(nil, shape)
@@ -176,7 +176,7 @@ func (p *Pass) Read(a *Array) []float32 {
 }
 
 // computes reports whether the pass's arrays get values.
-func (p *Pass) computes() bool { return !p.dry && (p.onLoad == nil || !p.device.Whole()) }
+func (p *Pass) computes() bool { return !p.dry && (p.onLoad == nil || !p.device.GraphMode()) }
 
 // apply runs one operation, which key names, for a result of the given dimensions.
 func (p *Pass) apply(key string, op ops.Op, inputs []*Array, dims ...int) *Array {
@@ -191,7 +191,7 @@ func (p *Pass) run(key string, pin bool, inputs []*Array, spent []bool, list fun
 	for _, input := range inputs {
 		key += fmt.Sprint(input.shape.Dims)
 	}
-	if p.device.Whole() {
+	if p.device.GraphMode() {
 		return p.record(key, inputs, list)
 	}
 	buffers, results := p.launch(key, pin, inputs, spent, list)

@@ -36,7 +36,7 @@ func (r *Rotary) Table(p *Pass, start, length int) *Array {
 // TableAt is Table for any positions.
 func (r *Rotary) TableAt(p *Pass, positions []int32) *Array {
 	length, half := len(positions), len(r.frequencies)
-	if p.device.Whole() {
+	if p.device.GraphMode() {
 		return p.apply(r.key, ops.Angles{Frequencies: r.frequencies}, []*Array{p.Ints(positions, length)}, 2, length, half)
 	}
 	table := make([]float32, 2*length*half)

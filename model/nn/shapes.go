@@ -41,7 +41,7 @@ type Shapes struct {
 func (t Target) Shapes(pass func(*Pass, device.Shape), early, later []device.Shape) *Shapes {
 	s := &Shapes{device: t.Device, log: t.Progress, pass: pass, fixed: t.OneShape}
 	s.background, s.stop = context.WithCancel(context.Background())
-	if t.CompileOnDemand || !t.Device.Whole() || len(early) == 0 {
+	if t.CompileOnDemand || !t.Device.GraphMode() || len(early) == 0 {
 		return s
 	}
 	if s.early = slices.Compact(early); s.fixed {
@@ -71,7 +71,7 @@ func (s *Shapes) compile(ctx context.Context, shape device.Shape) error {
 func (s *Shapes) start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.busy || s.ready == nil {
+	if s.busy || s.ready == nil || len(s.waiting) == 0 {
 		return
 	}
 	s.busy = true
@@ -115,7 +115,7 @@ func (s *Shapes) Batches(lengths []int) (batches []device.Batch) {
 // else one that can stand in. That may have fewer rows.
 func (s *Shapes) For(wanted device.Shape) device.Shape {
 	shape := s.choose(wanted)
-	if shape != wanted && !s.fixed {
+	if !s.fixed {
 		s.start()
 	}
 	return shape
@@ -140,11 +140,9 @@ func (s *Shapes) choose(wanted device.Shape) device.Shape {
 			best, least = shape, cost
 		}
 	}
-	if best == wanted {
-		s.ready = append(s.ready, wanted) // by the pass that is about to run
-	} else {
-		s.waiting = slices.Insert(slices.DeleteFunc(s.waiting, func(w device.Shape) bool { return w == wanted }), 0, wanted)
-	}
+	// Even a pass that must compile its own shape leaves it to the compiler to mark that ready.
+	others := slices.DeleteFunc(s.waiting, func(w device.Shape) bool { return w == wanted })
+	s.waiting = slices.Insert(others, 0, wanted)
 	return best
 }
 

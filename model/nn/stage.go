@@ -28,7 +28,7 @@ func newKey(name string) string { return keyOf(name, keys.Add(1)) }
 // Stage makes a stage of the weights bound in the scope.
 func (s *Scope) Stage(name string, forward Forward) *Stage {
 	s.loader.stages++
-	return &Stage{forward: forward, format: ops.Format(s.loader.precision), key: newKey(name)}
+	return &Stage{forward: forward, format: ops.Format(s.loader.policy.base), key: newKey(name)}
 }
 
 // Run runs the stage, and returns what its Forward returns.

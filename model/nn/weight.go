@@ -34,15 +34,15 @@ func (s *Scope) weight(name string, dims []int, format ops.Format, rows func(use
 func (s *Scope) matrix(name string, stored storedMatrix, rows selection) *ops.Weight {
 	w := s.weight(name, []int{rows.count, stored.columns}, ops.Format(s.precision), func(use func(int, []float32)) { stored.eachBlock(rows, use) })
 	if w.Format == ops.Int8 {
-		w.Turn = quant.NewTurn(stored.columns)
+		w.Transform = quant.NewTransform(stored.columns)
 		s.loader.rounded = append(s.loader.rounded, rounded{w, stored, rows})
 	} else if stored.lora == nil {
 		// With no adapter to merge, converting is as quick as reading a copy back.
 		return w
 	}
 	w.Keep = func(form string, parts [][]byte, prepare func()) {
-		if w.Turn != nil {
-			form += w.Turn.ID()
+		if w.Transform != nil {
+			form += w.Transform.ID()
 		}
 		s.loader.keep(keyOf(w.Name, rows.first, stored.lora != nil, w.Format, form), parts, prepare)
 	}
@@ -74,7 +74,7 @@ type Vector struct{ values *ops.Weight }
 // Vector binds the tensor of that name.
 func (s *Scope) Vector(name string, size int) *Vector { return &Vector{s.vector(name, size, 0)} }
 
-// Beside returns the vector in the stage that x belongs to.
-func (v *Vector) Beside(x Tensor) Tensor {
+// For returns the vector in the stage that x belongs to.
+func (v *Vector) For(x Tensor) Tensor {
 	return x.trace.step(ops.Constant{Weight: v.values}, nil, v.values.Dims)[0]
 }

@@ -106,7 +106,7 @@ func TestOneShapeServesRequestsOfAnyOrdinaryLength(t *testing.T) {
 	for _, name := range families {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dev := testdevice.Open(t, testdevice.Whole)
+			dev := testdevice.Open(t, testdevice.GraphMode)
 			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32, OneShape: true}, family.Options{StateCache: 1 << 20})
 			exact := loadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: device.FP32}, family.Options{})
 			random := rand.New(rand.NewPCG(3, 4))

@@ -60,7 +60,7 @@ func carried() (names []string) {
 	return names
 }
 
-// XLA takes seconds over each shape. The device Whole has the same graphs, and always runs every case.
+// XLA takes seconds over each shape. The device GraphMode has the same graphs, and always runs every case.
 var allOfXLA = flag.Bool("all-of-xla", false, "run every case of every tiny checkpoint through XLA, which takes ten minutes")
 
 func TestTinyModelsMatchTheirOracles(t *testing.T) {

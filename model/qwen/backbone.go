@@ -25,8 +25,7 @@ func New(loader *nn.Loader, prefix string, c *Config) *Backbone {
 		rotary:    nn.NewRotary(c.theta, c.rotaryWidth),
 	}
 	for i, kind := range c.layerTypes {
-		// Hybrid needs three quarters in int16 here: an encoder's share changes too many answers.
-		s := loader.Layer(fmt.Sprintf("%slayers.%d.", prefix, i), 4*i < 3*len(c.layerTypes))
+		s := loader.DecoderLayer(fmt.Sprintf("%slayers.%d.", prefix, i), i, len(c.layerTypes))
 		b.layers = append(b.layers, s.Stage(kind, newLayer(s, c, kind).forward))
 	}
 	s := loader.Scope(prefix)

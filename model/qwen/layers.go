@@ -134,7 +134,7 @@ func (d *deltaNet) forward(x nn.Tensor, context []nn.Tensor) (nn.Tensor, []nn.Te
 		qkv[i] = nn.SiLU(qkv[i]).Heads(size)
 	}
 	beta := nn.Sigmoid(d.beta.Forward(x))
-	logDecay := nn.Softplus(d.step.Forward(x).Add(d.stepBias.Beside(x))).Mul(d.logRates.Beside(x).Exp().Neg())
+	logDecay := nn.Softplus(d.step.Forward(x).Add(d.stepBias.For(x))).Mul(d.logRates.For(x).Exp().Neg())
 
 	var y nn.Tensor
 	y, memory[3] = nn.DeltaRule(qkv[0], qkv[1], qkv[2], logDecay.Mul(present), beta.Mul(present), past[3], order)

@@ -17,9 +17,9 @@ const (
 	Engine = "engine"
 	// Plain is the Go backend with no fused op, so that every plain twin runs.
 	Plain = "plain"
-	// Whole is the Go backend with the graphs, buckets and background compiling of
+	// GraphMode is the Go backend with the graphs, buckets and background compiling of
 	// device.CUDA. Its own fused attention takes cuDNN's place.
-	Whole = "whole"
+	GraphMode = "graph-mode"
 	// Faulty is the Go backend with a wrong activation.
 	Faulty = "faulty"
 )
@@ -33,7 +33,7 @@ var All = func() []string {
 	if os.Getenv("GAVEL_TEST_METAL") != "" {
 		return []string{device.Metal}
 	}
-	return []string{device.CPU, Engine, Plain, Whole, device.XLA}
+	return []string{device.CPU, Engine, Plain, GraphMode, device.XLA}
 }()
 
 // Open opens a device until the test ends. Without a plugin it skips XLA, unless
@@ -67,7 +67,7 @@ func open(kind string) (*device.Device, error) {
 		return device.Adopt(device.CPU, limited{backend, func(f compute.Function) compute.Function { return unfused{f} }}), nil
 	case Faulty:
 		return device.Adopt(device.Metal, limited{backend, func(f compute.Function) compute.Function { return faulty{f} }}), nil
-	case Whole:
+	case GraphMode:
 		return device.Adopt(device.CUDA, backend), nil
 	default:
 		return device.Adopt(device.CPU, backend), nil

@@ -73,12 +73,12 @@ func (f *fuser) norm(op ops.Norm) *kernel.Norm {
 func (f *fuser) attend(step ops.Step) {
 	in, cores := slices.Clone(step.In), f.cores
 	var tables []ops.Value
-	turnQ, turnK := f.unrotated(&in[0], &tables), f.unrotated(&in[1], &tables)
+	ropeQ, ropeK := f.unrotated(&in[0], &tables), f.unrotated(&in[1], &tables)
 	q, k := in[0].Dims, in[1].Dims
 	f.call(slices.Concat(in, tables), step.Out, func(m *memory) {
 		a := &kernel.Attention{
 			Rows: q[0], Queries: q[1], Heads: q[2], Size: q[3], Keys: k[1], KeyHeads: k[2],
-			Q: m.floats(in[0]), K: m.floats(in[1]), V: m.floats(in[2]), TurnQ: turnQ(m), TurnK: turnK(m),
+			Q: m.floats(in[0]), K: m.floats(in[1]), V: m.floats(in[2]), RopeQ: ropeQ(m), RopeK: ropeK(m),
 		}
 		if op, ok := step.Op.(ops.Attention); ok {
 			a.Back, a.Ahead, a.Lengths = op.Reach, op.Reach, m.ints(in[3])

@@ -11,9 +11,9 @@ import (
 	"gavel/model/internal/quant"
 )
 
-type turnedInput struct {
-	id   int
-	turn string
+type transformedInput struct {
+	id        int
+	transform string
 }
 
 // linear projects x, which is the value of that id.
@@ -25,11 +25,11 @@ func (g *graph) linear(x tensor, id int, op ops.Linear) tensor {
 	if w.Format != ops.Int8 {
 		return dense(x, g.floats(w), g.floats(op.Bias))
 	}
-	key := turnedInput{id, w.Turn.ID()}
-	if !g.turned[key][0].exists() {
-		g.turned[key] = turned(x, w.Turn)
+	key := transformedInput{id, w.Transform.ID()}
+	if !g.transformed[key][0].exists() {
+		g.transformed[key] = transformed(x, w.Transform)
 	}
-	in, m := g.turned[key], g.rounded(w, op.Bias)
+	in, m := g.transformed[key], g.rounded(w, op.Bias)
 	return roundedProduct(in[0], m[0], m[1]).add(dense(in[1], m[2], m[3]))
 }
 
@@ -50,37 +50,37 @@ func dense(x, matrix, bias tensor) tensor {
 	return y
 }
 
-// turned returns what package quant rounds of x, and its side channels.
-func turned(x tensor, turn *quant.Turn) [2]tensor {
-	g, width := x.g, len(turn.Factor)
+// transformed returns what package quant rounds of x, and its outlier channels.
+func transformed(x tensor, transform *quant.Transform) [2]tensor {
+	g, width := x.g, len(transform.Factor)
 	if dims := x.dims(); x.dim(-1) < width {
 		dims[len(dims)-1] = width - x.dim(-1)
 		x = concat(-1, x, g.scalar(0).broadcast(dims...))
 	}
-	var sides []tensor
-	for _, side := range turn.Side {
-		sides = append(sides, x.slice(-1, int(side), int(side)+1))
+	var outliers []tensor
+	for _, outlier := range transform.Outliers {
+		outliers = append(outliers, x.slice(-1, int(outlier), int(outlier)+1))
 	}
-	hadamard := matrix(g, quant.Run, quant.Run, func(i, j int) float32 { return float32(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
-	even := x.sub(g.constant(turn.Centre, width)).mul(g.constant(turn.Factor, width))
-	return [2]tensor{dense(even.reshape(-1, quant.Run), hadamard, tensor{}).reshape(x.dims()...), concat(-1, sides...)}
+	hadamard := matrix(g, quant.HadamardSize, quant.HadamardSize, func(i, j int) float32 { return float32(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
+	even := x.sub(g.constant(transform.Centre, width)).mul(g.constant(transform.Factor, width))
+	return [2]tensor{dense(even.reshape(-1, quant.HadamardSize), hadamard, tensor{}).reshape(x.dims()...), concat(-1, outliers...)}
 }
 
-// rounded returns a matrix's values, scales, side channels and offsets with the bias.
+// rounded returns a matrix's values, scales, outlier channels and offsets with the bias.
 func (g *graph) rounded(w, bias *ops.Weight) []tensor {
-	outputs, width := w.Dims[0], len(w.Turn.Factor)
+	outputs, width := w.Dims[0], len(w.Transform.Factor)
 	blocks := (width + quant.Block(width, false) - 1) / quant.Block(width, false)
 	return g.constantsOf(w, []shapes.Shape{
 		shapes.Make(dtypes.Int8, outputs, width), shapes.Make(dtypes.Float32, outputs, blocks),
-		shapes.Make(dtypes.Float32, outputs, quant.Sides), shapes.Make(dtypes.Float32, outputs),
+		shapes.Make(dtypes.Float32, outputs, quant.OutlierCount), shapes.Make(dtypes.Float32, outputs),
 	}, func(flats []any) {
-		values, scales, side, offsets := flats[0].([]int8), flats[1].([]float32), flats[2].([]float32), flats[3].([]float32)
-		w.Keep("rows", [][]byte{ops.Bytes(values), ops.Bytes(scales), ops.Bytes(side), ops.Bytes(offsets)}, func() {
+		values, scales, outlier, offsets := flats[0].([]int8), flats[1].([]float32), flats[2].([]float32), flats[3].([]float32)
+		w.Keep("rows", [][]byte{ops.Bytes(values), ops.Bytes(scales), ops.Bytes(outlier), ops.Bytes(offsets)}, func() {
 			w.Rows(func(first int, rows []float32) {
-				r := w.Turn.Round(rows, w.Width(), false)
+				r := w.Transform.Round(rows, w.Width(), false)
 				copy(values[first*width:], r.Values)
 				copy(scales[first*blocks:], r.Scales)
-				copy(side[first*quant.Sides:], r.Side)
+				copy(outlier[first*quant.OutlierCount:], r.Outliers)
 				copy(offsets[first:], r.Offsets)
 			})
 		})

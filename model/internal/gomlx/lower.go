@@ -21,8 +21,8 @@ type graph struct {
 	products   map[product]stack
 	// shared has what several steps need, such as a mask.
 	shared map[any]tensor
-	// turned has the inputs of int8 products, which several matrices may share.
-	turned map[turnedInput][2]tensor
+	// transformed has the inputs of int8 products, which several matrices may share.
+	transformed map[transformedInput][2]tensor
 }
 
 type failure struct{ error }
@@ -69,7 +69,7 @@ func (b *Backend) Compile(list *ops.List) (_ ops.Program, err error) {
 	builder := b.backend.Builder(list.Name)
 	g := &graph{
 		Backend: b, fn: builder.Main(), format: list.Format, half: dtypes.Float32,
-		parameters: map[string]tensor{}, shared: map[any]tensor{}, turned: map[turnedInput][2]tensor{},
+		parameters: map[string]tensor{}, shared: map[any]tensor{}, transformed: map[transformedInput][2]tensor{},
 	}
 	if b.traits.HalfAttention {
 		g.half = floatType(list.Format)

@@ -7,8 +7,8 @@ import (
 
 func angles(positions tensor, frequencies []float32) tensor {
 	g := positions.g
-	turned := positions.as(dtypes.Float32).reshape(1, -1, 1).mul(g.constant(frequencies, len(frequencies)))
-	return concat(0, turned.unary(g.fn.Cos), turned.unary(g.fn.Sin))
+	angles := positions.as(dtypes.Float32).reshape(1, -1, 1).mul(g.constant(frequencies, len(frequencies)))
+	return concat(0, angles.unary(g.fn.Cos), angles.unary(g.fn.Sin))
 }
 
 func rotate(x, table tensor) tensor {

@@ -18,6 +18,9 @@ func multiplyBytesAVX2(s *byteStrip)
 func dotInt16AVX512(t *integerTile)
 
 //go:noescape
+func multiplyInt16AVX512(t *integerTile)
+
+//go:noescape
 func multiplyInt16AVX2(t *integerTile)
 
 //go:noescape
@@ -36,10 +39,10 @@ func multiplyBF16AVX512(t *floatTile)
 func multiplyBF16AVX2(t *floatTile)
 
 //go:noescape
-func narrowAVX512(out, in *float32, n int)
+func toBF16AVX512(out, in *float32, n int)
 
 //go:noescape
-func narrowAVX2(out, in *float32, n int)
+func toBF16AVX2(out, in *float32, n int)
 
 // coarsenAVX2 rounds to bf16, but writes fp32.
 //
@@ -56,10 +59,10 @@ func toHalvesAVX2(out *byte, in *float32, n int)
 func fromHalvesAVX2(out *float32, in *byte, n int)
 
 //go:noescape
-func turnAVX512(out, in *float32, n int, centre, factor *float32)
+func hadamardAVX512(out, in *float32, n int, centre, factor *float32)
 
 //go:noescape
-func turnAVX2(out, in *float32, n int, centre, factor *float32)
+func hadamardAVX2(out, in *float32, n int, centre, factor *float32)
 
 // longestGroupAVX2 is the largest sum of squares of the eight values that the byte product adds in 16 bits.
 //

@@ -12,20 +12,21 @@ func dotInt8AVXVNNI(_ *integerTile)                                   { panic(un
 func multiplyBytesAVX512(_ *byteStrip)                                { panic(unsupported) }
 func multiplyBytesAVX2(_ *byteStrip)                                  { panic(unsupported) }
 func dotInt16AVX512(_ *integerTile)                                   { panic(unsupported) }
+func multiplyInt16AVX512(_ *integerTile)                              { panic(unsupported) }
 func multiplyInt16AVX2(_ *integerTile)                                { panic(unsupported) }
 func multiplyFloatAVX512(_ *floatTile)                                { panic(unsupported) }
 func multiplyFloatAVX2(_ *floatTile)                                  { panic(unsupported) }
 func dotBF16AVX512(_ *floatTile)                                      { panic(unsupported) }
 func multiplyBF16AVX512(_ *floatTile)                                 { panic(unsupported) }
 func multiplyBF16AVX2(_ *floatTile)                                   { panic(unsupported) }
-func narrowAVX512(_, _ *float32, _ int)                               { panic(unsupported) }
-func narrowAVX2(_, _ *float32, _ int)                                 { panic(unsupported) }
+func toBF16AVX512(_, _ *float32, _ int)                               { panic(unsupported) }
+func toBF16AVX2(_, _ *float32, _ int)                                 { panic(unsupported) }
 func coarsenAVX2(_, _ *float32, _ int)                                { panic(unsupported) }
 func toInt16AVX2(_, _ *float32, _ int, _ float32)                     { panic(unsupported) }
 func toHalvesAVX2(_ *byte, _ *float32, _ int)                         { panic(unsupported) }
 func fromHalvesAVX2(_ *float32, _ *byte, _ int)                       { panic(unsupported) }
-func turnAVX512(_, _ *float32, _ int, _, _ *float32)                  { panic(unsupported) }
-func turnAVX2(_, _ *float32, _ int, _, _ *float32)                    { panic(unsupported) }
+func hadamardAVX512(_, _ *float32, _ int, _, _ *float32)              { panic(unsupported) }
+func hadamardAVX2(_, _ *float32, _ int, _, _ *float32)                { panic(unsupported) }
 func longestGroupAVX2(_ *float32, _ int) float32                      { panic(unsupported) }
 func roundBlockAVX512(_ *uint8, _ *float32, _ int, _ float32) float32 { panic(unsupported) }
 func roundBlockAVX2(_ *uint8, _ *float32, _ int, _ float32) float32   { panic(unsupported) }

@@ -13,7 +13,7 @@ type Attention struct {
 	Back, Ahead int
 
 	Q, K, V      []float32
-	TurnQ, TurnK Rotary
+	RopeQ, RopeK Rotary
 	// Lengths, if set, is where each row's keys end.
 	Lengths []int32
 	// Positions and Groups, if set, are [Rows, Keys]. A query then sees the keys within
@@ -54,9 +54,9 @@ func (c *Cores) Attend(a *Attention, out []float32) {
 		})
 	}
 	if a.Positions != nil {
-		c.sights = resized(c.sights, a.Rows)
+		c.masks = resized(c.masks, a.Rows)
 		c.each(a.Rows, func(_ *worker, row int) {
-			c.sights[row].find(a.Positions[row*a.Keys:][:a.Keys], a.Groups[row*a.Keys:], min(int(a.Lengths[row]), a.Keys), a.Back)
+			c.masks[row].find(a.Positions[row*a.Keys:][:a.Keys], a.Groups[row*a.Keys:], min(int(a.Lengths[row]), a.Keys), a.Back)
 		})
 	}
 	c.each(a.Rows*a.Heads, func(w *worker, task int) {
@@ -66,26 +66,26 @@ func (c *Cores) Attend(a *Attention, out []float32) {
 		if a.Lengths != nil {
 			length = min(int(a.Lengths[row]), a.Keys)
 		}
-		a.gather(w, &w.own, a.K[keys:], a.V[keys:], a.TurnK, a.Past, length)
+		a.gather(w, &w.own, a.K[keys:], a.V[keys:], a.RopeK, a.Past, length)
 		parts := []*gathered{&c.past[keyHead], &w.own}
 		if a.Past == 0 {
 			parts = parts[1:]
 		}
-		var sees *sight
+		var mask *attentionMask
 		if a.Positions != nil {
-			sees = &c.sights[row]
+			mask = &c.masks[row]
 		}
 		for first := 0; first < a.Queries; first += queriesAtOnce {
-			c.attend(a, w, parts, sees, out[queries:], a.Q[queries:], first, min(queriesAtOnce, a.Queries-first))
+			c.attend(a, w, parts, mask, out[queries:], a.Q[queries:], first, min(queriesAtOnce, a.Queries-first))
 		}
 	})
 }
 
-func (a *Attention) gather(w *worker, g *gathered, k, v []float32, turn Rotary, first, count int) {
+func (a *Attention) gather(w *worker, g *gathered, k, v []float32, rope Rotary, first, count int) {
 	stride, padded := a.KeyHeads*a.Size, roundUp(a.Size, panelWidth)
 	g.keys, g.values = resized(g.keys, roundUp(count, panelWidth)*a.Size), resized(g.values, count*padded)
 	g.first, g.end = first, first+count
-	// Four keys at a time are turned, and then laid down as columns.
+	// Four keys at a time are rotated, and then laid down as columns.
 	w.row = resized(w.row, 4*a.Size)
 	for key := 0; key < count; key += 4 {
 		a.fetch(k, stride, key+fetchAhead, min(key+fetchAhead+4, count))
@@ -93,7 +93,7 @@ func (a *Attention) gather(w *worker, g *gathered, k, v []float32, turn Rotary, 
 		for i := key; i < min(key+4, count); i++ {
 			values := g.values[i*padded:][:padded]
 			clear(values[copy(values, v[i*stride:][:a.Size]):])
-			turn.apply(w.row[(i-key)*a.Size:][:a.Size], k[i*stride:], i)
+			rope.apply(w.row[(i-key)*a.Size:][:a.Size], k[i*stride:], i)
 		}
 		columns := g.keys[key/panelWidth*panelWidth*a.Size+key%panelWidth:]
 		k0 := w.row[:a.Size]
@@ -113,20 +113,20 @@ func (a *Attention) fetch(head []float32, stride, first, end int) {
 }
 
 // attend does count queries from first on.
-func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, sees *sight, out, q []float32, first, count int) {
+func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, mask *attentionMask, out, q []float32, first, count int) {
 	length, padded := w.own.end, roundUp(a.Size, panelWidth)
 	// An odd number of cache lines keeps the rows of scores in different cache sets.
 	stride, scoreStride := a.Heads*a.Size, roundUp(length, panelWidth)+panelWidth+lanes
 	w.queries, w.scores = resized(w.queries, queriesAtOnce*a.Size), resized(w.scores, queriesAtOnce*scoreStride)
-	// seen is the keys that any of the queries from i up to j sees.
+	// seen is the keys that any of the queries from i up to j mask.
 	seen := func(i, j int) (from, to int) {
-		if sees != nil {
-			return sees.hull(first+i, first+min(j, count))
+		if mask != nil {
+			return mask.hull(first+i, first+min(j, count))
 		}
 		return min(max(a.Past+first+i-a.Back, 0), length), min(a.Past+first+min(j, count)+a.Ahead, length)
 	}
 	for i := range count {
-		a.TurnQ.apply(w.queries[i*a.Size:][:a.Size], q[(first+i)*stride:], first+i)
+		a.RopeQ.apply(w.queries[i*a.Size:][:a.Size], q[(first+i)*stride:], first+i)
 	}
 
 	// There is nothing to prefetch, and an unmapped address would be slow.
@@ -154,8 +154,8 @@ func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, sees *sight, 
 		clear(scores[tileLo:lo])
 		clear(scores[max(lo, hi):tileHi])
 		if lo < hi {
-			if sees != nil {
-				sees.hideGaps(scores, first+i)
+			if mask != nil {
+				mask.hideGaps(scores, first+i)
 			}
 			shares[i] = 1 / c.exponentiate(&scores[lo], hi-lo, float32(math.Log2E/math.Sqrt(float64(a.Size))))
 		}

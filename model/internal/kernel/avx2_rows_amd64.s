@@ -22,7 +22,7 @@
 #define LAST_BUTTERFLY(a, b, at) \
 	BUTTERFLY(a, b); VMOVUPS a, at(DI); VMOVUPS b, (128+at)(DI)
 
-TEXT ·turnAVX2(SB), NOSPLIT, $0-40
+TEXT ·hadamardAVX2(SB), NOSPLIT, $0-40
 	MOVQ     out+0(FP), DI
 	MOVQ     in+8(FP), SI
 	MOVQ     n+16(FP), CX
@@ -226,7 +226,7 @@ vector:
 	VPSRLD $16, x, Y3; VPAND Y4, Y3, Y3; VPADDD Y5, x, x; VPADDD Y3, x, x; \
 	VPOR Y6, x, x; VPSRLD $16, x, x
 
-TEXT ·narrowAVX2(SB), NOSPLIT, $0-24
+TEXT ·toBF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ out+0(FP), DI
 	MOVQ in+8(FP), SI
 	MOVQ n+16(FP), CX

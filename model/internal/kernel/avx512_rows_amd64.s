@@ -27,7 +27,7 @@
 #define BUTTERFLY(a, b, sum, difference) \
 	VADDPS b, a, sum; VSUBPS b, a, difference
 
-TEXT ·turnAVX512(SB), NOSPLIT, $0-40
+TEXT ·hadamardAVX512(SB), NOSPLIT, $0-40
 	MOVQ    out+0(FP), DI
 	MOVQ    in+8(FP), SI
 	MOVQ    n+16(FP), CX
@@ -180,7 +180,7 @@ vector:
 	VZEROUPPER
 	RET
 
-TEXT ·narrowAVX512(SB), NOSPLIT, $0-24
+TEXT ·toBF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ out+0(FP), DI
 	MOVQ in+8(FP), SI
 	MOVQ n+16(FP), CX

@@ -23,6 +23,7 @@
 #define ADD_FP32(columns, x, sums) VFMADD231PS columns, x, sums
 #define ADD_INT8(columns, x, sums) VPDPBUSD columns, x, sums
 #define ADD_INT16(columns, x, sums) VPDPWSSD columns, x, sums
+#define ADD_INT16_WITHOUT_VNNI(columns, x, sums) VPMADDWD columns, x, Z31; VPADDD Z31, sums, sums
 
 // WORD_AT multiplies four bytes of each row by Z24 to Z27.
 #define WORD_AT(OP, at) \
@@ -103,6 +104,19 @@ TEXT ·dotInt16AVX512(SB), NOSPLIT, $0-8
 	PCALIGN $64
 words:
 	FOUR_WORDS(ADD_INT16)
+	JNZ words
+
+	END_INTEGER_TILE(256)
+	RET
+
+TEXT ·multiplyInt16AVX512(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), DX
+	START_INTEGER_TILE(256)
+	EACH_ROW(ZERO)
+
+	PCALIGN $64
+words:
+	FOUR_WORDS(ADD_INT16_WITHOUT_VNNI)
 	JNZ words
 
 	END_INTEGER_TILE(256)

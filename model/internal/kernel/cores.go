@@ -2,18 +2,19 @@ package kernel
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// linger is how long a helper polls for more work before it sleeps. Most steps of
+// spinTime is how long a helper polls for more work before it sleeps. Most steps of
 // a layer are shorter than waking a thread takes.
-const linger = 200 * time.Microsecond
+const spinTime = 200 * time.Microsecond
 
-// stint is how long a thread computes before other goroutines get a turn. Go would
+// timeSlice is how long a thread computes before other goroutines get a turn. Go would
 // allow it 10 ms at a time, and a burst of requests would wait for many of those.
-const stint = 500 * time.Microsecond
+const timeSlice = 500 * time.Microsecond
 
 // Cores runs kernels of one Set on a standing pool of threads, a call at a time.
 // The caller is one of the threads.
@@ -21,7 +22,7 @@ type Cores struct {
 	Set
 	workers []worker
 	past    []gathered
-	sights  []sight
+	masks   []attentionMask
 
 	start sync.Once
 	job   atomic.Pointer[job]
@@ -30,12 +31,12 @@ type Cores struct {
 
 // worker is one thread's memory.
 type worker struct {
-	number                            int
-	sums, gates, row, turned, widened []float32
-	offsets                           []int16
-	own                               gathered
-	queries, scores                   []float32
-	yielded                           time.Time
+	number                                 int
+	sums, gates, row, transformed, widened []float32
+	offsets                                []int16
+	own                                    gathered
+	queries, scores                        []float32
+	yielded                                time.Time
 }
 
 type job struct {
@@ -45,6 +46,8 @@ type job struct {
 	shares   []share
 	finished atomic.Int64
 	done     chan struct{}
+	// cause is what the first task to panic did so with.
+	cause atomic.Pointer[any]
 }
 
 // share is the run of tasks with which one worker starts. Neighbouring tasks touch
@@ -63,7 +66,8 @@ func NewCores(set Set, threads int) *Cores {
 // Close ends the threads.
 func (c *Cores) Close() { close(c.wake) }
 
-// each runs tasks 0 to count−1. A helper that is late just takes fewer.
+// each runs tasks 0 to count−1. A helper that is late just takes fewer. If a task
+// panics, each does too, once no thread is left on the tasks' memory.
 func (c *Cores) each(count int, do func(w *worker, task int)) {
 	c.start.Do(func() {
 		for i := 1; i < len(c.workers); i++ {
@@ -88,25 +92,38 @@ func (c *Cores) each(count int, do func(w *worker, task int)) {
 	if !soon(func() bool { return j.finished.Load() == j.count }) {
 		<-j.done
 	}
+	if cause := j.cause.Load(); cause != nil {
+		panic(*cause)
+	}
 }
 
 // work does a worker's own share, and then what is left of the others.
 func (j *job) work(w *worker) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	for i := range j.shares {
 		s := &j.shares[(w.number+i)%len(j.shares)]
 		for s.next.Load() < s.end {
 			if task := s.next.Add(1) - 1; task < s.end {
-				j.do(w, int(task))
+				j.run(w, int(task))
 				j.finish(w)
 			}
 		}
 	}
 }
 
+func (j *job) run(w *worker, task int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.cause.CompareAndSwap(nil, new(cause))
+		}
+	}()
+	j.do(w, task)
+}
+
 func (j *job) finish(w *worker) {
 	if j.finished.Add(1) == j.count {
 		close(j.done)
-	} else if time.Since(w.yielded) > stint {
+	} else if time.Since(w.yielded) > timeSlice {
 		runtime.Gosched()
 		w.yielded = time.Now()
 	}
@@ -122,9 +139,9 @@ func (c *Cores) help(w *worker) {
 	}
 }
 
-// soon polls for up to linger, letting other goroutines have the thread meanwhile.
+// soon polls for up to spinTime, letting other goroutines have the thread meanwhile.
 func soon(ready func() bool) bool {
-	for start := time.Now(); time.Since(start) < linger; runtime.Gosched() {
+	for start := time.Now(); time.Since(start) < spinTime; runtime.Gosched() {
 		for range 1000 {
 			if ready() {
 				return true

@@ -40,7 +40,7 @@ func (c *Cores) setFloatPanel(m *Matrix, panel []byte, rows []float32) {
 	words := floatsAt(body, len(body)/4)
 	switch m.format {
 	case ops.BF16:
-		c.narrow(&rows[0], &rows[0], len(rows))
+		c.toBF16(&rows[0], &rows[0], len(rows))
 		depth /= 2
 	case ops.FP16:
 		words = make([]float32, depth*panelWidth)
@@ -66,7 +66,7 @@ func (c *Cores) copyRow(words, row []float32, format ops.Format) {
 	case format != ops.BF16:
 		copy(words, row)
 	case c.NativeBF16():
-		c.narrow(&words[0], &row[0], len(row))
+		c.toBF16(&words[0], &row[0], len(row))
 	default:
 		coarsenAVX2(&words[0], &row[0], len(row))
 	}

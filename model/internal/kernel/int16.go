@@ -46,7 +46,7 @@ func setInt16Panel(m *Matrix, panel []byte, rows []float32) {
 func (c *Cores) sumInt16Panel(_ *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr) {
 	// AVX2's kernel sweeps a block once for each quarter of its columns.
 	blocks, sweeps := m.blocks(), 4
-	if c.Set == AVX512VNNI {
+	if c.wide() {
 		sweeps = 1
 	}
 	t := integerTile{

@@ -8,26 +8,26 @@ import (
 	"gavel/model/internal/quant"
 )
 
-// After its bias, an int8 panel has its side channels in fp32, and then blocks of
+// After its bias, an int8 panel has its outlier channels in fp32, and then blocks of
 // inputs. A block holds, for each output: −128 times the sum of its values, which
 // undoes the offset of the unsigned activations; its scale; and its values in fours.
 const (
-	sideBytes   = 4 * quant.Sides * panelWidth
-	blockHeader = 2 * 4 * panelWidth
+	outlierBytes = 4 * quant.OutlierCount * panelWidth
+	blockHeader  = 2 * 4 * panelWidth
 )
 
 func (f Form) blocks() int { return (f.width + f.block - 1) / f.block }
 
 func (c *Cores) setInt8Panel(m *Matrix, panel []byte, rows []float32) {
-	r := m.turn.Round(rows, m.inputs, c.Narrow())
-	head := floatsAt(panel, (biasBytes+sideBytes)/4)
+	r := m.transform.Round(rows, m.inputs, c.LacksVNNI())
+	head := floatsAt(panel, (biasBytes+outlierBytes)/4)
 	for output, offset := range r.Offsets {
 		head[output] += offset
-		for side, value := range r.Side[output*quant.Sides:][:quant.Sides] {
-			head[(1+side)*panelWidth+output] = value
+		for outlier, value := range r.Outliers[output*quant.OutlierCount:][:quant.OutlierCount] {
+			head[(1+outlier)*panelWidth+output] = value
 		}
 	}
-	panel = panel[biasBytes+sideBytes:]
+	panel = panel[biasBytes+outlierBytes:]
 	block, blocks := m.block, m.blocks()
 	for b := range blocks {
 		size := min(block, m.width-b*block)
@@ -46,40 +46,40 @@ func (c *Cores) setInt8Panel(m *Matrix, panel []byte, rows []float32) {
 	}
 }
 
-// roundRow turns and rounds row r of the activations.
+// roundRow transforms and rounds row r of the activations.
 func (c *Cores) roundRow(w *worker, a *Activations, f Form, r int, row []float32) {
-	for i, side := range f.turn.Side {
-		a.words[r*a.wordStride+i] = row[side]
+	for i, outlier := range f.transform.Outliers {
+		a.words[r*a.wordStride+i] = row[outlier]
 	}
-	w.turned = resized(w.turned, f.width)
-	c.turn(&w.turned[0], &row[0], f.width, &f.turn.Centre[0], &f.turn.Factor[0])
+	w.transformed = resized(w.transformed, f.width)
+	c.hadamard(&w.transformed[0], &row[0], f.width, &f.transform.Centre[0], &f.transform.Factor[0])
 	block, blocks := f.block, f.blocks()
 	for b := range blocks {
 		// Zeros must divide.
-		values, size, least := &w.turned[b*block], min(block, f.width-b*block), float32(1e-30)
-		if c.Narrow() {
+		values, size, least := &w.transformed[b*block], min(block, f.width-b*block), float32(1e-30)
+		if c.LacksVNNI() {
 			least += float32(math.Sqrt(float64(longestGroupAVX2(values, size)))) * 127 / quant.MostInputGroup
 		}
 		a.scales[r*blocks+b] = c.roundBlock(&a.values[r*f.width+b*block], values, size, least)
 	}
 }
 
-// sumInt8Panel is sumFloatPanel for int8. The side channels start the sums.
+// sumInt8Panel is sumFloatPanel for int8. The outlier channels start the sums.
 func (c *Cores) sumInt8Panel(w *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr) {
-	head := floatsAt(panel, (biasBytes+sideBytes)/4)
-	side := floatTile{
-		rowStride: 4 * a.wordStride, columns: &head[panelWidth], columnStride: 4 * panelWidth, depth: quant.Sides,
+	head := floatsAt(panel, (biasBytes+outlierBytes)/4)
+	outlier := floatTile{
+		rowStride: 4 * a.wordStride, columns: &head[panelWidth], columnStride: 4 * panelWidth, depth: quant.OutlierCount,
 		base: &head[0], outStride: 4 * panelWidth, aheadStride: cacheLine,
 	}
 	for row := 0; row < count; row += tileRows {
-		side.rows, side.out = &a.words[(first+row)*a.wordStride], &sums[row*panelWidth:][:tileRows*panelWidth][0]
-		side.ahead = next + uintptr(min(row/tileRows*quant.Sides*cacheLine, biasBytes+sideBytes))
-		c.multiplyFloat(&side)
+		outlier.rows, outlier.out = &a.words[(first+row)*a.wordStride], &sums[row*panelWidth:][:tileRows*panelWidth][0]
+		outlier.ahead = next + uintptr(min(row/tileRows*quant.OutlierCount*cacheLine, biasBytes+outlierBytes))
+		c.multiplyFloat(&outlier)
 	}
-	if c.Narrow() {
-		c.addBytes(w, sums, m.Form, panel[biasBytes+sideBytes:], a, first, count, next+biasBytes+sideBytes)
+	if c.LacksVNNI() {
+		c.addBytes(w, sums, m.Form, panel[biasBytes+outlierBytes:], a, first, count, next+biasBytes+outlierBytes)
 	} else {
-		c.addDots(sums, m.Form, panel[biasBytes+sideBytes:], a, first, count, next+biasBytes+sideBytes)
+		c.addDots(sums, m.Form, panel[biasBytes+outlierBytes:], a, first, count, next+biasBytes+outlierBytes)
 	}
 }
 

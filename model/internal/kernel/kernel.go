@@ -48,8 +48,8 @@ func (s Set) Check() error {
 
 func (s Set) wide() bool { return s == AVX512 || s == AVX512VNNI }
 
-// Narrow reports whether int8 must keep to the bounds of the byte product.
-func (s Set) Narrow() bool { return s == AVX2 || s == AVX512 }
+// LacksVNNI reports whether int8 must keep to the bounds of the byte product.
+func (s Set) LacksVNNI() bool { return s == AVX2 || s == AVX512 }
 
 // NativeBF16 reports whether bf16 is multiplied as it is, and not widened first.
 func (s Set) NativeBF16() bool { return s == AVX512VNNI && cpu.X86.HasAVX512BF16 }

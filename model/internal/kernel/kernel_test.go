@@ -4,7 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"gavel/model/internal/ops"
 )
@@ -130,5 +133,33 @@ func TestASetThatIsUnknownOrMissingIsRefused(t *testing.T) {
 		if err := set.Check(); (err == nil) != slices.Contains(Supported(), set) {
 			t.Errorf("%s: %v", set, err)
 		}
+	}
+}
+
+func TestAPanicOnAnyThreadReachesTheCallerAndThePoolGoesOn(t *testing.T) {
+	c := NewCores(AVX2, 2)
+	defer c.Close()
+	helperFailed := make(chan struct{})
+	fail := sync.OnceFunc(func() { close(helperFailed) })
+	var cause any
+	for cause == nil { // The helper may sleep through a job.
+		func() {
+			defer func() { cause = recover() }()
+			c.each(2, func(w *worker, _ int) {
+				if w.number > 0 {
+					fail()
+					panic("on a helper")
+				}
+				select {
+				case <-helperFailed:
+				case <-time.After(10 * time.Millisecond):
+				}
+			})
+		}()
+	}
+	var done atomic.Int64
+	c.each(100, func(*worker, int) { done.Add(1) })
+	if cause != "on a helper" || done.Load() != 100 {
+		t.Errorf("recovered %v, and then %d of 100 tasks ran", cause, done.Load())
 	}
 }

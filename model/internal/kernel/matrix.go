@@ -24,15 +24,15 @@ type Form struct {
 	// width is inputs, padded.
 	inputs, width int
 	// In int8 and int16, block inputs share a scale.
-	block int
-	turn  *quant.Turn
+	block     int
+	transform *quant.Transform
 }
 
 // Activations are the rows that a matrix multiplies. The zero value is ready, and
 // can be reused.
 type Activations struct {
 	rows int
-	// words has floats, pairs of int16, or int8's side channels.
+	// words has floats, pairs of int16, or int8's outlier channels.
 	words      []float32
 	wordStride int
 	// values are 8 bits with 128 added.
@@ -45,7 +45,7 @@ const biasBytes = 4 * panelWidth
 
 // Pack prepares a matrix. bias may be nil.
 func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
-	m := &Matrix{Form: Form{format: w.Format, inputs: w.Width(), width: roundUp(w.Width(), lanes), turn: w.Turn}, outputs: w.Dims[0]}
+	m := &Matrix{Form: Form{format: w.Format, inputs: w.Width(), width: roundUp(w.Width(), lanes), transform: w.Transform}, outputs: w.Dims[0]}
 	name, setPanel := "panels", c.setFloatPanel
 	m.panelBytes = biasBytes + panelWidth*m.width*floatBytes(m.format)
 	switch m.format {
@@ -53,11 +53,11 @@ func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
 		m.block, setPanel = int16Block, setInt16Panel
 		m.panelBytes += m.blocks() * 4 * panelWidth
 	case ops.Int8:
-		m.width, setPanel = len(m.turn.Factor), c.setInt8Panel
-		m.block = quant.Block(m.width, c.Narrow())
-		m.panelBytes = biasBytes + sideBytes + panelWidth*m.width + m.blocks()*blockHeader
-		if c.Narrow() {
-			name = "narrow panels"
+		m.width, setPanel = len(m.transform.Factor), c.setInt8Panel
+		m.block = quant.Block(m.width, c.LacksVNNI())
+		m.panelBytes = biasBytes + outlierBytes + panelWidth*m.width + m.blocks()*blockHeader
+		if c.LacksVNNI() {
+			name = "panels without VNNI"
 		}
 	}
 	if m.packed, err = allocate(m.panels() * m.panelBytes); err != nil {
@@ -82,7 +82,7 @@ func (m *Matrix) Free() { release(&m.packed) }
 
 // Same reports whether two forms take the same Activations.
 func (f Form) Same(g Form) bool {
-	return f.format == g.format && f.inputs == g.inputs && (f.turn == nil || f.turn.ID() == g.turn.ID())
+	return f.format == g.format && f.inputs == g.inputs && (f.transform == nil || f.transform.ID() == g.transform.ID())
 }
 
 func (m *Matrix) panels() int { return roundUp(m.outputs, panelWidth) / panelWidth }
@@ -98,7 +98,7 @@ func floatsAt(memory []byte, n int) []float32 {
 
 // Prepare brings the rows of x into a form. norm, if set, is applied on the way.
 func (c *Cores) Prepare(a *Activations, f Form, x []float32, norm *Norm) {
-	a.rows, a.wordStride = len(x)/f.inputs, quant.Sides
+	a.rows, a.wordStride = len(x)/f.inputs, quant.OutlierCount
 	// The last tile reads whole rows past the end, and its results for them are dropped.
 	padded := roundUp(a.rows, tileRows)
 	if f.block > 0 {

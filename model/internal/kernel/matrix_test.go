@@ -13,9 +13,9 @@ import (
 	"gavel/model/internal/quant"
 )
 
-func packed(t *testing.T, c *Cores, format ops.Format, turn *quant.Turn, values, bias []float32, inputs int) *Matrix {
+func packed(t *testing.T, c *Cores, format ops.Format, transform *quant.Transform, values, bias []float32, inputs int) *Matrix {
 	m, err := c.Pack(&ops.Weight{
-		Shape: ops.Shape{Dims: []int{len(values) / inputs, inputs}}, Format: format, Turn: turn,
+		Shape: ops.Shape{Dims: []int{len(values) / inputs, inputs}}, Format: format, Transform: transform,
 		Keep: func(_ string, _ [][]byte, prepare func()) { prepare() },
 		Rows: func(use func(int, []float32)) {
 			for i, rows := range slices.Collect(slices.Chunk(values, ops.BlockRows*inputs)) {
@@ -37,10 +37,10 @@ func multiplied(c *Cores, p Product, x []float32) ([]float32, *Activations) {
 	return out, a
 }
 
-func calibrated(random *rand.Rand, inputs int) *quant.Turn {
-	turn := quant.NewTurn(inputs)
-	turn.Calibrate(normals(random, 4*inputs, 1), slices.Repeat([]float64{1}, inputs))
-	return turn
+func calibrated(random *rand.Rand, inputs int) *quant.Transform {
+	transform := quant.NewTransform(inputs)
+	transform.Calibrate(normals(random, 4*inputs, 1), slices.Repeat([]float64{1}, inputs))
+	return transform
 }
 
 var productSizes = []struct{ rows, outputs, inputs int }{{1, 1, 5}, {6, 128, 128}, {13, 200, 2624}, {1031, 64, 48}, {131, 16, 1040}}
@@ -49,14 +49,14 @@ func TestRoundingIsWithinHalfAStepOfTheTurnedValues(t *testing.T) {
 	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
 		const rows, width = 19, 320
 		x, f := normals(random, rows*width, 3), Form{ops.Int8, width, width, 112, calibrated(random, width)}
-		copy(x, f.turn.Centre)
+		copy(x, f.transform.Centre)
 		var a Activations
 		c.Prepare(&a, f, x, nil)
 		for at := range x {
 			var want float64
-			for j := range quant.Run {
-				from := at/quant.Run*quant.Run + j
-				want += float64(1-2*(bits.OnesCount(uint(at%quant.Run&j))%2)) * float64(f.turn.Factor[from%width]) * float64(x[from]-f.turn.Centre[from%width])
+			for j := range quant.HadamardSize {
+				from := at/quant.HadamardSize*quant.HadamardSize + j
+				want += float64(1-2*(bits.OnesCount(uint(at%quant.HadamardSize&j))%2)) * float64(f.transform.Factor[from%width]) * float64(x[from]-f.transform.Centre[from%width])
 			}
 			step := a.scales[at/width*f.blocks()+at%width/f.block]
 			if got := (float32(a.values[at]) - 128) * step; !near(got, want, 0.501*float64(step)) || step > 0.2 {
@@ -71,16 +71,16 @@ func TestRoundingIsWithinHalfAStepOfTheTurnedValues(t *testing.T) {
 }
 
 // holdToPlainInt8 compares a product with plain loops over the same rounded values.
-func holdToPlainInt8(t *testing.T, c *Cores, turn *quant.Turn, values, bias, x []float32, inputs int) {
-	m, r := packed(t, c, ops.Int8, turn, values, bias, inputs), turn.Round(values, inputs, c.Narrow())
+func holdToPlainInt8(t *testing.T, c *Cores, transform *quant.Transform, values, bias, x []float32, inputs int) {
+	m, r := packed(t, c, ops.Int8, transform, values, bias, inputs), transform.Round(values, inputs, c.LacksVNNI())
 	out, a := multiplied(c, Product{Matrix: m}, x)
 	block, blocks := m.block, m.blocks()
 	for at, got := range out {
 		row, output := at/m.outputs, at%m.outputs
 		want := float64(bias[output]) + float64(r.Offsets[output])
-		for i, side := range turn.Side {
-			if int(side) < inputs {
-				want += float64(x[row*inputs+int(side)]) * float64(r.Side[output*quant.Sides+i])
+		for i, outlier := range transform.Outliers {
+			if int(outlier) < inputs {
+				want += float64(x[row*inputs+int(outlier)]) * float64(r.Outliers[output*quant.OutlierCount+i])
 			}
 		}
 		for i := range m.width {
@@ -104,26 +104,26 @@ func TestInt8EqualsPlainLoops(t *testing.T) {
 func TestTheLargestSumsNeitherSaturateNorOverflow(t *testing.T) {
 	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
 		const inputs, count = 704, 128
-		turn := quant.NewTurn(inputs)
+		transform := quant.NewTransform(inputs)
 		// Rows that turn into few values of one size: each meets itself and its negative.
 		var rows []float32
 		for range count / 2 {
 			row, share := make([]float32, inputs), random.Float64()
-			for i := quant.Run; i < inputs; i++ {
+			for i := quant.HadamardSize; i < inputs; i++ {
 				if random.Float64() < 2*share {
 					row[i] = 1
 				}
 			}
 			quant.Hadamard(row)
 			for i := range row {
-				row[i] *= turn.Factor[i] / 8
+				row[i] *= transform.Factor[i] / 8
 			}
 			rows = append(rows, row...)
 			for _, value := range row {
 				rows = append(rows, -value)
 			}
 		}
-		holdToPlainInt8(t, c, turn, rows, make([]float32, count), rows, inputs)
+		holdToPlainInt8(t, c, transform, rows, make([]float32, count), rows, inputs)
 	})
 }
 
@@ -218,10 +218,10 @@ func TestFloatsEqualPlainLoops(t *testing.T) {
 	})
 }
 
-func TestNarrowingRoundsTiesToEvenAndKeepsNaN(t *testing.T) {
+func TestBF16RoundsTiesToEvenAndKeepsNaN(t *testing.T) {
 	inEachSet(t, func(t *testing.T, c *Cores, _ *rand.Rand) {
 		x := []float32{1 + 0x1p-8, 1 + 0x3p-8, -1 - 0x1p-8 - 0x1p-20, math.Float32frombits(0x7fffffff), lanes - 1: 0}
-		c.narrow(&x[0], &x[0], lanes)
+		c.toBF16(&x[0], &x[0], lanes)
 		value := func(i int) float32 {
 			return bfloat16.FromBits(uint16(math.Float32bits(x[i/2]) >> (i % 2 * 16))).Float32()
 		}
@@ -234,8 +234,10 @@ func TestNarrowingRoundsTiesToEvenAndKeepsNaN(t *testing.T) {
 func TestAnEpilogueEqualsItsStepsOneByOne(t *testing.T) {
 	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
 		const rows, outputs, inputs = 9, 77, 96
-		for format, turn := range map[ops.Format]*quant.Turn{ops.FP32: nil, ops.Int16: nil, ops.Int8: calibrated(random, inputs)} {
-			matrix := func() *Matrix { return packed(t, c, format, turn, normals(random, outputs*inputs, 0.1), nil, inputs) }
+		for format, transform := range map[ops.Format]*quant.Transform{ops.FP32: nil, ops.Int16: nil, ops.Int8: calibrated(random, inputs)} {
+			matrix := func() *Matrix {
+				return packed(t, c, format, transform, normals(random, outputs*inputs, 0.1), nil, inputs)
+			}
 			x := normals(random, rows*inputs, 1)
 			p := Product{matrix(), matrix(), ops.GELU, normals(random, rows*outputs, 1), normals(random, rows*outputs, 1)}
 			got, _ := multiplied(c, p, x)

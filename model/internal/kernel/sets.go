@@ -12,9 +12,12 @@ func (s Set) dotInt8(t *integerTile) {
 }
 
 func (s Set) multiplyInt16(t *integerTile) {
-	if s == AVX512VNNI {
+	switch s {
+	case AVX512VNNI:
 		dotInt16AVX512(t)
-	} else {
+	case AVX512:
+		multiplyInt16AVX512(t)
+	default:
 		multiplyInt16AVX2(t)
 	}
 }
@@ -47,21 +50,21 @@ func (s Set) multiplyBF16(t *floatTile) {
 	}
 }
 
-// narrow rounds n values to bf16. out may be in.
-func (s Set) narrow(out, in *float32, n int) {
+// toBF16 rounds n values to bf16. out may be in.
+func (s Set) toBF16(out, in *float32, n int) {
 	if s.NativeBF16() {
-		narrowAVX512(out, in, n)
+		toBF16AVX512(out, in, n)
 	} else {
-		narrowAVX2(out, in, n)
+		toBF16AVX2(out, in, n)
 	}
 }
 
-// turn writes the Hadamard transform of each run of (in − centre)·factor.
-func (s Set) turn(out, in *float32, n int, centre, factor *float32) {
+// hadamard writes the Hadamard transform of each run of (in − centre)·factor.
+func (s Set) hadamard(out, in *float32, n int, centre, factor *float32) {
 	if s.wide() {
-		turnAVX512(out, in, n, centre, factor)
+		hadamardAVX512(out, in, n, centre, factor)
 	} else {
-		turnAVX2(out, in, n, centre, factor)
+		hadamardAVX2(out, in, n, centre, factor)
 	}
 }
 

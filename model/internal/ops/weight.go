@@ -32,8 +32,8 @@ type Weight struct {
 	// Keep fills parts with the form of the weight that a back end has named: from
 	// an earlier start if it can, and else by calling prepare.
 	Keep func(form string, parts [][]byte, prepare func())
-	// Turn is set for Int8.
-	Turn *quant.Turn
+	// Transform is set for Int8.
+	Transform *quant.Transform
 }
 
 // Values reads a whole weight, or returns nil for none.

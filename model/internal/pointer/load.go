@@ -70,7 +70,7 @@ func (c *checkpoint) load(ctx context.Context, m *reader, target nn.Target) (err
 			m.network.askTogether(p, &qwen.State{}, rows, device.Shape{Rows: len(rows), Length: length})
 		},
 		First: func(p *nn.Pass) {
-			if m.device.Whole() {
+			if m.device.GraphMode() {
 				emptyPack(p, early[0])
 			} else {
 				m.network.askLong(p, &qwen.State{}, model.Row{Tokens: []int32{0}, Markers: []int{0}})

@@ -47,7 +47,7 @@ func (m *reader) Run(ctx context.Context, rows []model.Row) ([]model.Output, err
 		}
 		all = append(all, asked{rows[start:end], outputs[start:end]})
 	}
-	if m.device.Whole() {
+	if m.device.GraphMode() {
 		if err := m.runPacked(ctx, all); err != nil {
 			return nil, err
 		}

@@ -19,9 +19,9 @@ const (
 // twice as many raise the error by half. The byte product's coarser steps are
 // made up for with half as many. The number of blocks is even, with which GoMLX
 // applies its zero point exactly.
-func Block(width int, narrow bool) int {
+func Block(width int, lacksVNNI bool) int {
 	size := 256
-	if narrow {
+	if lacksVNNI {
 		size = 128
 	}
 	blocks := 2 * max(1, (width+size)/(2*size))
@@ -31,36 +31,36 @@ func Block(width int, narrow bool) int {
 // Rounded is some rows of a matrix in int8. Each field has a part for each row.
 type Rounded struct {
 	Values []int8
-	// Scales has one for each block, Side one for each side channel, and Offsets W·centre.
-	Scales, Side, Offsets []float32
+	// Scales has one for each block, Outliers one for each outlier channel, and Offsets W·centre.
+	Scales, Outliers, Offsets []float32
 }
 
-// Round prepares rows of so many inputs. narrow keeps to the bounds of the byte product.
-func (t *Turn) Round(rows []float32, inputs int, narrow bool) Rounded {
+// Round prepares rows of so many inputs. lacksVNNI keeps to the bounds of the byte product.
+func (t *Transform) Round(rows []float32, inputs int, lacksVNNI bool) Rounded {
 	width := len(t.Factor)
 	r := Rounded{Values: make([]int8, 0, len(rows)/inputs*width)}
-	inverse, turned := make([]float32, width), make([]float32, width)
+	inverse, transformed := make([]float32, width), make([]float32, width)
 	for i, factor := range t.Factor {
 		if factor != 0 {
-			inverse[i] = 1 / (Run * factor)
+			inverse[i] = 1 / (HadamardSize * factor)
 		}
 	}
 	for row := range slices.Chunk(rows, inputs) {
-		clear(turned[copy(turned, row):])
-		for _, side := range t.Side {
-			r.Side = append(r.Side, turned[side])
+		clear(transformed[copy(transformed, row):])
+		for _, outlier := range t.Outliers {
+			r.Outliers = append(r.Outliers, transformed[outlier])
 		}
 		var offset float64
 		for i, value := range row {
 			offset += float64(value * t.Centre[i])
-			turned[i] = value * inverse[i]
+			transformed[i] = value * inverse[i]
 		}
 		r.Offsets = append(r.Offsets, float32(offset))
-		Hadamard(turned)
-		for block := range slices.Chunk(turned, Block(width, narrow)) {
+		Hadamard(transformed)
+		for block := range slices.Chunk(transformed, Block(width, lacksVNNI)) {
 			// GoMLX keeps scales in 16 bits, so round by the scale that it will use.
 			// The margins keep that from falling below the least step.
-			scale := Float16(leastStep(block, narrow)*1.001 + 0x1p-24).Float32()
+			scale := Float16(leastStep(block, lacksVNNI)*1.001 + 0x1p-24).Float32()
 			for _, value := range block {
 				r.Values = append(r.Values, int8(math.RoundToEven(float64(value/scale))))
 			}
@@ -71,13 +71,13 @@ func (t *Turn) Round(rows []float32, inputs int, narrow bool) Rounded {
 }
 
 // leastStep compares sizes by their bits, which is quick, and lets a NaN win.
-func leastStep(block []float32, narrow bool) float32 {
+func leastStep(block []float32, lacksVNNI bool) float32 {
 	size := func(value float32) uint32 { return math.Float32bits(value) & math.MaxInt32 }
 	var largest, longest uint32
 	for _, value := range block {
 		largest = max(largest, size(value))
 	}
-	for start := 0; narrow && start < len(block); start += 16 {
+	for start := 0; lacksVNNI && start < len(block); start += 16 {
 		group := (*[16]float32)(block[start:])
 		for lane := 0; lane < 4; lane += 2 {
 			var squares float32
@@ -94,13 +94,13 @@ func leastStep(block []float32, narrow bool) float32 {
 
 // Hadamard multiplies each run of values by the matrix of ±1.
 func Hadamard(values []float32) {
-	for start := 0; start < len(values); start += Run {
-		run := (*[Run]float32)(values[start:])
+	for start := 0; start < len(values); start += HadamardSize {
+		run := (*[HadamardSize]float32)(values[start:])
 		// Each sweep does two of the six levels.
-		for step := 1; step < Run; step *= 4 {
-			for first := 0; first < Run; first += 4 * step {
+		for step := 1; step < HadamardSize; step *= 4 {
+			for first := 0; first < HadamardSize; first += 4 * step {
 				for i := first; i < first+step; i++ {
-					p, q, r, s := &run[i%Run], &run[(i+step)%Run], &run[(i+2*step)%Run], &run[(i+3*step)%Run]
+					p, q, r, s := &run[i%HadamardSize], &run[(i+step)%HadamardSize], &run[(i+2*step)%HadamardSize], &run[(i+3*step)%HadamardSize]
 					a, b, c, d := *p+*q, *p-*q, *r+*s, *r-*s
 					*p, *q, *r, *s = a+c, b+d, a-c, b-d
 				}

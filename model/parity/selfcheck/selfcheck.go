@@ -3,6 +3,7 @@ package selfcheck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,6 +15,9 @@ import (
 	"gavel/model/parity"
 	"gavel/weights"
 )
+
+// ErrNoFolder is a self-check that could not start, through no fault of the device.
+var ErrNoFolder = errors.New("the self-check needs 3 MB in a folder that it can write; set TMPDIR")
 
 // Run answers recorded requests with each family's tiny models, and fails if
 // one is beyond the precision's tolerance. It returns the largest difference
@@ -40,13 +44,10 @@ func RunFamily(ctx context.Context, dev *device.Device, precision device.Precisi
 }
 
 func check(ctx context.Context, kind family.Family, tiny fs.FS, target nn.Target) (float64, error) {
-	dir, err := os.MkdirTemp("", "gavel-selfcheck-")
-	if err != nil {
-		return 0, err
-	}
+	dir, err := unpack(tiny)
 	defer os.RemoveAll(dir)
-	if err := os.CopyFS(dir, tiny); err != nil {
-		return 0, err
+	if err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrNoFolder, err)
 	}
 	cases, err := parity.Read(filepath.Join(dir, parity.Expected))
 	if err != nil {
@@ -66,6 +67,20 @@ func check(ctx context.Context, kind family.Family, tiny fs.FS, target nn.Target
 		err = report.Within(parity.ToleranceFor(m.Info().Family, target.Precision))
 	}
 	return report.LargestMove, err
+}
+
+// unpack writes a checkpoint to files, since weights are mapped.
+func unpack(tiny fs.FS) (dir string, err error) {
+	const pattern = "gavel-selfcheck-"
+	dir, err = os.MkdirTemp("", pattern)
+	if err != nil {
+		// A container with a read-only root still has this one.
+		dir, _ = os.MkdirTemp("/dev/shm", pattern)
+	}
+	if dir == "" {
+		return "", err
+	}
+	return dir, os.CopyFS(dir, tiny)
 }
 
 // sample takes few cases, since each new shape is compiled: the first, the one

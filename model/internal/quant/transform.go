@@ -4,11 +4,12 @@
 // few large channels would set that scale for all. So the product is rewritten,
 // in ways that change nothing but the rounding:
 //
-//	Wx = (W/F·Hᵀ)(H·F(x − centre)) + W·centre + W[side]·x[side]
+//	Wx = (W/F·Hᵀ)(H·F(x − centre)) + W·centre + W[outliers]·x[outliers]
 //
-// The centre is the input's mean. F is diagonal, and evens out each channel's
-// size between x and W. H is a Hadamard matrix, which spreads a channel over its
-// neighbours. The side channels are the largest few, and stay in fp32.
+// The centre is the input's mean. F is diagonal, and evens out each channel's size
+// between x and W, as in SmoothQuant (arXiv:2211.10438). H is a Hadamard rotation,
+// which spreads a channel over its neighbours, as in QuaRot (arXiv:2404.00456). The
+// few outlier channels stay in fp32, as in LLM.int8() (arXiv:2208.07339).
 //
 // All of these are fixed by calibration, and each token has scales of its own, so
 // no answer depends on its batch.
@@ -30,62 +31,62 @@ import (
 const Recipe = "2"
 
 const (
-	// Run is how many neighbouring channels H mixes. Inputs are padded to a multiple of it.
-	Run = 64
-	// Sides is the number of side channels.
-	Sides = 16
+	// HadamardSize is how many neighbouring channels H mixes. Inputs are padded to a multiple of it.
+	HadamardSize = 64
+	// OutlierCount is the number of outlier channels.
+	OutlierCount = 16
 	// signs flips channels before they are mixed. Without it, what a run has in
 	// common would end up in one channel.
 	signs uint64 = 0x9e3779b97f4a7c15
 )
 
-// Turn is what happens to a product's input before it is rounded.
-type Turn struct {
-	// Centre and Factor are 0 at the side channels. Factor is F over √Run.
+// Transform is what happens to a product's input before it is rounded.
+type Transform struct {
+	// Centre and Factor are 0 at the outlier channels. Factor is F over √HadamardSize.
 	Centre, Factor []float32
-	Side           []int32
+	Outliers       []int32
 
 	id string
 }
 
-// NewTurn returns a Turn for so many inputs that has seen none of them.
-func NewTurn(inputs int) *Turn {
-	width := (inputs + Run - 1) / Run * Run
-	t := &Turn{Centre: make([]float32, width), Factor: make([]float32, width), Side: make([]int32, Sides)}
-	for i := range t.Side {
-		t.Side[i] = int32(i)
+// NewTransform returns a Transform for so many inputs that has seen none of them.
+func NewTransform(inputs int) *Transform {
+	width := (inputs + HadamardSize - 1) / HadamardSize * HadamardSize
+	t := &Transform{Centre: make([]float32, width), Factor: make([]float32, width), Outliers: make([]int32, OutlierCount)}
+	for i := range t.Outliers {
+		t.Outliers[i] = int32(i)
 	}
 	t.setFactors(slices.Repeat([]float64{1}, width))
 	return t
 }
 
-// ID is equal for equal Turns. Ask only once the values are final.
-func (t *Turn) ID() string {
+// ID is equal for equal Transforms. Ask only once the values are final.
+func (t *Transform) ID() string {
 	if t.id == "" {
 		t.id = fmt.Sprintf("%x", sha256.Sum256(t.bytes()))
 	}
 	return t.id
 }
 
-func (t *Turn) bytes() (all []byte) {
-	for _, part := range []any{t.Centre, t.Factor, t.Side} {
+func (t *Transform) bytes() (all []byte) {
+	for _, part := range []any{t.Centre, t.Factor, t.Outliers} {
 		all, _ = binary.Append(all, binary.LittleEndian, part) // these types cannot fail
 	}
 	return all
 }
 
-func (t *Turn) setFactors(gains []float64) {
+func (t *Transform) setFactors(gains []float64) {
 	for i, gain := range gains {
-		t.Factor[i] = float32(gain * (1 - 2*float64(signs>>(i%Run)&1)) / math.Sqrt(Run))
+		t.Factor[i] = float32(gain * (1 - 2*float64(signs>>(i%HadamardSize)&1)) / math.Sqrt(HadamardSize))
 	}
-	for _, side := range t.Side {
-		t.Centre[side], t.Factor[side] = 0, 0
+	for _, outlier := range t.Outliers {
+		t.Centre[outlier], t.Factor[outlier] = 0, 0
 	}
 }
 
-// Calibrate fits the Turn to rows of input x. weightPower has, for each channel,
+// Calibrate fits the Transform to rows of input x. weightPower has, for each channel,
 // the sum of the squares of the weights that read it.
-func (t *Turn) Calibrate(x []float32, weightPower []float64) {
+func (t *Transform) Calibrate(x []float32, weightPower []float64) {
 	inputs := len(weightPower)
 	rows := slices.Collect(slices.Chunk(x, inputs))
 	weightPower = floored(weightPower, 0.05)
@@ -99,7 +100,7 @@ func (t *Turn) Calibrate(x []float32, weightPower []float64) {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(harm[b], harm[a]) })
-	copy(t.Side, order)
+	copy(t.Outliers, order)
 
 	mean, power := moments(rows, t.evenShares(rows))
 	gains := slices.Repeat([]float64{1}, len(t.Factor))
@@ -116,10 +117,10 @@ func (t *Turn) Calibrate(x []float32, weightPower []float64) {
 }
 
 // evenShares weighs rows so that a few huge ones count no more than a large one.
-func (t *Turn) evenShares(rows [][]float32) []float64 {
+func (t *Transform) evenShares(rows [][]float32) []float64 {
 	counted := slices.Repeat([]float64{1}, len(t.Factor))
-	for _, side := range t.Side {
-		counted[side] = 0
+	for _, outlier := range t.Outliers {
+		counted[outlier] = 0
 	}
 	sizes := make([]float64, len(rows))
 	for r, row := range rows {

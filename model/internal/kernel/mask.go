@@ -3,9 +3,9 @@ package kernel
 // span is the keys from one index up to another.
 type span struct{ from, to int }
 
-// sight is what each query of a row sees, where tokens have places of their own.
+// attentionMask is what each query of a row sees, where tokens have places of their own.
 // All heads share it.
-type sight struct {
+type attentionMask struct {
 	// A query's spans, in rising order, are those from its start up to the next query's.
 	spans  []span
 	starts []int
@@ -14,7 +14,7 @@ type sight struct {
 }
 
 // find takes a row's places. Only its first length tokens see or are seen.
-func (s *sight) find(positions, groups []int32, length, reach int) {
+func (s *attentionMask) find(positions, groups []int32, length, reach int) {
 	s.spans, s.starts, s.runs = s.spans[:0], append(s.starts[:0], 0), s.runs[:0]
 	for i := range length {
 		if i == 0 || groups[i] != groups[i-1] || positions[i] != positions[i-1]+1 {
@@ -32,7 +32,7 @@ func (s *sight) find(positions, groups []int32, length, reach int) {
 	}
 }
 
-func (s *sight) look(positions, groups []int32, query, reach int) {
+func (s *attentionMask) look(positions, groups []int32, query, reach int) {
 	for _, run := range s.runs {
 		if own, other := groups[query], groups[run.from]; own != 0 && other != 0 && own != other {
 			continue
@@ -50,7 +50,7 @@ func (s *sight) look(positions, groups []int32, query, reach int) {
 }
 
 // hull covers all that the queries from i up to j see.
-func (s *sight) hull(i, j int) (from, to int) {
+func (s *attentionMask) hull(i, j int) (from, to int) {
 	from = s.spans[s.starts[i]].from
 	for query := i; query < j; query++ {
 		from, to = min(from, s.spans[s.starts[query]].from), max(to, s.spans[s.starts[query+1]-1].to)
@@ -59,7 +59,7 @@ func (s *sight) hull(i, j int) (from, to int) {
 }
 
 // hideGaps hides the scores that lie between a query's spans.
-func (s *sight) hideGaps(scores []float32, query int) {
+func (s *attentionMask) hideGaps(scores []float32, query int) {
 	spans := s.spans[s.starts[query]:s.starts[query+1]]
 	for i, next := range spans[1:] {
 		gap := scores[spans[i].to:next.from]

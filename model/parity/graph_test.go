@@ -23,7 +23,7 @@ func counted(work func()) int {
 
 func eachWholeDevice(t *testing.T, test func(*testing.T, nn.Target)) {
 	for _, kind := range testdevice.All {
-		if kind == testdevice.Whole || kind == device.XLA || kind == device.Metal {
+		if kind == testdevice.GraphMode || kind == device.XLA || kind == device.Metal {
 			t.Run(kind, func(t *testing.T) {
 				test(t, nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true})
 			})

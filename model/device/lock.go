@@ -12,8 +12,8 @@ import (
 // calls dropCaches and tries once more.
 func (d *Device) Do(ctx context.Context, pass func() error, dropCaches func()) error {
 	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
+	case d.lock <- struct{}{}:
+		defer func() { <-d.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -58,9 +58,9 @@ func (d *Device) Pause(ctx context.Context) error {
 		return ctx.Err()
 	}
 	wait := func() {
-		<-d.turn
+		<-d.lock
 		await()
-		d.turn <- struct{}{} // Even a pass that ends here needs the device, to free its arrays.
+		d.lock <- struct{}{} // Even a pass that ends here needs the device, to free its arrays.
 	}
 	if d.name == Metal {
 		offThread(wait)
