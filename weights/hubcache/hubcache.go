@@ -105,12 +105,16 @@ func (r Repo) CommitOf(revision string) string {
 func (r Repo) Files(commit string) ([]string, error) { return filesUnder(r.Snapshot(commit, "")) }
 
 // HashOf returns the blob that a snapshot's entry links to, or "".
-func (r Repo) HashOf(commit, name string) string {
-	target, _ := os.Readlink(r.Snapshot(commit, name))
-	if hash := filepath.Base(target); Hash.MatchString(hash) && filepath.Base(filepath.Dir(target)) == "blobs" {
-		return hash
+func (r Repo) HashOf(commit, name string) string { return LinkedHash(r.Snapshot(commit, name)) }
+
+// LinkedHash returns the name of the blob that path is a link to, or "".
+func LinkedHash(path string) string {
+	target, _ := os.Readlink(path)
+	folder, hash := filepath.Split(target)
+	if filepath.Base(folder) != "blobs" || !Hash.MatchString(hash) {
+		return ""
 	}
-	return ""
+	return hash
 }
 
 // Size adds up the contents of a snapshot's entries.

@@ -3,7 +3,11 @@ package prepared
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
+
+	"gavel/internal/testutil"
 )
 
 type fixture struct {
@@ -24,12 +28,28 @@ func (f *fixture) write(path, content string) {
 	}
 }
 
+func (f *fixture) read(path string) string { return string(testutil.Must(os.ReadFile(path))) }
+
+func (f *fixture) identify() *Content {
+	return testutil.Must(Identify(f.t.Context(), f.root, []string{f.weights}))
+}
+
 func (f *fixture) open() *Cache {
-	c, err := Open(f.root, "owner/repo", "abc", "1", []string{f.weights}, func(error) { f.warnings++ })
-	if err != nil {
-		f.t.Fatal(err)
+	return f.identify().OpenCache(f.root, "owner/repo", "abc", "1", func(error) { f.warnings++ })
+}
+
+// rewrite changes the weights' last byte, and keeps their inode, size and time.
+func (f *fixture) rewrite() {
+	before := testutil.Must(os.Stat(f.weights))
+	f.write(f.weights, f.read(f.weights)[:before.Size()-1]+"!")
+	testutil.Check(os.Chtimes(f.weights, time.Time{}, before.ModTime()))
+}
+
+// settle waits until a write would give the weights another change time.
+func (f *fixture) settle() {
+	for !testutil.Must(stampOf(f.weights)).isSettled() {
+		time.Sleep(10 * time.Millisecond)
 	}
-	return c
 }
 
 // fill reports whether the entry had to be prepared.
@@ -43,22 +63,24 @@ func (f *fixture) fill(c *Cache) (prepared bool) {
 }
 
 // The checksum is the standard check value of CRC-32C.
-const formatOne = "gavel/1\n123456789\x83\x92\x06\xe3"
+const dataAndChecksum = "123456789\x83\x92\x06\xe3"
 
-func TestAnEntryIsWrittenAndReadInFormatOne(t *testing.T) {
+func TestAnEntryIsPreparedOnce(t *testing.T) {
 	f := newFixture(t)
 	if !f.fill(f.open()) || f.fill(f.open()) {
 		t.Error("the entry was not prepared exactly once")
 	}
-	if got, _ := os.ReadFile(f.open().Path("key")); string(got) != formatOne {
+	got := f.read(f.open().Path("key"))
+	if !strings.HasPrefix(got, "gavel/2\n") || got[32:] != dataAndChecksum {
 		t.Errorf("stored %q", got)
 	}
 }
 
 func TestADamagedEntryIsRebuilt(t *testing.T) {
-	for _, damaged := range []string{"", formatOne[:12], "gavel/2" + formatOne[7:], formatOne[:9] + "x" + formatOne[10:]} {
-		f := newFixture(t)
-		f.fill(f.open())
+	f := newFixture(t)
+	f.fill(f.open())
+	sound := f.read(f.open().Path("key"))
+	for _, damaged := range []string{"", sound[:36], "gavel/1\n" + dataAndChecksum, sound[:33] + "x" + sound[34:]} {
 		f.write(f.open().Path("key"), damaged)
 		if !f.fill(f.open()) || f.fill(f.open()) {
 			t.Errorf("%q was not rebuilt exactly once", damaged)
@@ -75,12 +97,47 @@ func TestChangedWeightsOutdateAndDeleteTheirEntries(t *testing.T) {
 	if !old.Recall("verdict", &verdict) || verdict != 7 {
 		t.Errorf("recalled %d", verdict)
 	}
-	f.write(f.weights, "second, and longer")
+	f.rewrite()
 	if c := f.open(); !f.fill(c) || c.Recall("verdict", &verdict) {
 		t.Error("an outdated entry was used")
 	}
 	if _, err := os.Stat(old.dir); err == nil {
 		t.Error("the outdated entries are still there")
+	}
+}
+
+func TestAnEntryServesOnlyItsKeyAndCheckpoint(t *testing.T) {
+	f := newFixture(t)
+	c := f.open()
+	c.Fill("other", [][]byte{make([]byte, 5), make([]byte, 4)}, func() {})
+	testutil.Check(os.Rename(c.Path("other"), c.Path("key")))
+	if !f.fill(c) {
+		t.Error("another key's entry was used")
+	}
+
+	entry := f.read(c.Path("key"))
+	f.rewrite()
+	c = f.open()
+	f.fill(c)
+	f.write(c.Path("key"), entry)
+	if !f.fill(c) {
+		t.Error("another checkpoint's entry was used")
+	}
+}
+
+func TestNothingIsStoredOnceTheWeightsHaveBeenReplaced(t *testing.T) {
+	f := newFixture(t)
+	f.settle()
+	c := f.open()
+	testutil.Check(os.Chmod(f.weights, 0o600))
+	if err := c.content.Check(t.Context()); err != nil {
+		t.Errorf("a chmod gave %v", err)
+	}
+	f.settle()
+	f.rewrite()
+	f.fill(c)
+	if _, err := os.Stat(c.Path("key")); err == nil || c.content.Check(t.Context()) == nil {
+		t.Error("the change went unseen")
 	}
 }
 
