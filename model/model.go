@@ -69,6 +69,8 @@ type Info struct {
 	Source, Revision string
 	// Device and Precision are the ones in use, never "auto".
 	Device, Precision string
+	// Fingerprint is a SHA-256 of the checkpoint's files and of any calibration, or empty if unknown.
+	Fingerprint string
 	// Fit is nil unless the model was trained on or calibrated for particular questions.
 	Fit *Fit
 }
