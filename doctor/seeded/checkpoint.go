@@ -29,11 +29,20 @@ const WeightsFile = "model.safetensors"
 
 // Shapes has the released models' sizes, and two small ones for trials and tests.
 var Shapes = map[string]func() *Checkpoint{
-	"laya":       layaShape{layers: 28, hidden: 1024, intermediate: 2624, heads: 16}.plan,
-	"laya-small": layaShape{layers: 2, hidden: 64, intermediate: 96, heads: 1}.plan,
-	"kev-0.8b":   kevShape{layers: 24, hidden: 1024, intermediate: 3584, heads: 8, keyHeads: 2, headSize: 256, deltaKeyHeads: 16, deltaHeads: 16, deltaSize: 128}.plan,
-	"kev-9b":     kevShape{layers: 32, hidden: 4096, intermediate: 12288, heads: 16, keyHeads: 4, headSize: 256, deltaKeyHeads: 16, deltaHeads: 32, deltaSize: 128}.plan,
-	"kev-small":  kevShape{layers: 4, hidden: 64, intermediate: 96, heads: 2, keyHeads: 1, headSize: 32, deltaKeyHeads: 1, deltaHeads: 2, deltaSize: 16}.plan,
+	"laya":       func() *Checkpoint { return Laya(28, 1024, 2624, 16) },
+	"laya-small": func() *Checkpoint { return Laya(2, 64, 96, 1) },
+	"kev-0.8b": kevShape{
+		layers: 24, hidden: 1024, intermediate: 3584, heads: 8, keyHeads: 2, headSize: 256,
+		deltaKeyHeads: 16, deltaHeads: 16, deltaSize: 128,
+	}.plan,
+	"kev-9b": kevShape{
+		layers: 32, hidden: 4096, intermediate: 12288, heads: 16, keyHeads: 4, headSize: 256,
+		deltaKeyHeads: 16, deltaHeads: 32, deltaSize: 128,
+	}.plan,
+	"kev-small": kevShape{
+		layers: 4, hidden: 64, intermediate: 96, heads: 2, keyHeads: 1, headSize: 32,
+		deltaKeyHeads: 1, deltaHeads: 2, deltaSize: 16,
+	}.plan,
 }
 
 // Checkpoint is the plan of a folder in a family's real file formats.
@@ -52,11 +61,13 @@ func (c *Checkpoint) add(name string, draw func() []float32, shape ...int) {
 	if c.draw == nil {
 		c.draw = map[string]func() []float32{}
 	}
-	c.tensors, c.draw[name] = append(c.tensors, weights.Tensor{Name: name, DType: c.dtype, Shape: shape}), draw
+	c.tensors = append(c.tensors, weights.Tensor{Name: name, DType: c.dtype, Shape: shape})
+	c.draw[name] = draw
 }
 
 func (c *Checkpoint) addNoise(name string, mean, deviation float64, shape ...int) {
-	c.add(name, func() []float32 { return noise(name, mean, deviation, weights.Tensor{Shape: shape}.Len()) }, shape...)
+	count := weights.Tensor{Shape: shape}.Len()
+	c.add(name, func() []float32 { return noise(name, mean, deviation, count) }, shape...)
 }
 
 // addMatrix adds one whose outputs are gain times as large as its inputs.
@@ -69,7 +80,8 @@ func noise(seed string, mean, deviation float64, count int) []float32 {
 	hash := fnv.New64a()
 	hash.Write([]byte(seed))
 	stream := rand.NewPCG(hash.Sum64(), 0)
-	values, step := make([]float32, count), float32(deviation*math.Sqrt(3)/(1<<15))
+	values := make([]float32, count)
+	step := float32(deviation * math.Sqrt(3) / (1 << 15))
 	var bits uint64
 	for i := range values {
 		if i%4 == 0 {
@@ -99,12 +111,14 @@ func (c *Checkpoint) Tensors() []weights.Tensor { return c.tensors }
 // WriteConfigs makes the folder with all but the weights, and returns its tokenizer.
 func (c *Checkpoint) WriteConfigs(folder string) (_ tokenize.Tokenizer, err error) {
 	for name, config := range c.configs {
-		if c.files[name], err = json.Marshal(config); err != nil {
+		c.files[name], err = json.Marshal(config)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for _, name := range c.borrowed {
-		if c.files[name], err = fs.ReadFile(family.Named(c.Family).Tiny[0], name); err != nil {
+		c.files[name], err = fs.ReadFile(family.Named(c.Family).Tiny[0], name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +138,8 @@ func (c *Checkpoint) WriteConfigs(folder string) (_ tokenize.Tokenizer, err erro
 func (c *Checkpoint) WriteWeights(ctx context.Context, folder string, log io.Writer) error {
 	bar := progress.Bytes(log, "writing weights", c.FileBytes())
 	defer bar.Done()
-	return weights.WriteSafetensors(filepath.Join(folder, WeightsFile), c.tensors, func(tensor weights.Tensor) ([]float32, error) {
+	path := filepath.Join(folder, WeightsFile)
+	return weights.WriteSafetensors(path, c.tensors, func(tensor weights.Tensor) ([]float32, error) {
 		defer bar.Add(2 * tensor.Len())
 		return c.draw[tensor.Name](), ctx.Err()
 	})

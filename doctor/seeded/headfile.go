@@ -44,7 +44,8 @@ func headFile(tensors []torchTensor) []byte {
 		add("data/"+key, tensor.values)
 		head += pickleText(tensor.name) + tensor.pickle(key)
 	}
-	add("data.pkl", []byte(opProtocol2+pickleDict(pickleText("weights")+pickleText("full")+pickleText("head")+pickleDict(head))+opStop))
+	root := pickleDict(pickleText("weights") + pickleText("full") + pickleText("head") + pickleDict(head))
+	add("data.pkl", []byte(opProtocol2+root+opStop))
 	add("version", []byte("3\n"))
 	_ = archive.Close()
 	return file.Bytes()
@@ -55,9 +56,11 @@ func (t torchTensor) pickle(key string) string {
 	stride := len(t.values)
 	for _, size := range t.shape {
 		stride /= size
-		shape, strides = shape+pickleInt(size), strides+pickleInt(stride)
+		shape += pickleInt(size)
+		strides += pickleInt(stride)
 	}
-	storage := pickleTuple(pickleText("storage") + opGlobal + "torch\nFloatStorage\n" + pickleText(key) + pickleText("cpu") + pickleInt(len(t.values)))
+	storage := pickleTuple(pickleText("storage") + opGlobal + "torch\nFloatStorage\n" +
+		pickleText(key) + pickleText("cpu") + pickleInt(len(t.values)))
 	noHooks := opGlobal + "collections\nOrderedDict\n" + pickleTuple("") + opReduce
 	arguments := storage + opPersistentID + pickleInt(0) + pickleTuple(shape) + pickleTuple(strides) + opFalse + noHooks
 	return opGlobal + "torch._utils\n_rebuild_tensor_v2\n" + pickleTuple(arguments) + opReduce

@@ -28,8 +28,9 @@ func (s kevShape) plan() *Checkpoint {
 			"hidden_size": s.hidden, "intermediate_size": s.intermediate, "full_attention_interval": fullEvery,
 			"num_attention_heads": s.heads, "num_key_value_heads": s.keyHeads, "head_dim": s.headSize,
 			"linear_num_key_heads": s.deltaKeyHeads, "linear_num_value_heads": s.deltaHeads,
-			"linear_key_head_dim": s.deltaSize, "linear_value_head_dim": s.deltaSize, "linear_conv_kernel_dim": convWidth,
-			"rope_parameters": map[string]any{"rope_theta": 1e7, "partial_rotary_factor": 0.25},
+			"linear_key_head_dim": s.deltaSize, "linear_value_head_dim": s.deltaSize,
+			"linear_conv_kernel_dim": convWidth,
+			"rope_parameters":        map[string]any{"rope_theta": 1e7, "partial_rotary_factor": 0.25},
 		}},
 	}
 	d, residual := s.hidden, 2/math.Sqrt(float64(s.layers))
@@ -85,9 +86,11 @@ func (s kevShape) addDeltaNet(c *Checkpoint, prefix string, residual float64) {
 func pointerHead(hidden int) []byte {
 	var tensors []torchTensor
 	for _, side := range []string{"q", "k"} {
+		weight := noise(side+".weight", 0, 1/math.Sqrt(float64(hidden)), pointerSize*hidden)
+		bias := noise(side+".bias", 0, 0.2, pointerSize)
 		tensors = append(tensors,
-			torchTensor{side + ".weight", []int{pointerSize, hidden}, noise(side+".weight", 0, 1/math.Sqrt(float64(hidden)), pointerSize*hidden)},
-			torchTensor{side + ".bias", []int{pointerSize}, noise(side+".bias", 0, 0.2, pointerSize)})
+			torchTensor{side + ".weight", []int{pointerSize, hidden}, weight},
+			torchTensor{side + ".bias", []int{pointerSize}, bias})
 	}
 	return headFile(tensors)
 }

@@ -7,25 +7,25 @@ import (
 
 const layaHeadLayers = 2
 
-type layaShape struct{ layers, hidden, intermediate, heads int }
-
-// plan scales the weights so that every layer moves the logits and none swamps
-// the rest. Large queries and keys make attention pick tokens, without which all
-// options, being the same marker token, would score alike.
-func (s layaShape) plan() *Checkpoint {
+// Laya plans a checkpoint of Laya's layout in any size.
+//
+// The weights are scaled so that every layer moves the logits and none swamps the rest.
+// Large queries and keys make attention pick tokens, without which all options, being
+// the same marker token, would score alike.
+func Laya(layers, hidden, intermediate, heads int) *Checkpoint {
 	c := &Checkpoint{
 		Family: "laya", dtype: "F16", files: map[string][]byte{},
 		borrowed: []string{"tokenizer/tokenizer.json", "tokenizer/tokenizer_config.json"},
 		configs: map[string]any{
 			"rl_agent_config.json": map[string]any{"head_layers": layaHeadLayers, "max_len": 512, "head_max_len": 192},
 			"encoder/config.json": map[string]any{
-				"model_type": "modernbert", "vocab_size": vocabulary, "num_hidden_layers": s.layers,
-				"hidden_size": s.hidden, "intermediate_size": s.intermediate, "num_attention_heads": s.heads,
+				"model_type": "modernbert", "vocab_size": vocabulary, "num_hidden_layers": layers,
+				"hidden_size": hidden, "intermediate_size": intermediate, "num_attention_heads": heads,
 				"local_attention": 128, "global_attn_every_n_layers": 3,
 			},
 		},
 	}
-	d, residual := s.hidden, 2/math.Sqrt(float64(s.layers))
+	d, residual := hidden, 2/math.Sqrt(float64(layers))
 	gain := func(name string) { c.addNoise(name+".weight", 1, 0.2, d) }
 	norm := func(name string) {
 		gain(name)
@@ -38,7 +38,7 @@ func (s layaShape) plan() *Checkpoint {
 
 	c.addNoise("encoder.embeddings.tok_embeddings.weight", 0, 0.3, vocabulary, d)
 	gain("encoder.embeddings.norm")
-	for i := range s.layers {
+	for i := range layers {
 		layer := fmt.Sprintf("encoder.layers.%d.", i)
 		if i > 0 {
 			gain(layer + "attn_norm")
@@ -46,8 +46,8 @@ func (s layaShape) plan() *Checkpoint {
 		c.addMatrix(layer+"attn.Wqkv.weight", 1.5, 3*d, d)
 		c.addMatrix(layer+"attn.Wo.weight", residual/2, d, d)
 		gain(layer + "mlp_norm")
-		c.addMatrix(layer+"mlp.Wi.weight", 1, 2*s.intermediate, d)
-		c.addMatrix(layer+"mlp.Wo.weight", residual, d, s.intermediate)
+		c.addMatrix(layer+"mlp.Wi.weight", 1, 2*intermediate, d)
+		c.addMatrix(layer+"mlp.Wo.weight", residual, d, intermediate)
 	}
 	gain("encoder.final_norm")
 

@@ -30,7 +30,9 @@ type layout struct {
 var cells = []cell{
 	{"short", 16, 7, []layout{{model.Choice, 4, 3}}, 0},
 	{"route", 21, 10, []layout{{model.Choice, 11, 26}}, 404},
-	{"multi", 234, 7, []layout{{model.Choice, 4, 3}, {model.Noul, 2, 0}, {model.Noul, 2, 0}, {model.Score, 4, 2}, {model.Choice, 4, 0}}, 0},
+	{"multi", 234, 7, []layout{
+		{model.Choice, 4, 3}, {model.Noul, 2, 0}, {model.Noul, 2, 0}, {model.Score, 4, 2}, {model.Choice, 4, 0},
+	}, 0},
 }
 
 // Cell is requests of one layout. As in the benchmark, the questions stay and the
@@ -63,13 +65,15 @@ func Cells(tokenizer tokenize.Tokenizer, count int) ([]Cell, error) {
 		for n, l := range c.questions {
 			q := model.Question{ID: fmt.Sprint("q", n), Type: l.kind, Instructions: text(c.instructions)}
 			for option := range l.options {
-				q.Options = append(q.Options, model.Option{Label: label(l.kind, option), Description: text(l.description)})
+				description := text(l.description)
+				q.Options = append(q.Options, model.Option{Label: label(l.kind, option), Description: description})
 			}
 			questions = append(questions, q)
 		}
 		made[i].Name = c.name
 		for range count {
-			made[i].Requests = append(made[i].Requests, &model.Request{State: text(c.state), Questions: questions, HeadMaxLen: c.headMaxLen})
+			request := &model.Request{State: text(c.state), Questions: questions, HeadMaxLen: c.headMaxLen}
+			made[i].Requests = append(made[i].Requests, request)
 		}
 	}
 	return made, nil
