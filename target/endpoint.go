@@ -20,27 +20,30 @@ import (
 // transport yet, nor a URL if the target is a local model.
 func (t Target) Endpoint() (e endpoint.Endpoint, err error) {
 	e.Model = cmp.Or(t.Model, "jev-latest")
-	if e.Key, err = readKey(t.KeyVariable); err != nil {
+	e.Key, err = readKey(t.KeyVariable)
+	if err != nil {
 		return e, err
 	}
-	if t.Extra != "" {
-		if e.Extra, err = parseExtra(t.Extra); err != nil {
+	e.Extra, err = parseExtra(t.Extra)
+	if err != nil {
+		return e, err
+	}
+	if !t.IsLocal() {
+		e.URL, err = endpoint.Resolve(t.Source)
+		if err != nil {
 			return e, err
 		}
 	}
-	if t.Start == nil {
-		if e.URL, err = endpoint.Resolve(t.Source); err != nil {
-			return e, err
-		}
-	}
-	switch isChat := e.URL != nil && endpoint.IsChat(e.URL); {
-	case t.Dialect != "" && (isChat || e.URL == nil):
+	isChat := e.URL != nil && endpoint.IsChat(e.URL)
+	switch {
+	case t.Dialect != "" && (isChat || t.IsLocal()):
 		return e, errors.New("dialect applies to the URL of a decisions API; drop it")
 	case isChat && t.Model == "":
 		return e, errors.New("a chat endpoint needs a model; add ,model=NAME")
-	case isChat || e.URL == nil || t.Dialect == "jev":
+	case isChat || t.IsLocal() || t.Dialect == "jev":
 	case t.Dialect == "openai" || t.Dialect == "" && t.meansOpenAI(e.URL):
-		e.OpenAI, e.Model = true, cmp.Or(t.Model, alias.OpenAI)
+		e.OpenAI = true
+		e.Model = cmp.Or(t.Model, alias.OpenAI)
 		if base, completed := strings.CutSuffix(e.URL.Path, "/systemone"); completed {
 			e.URL.Path = base + "/decisions"
 		}
@@ -56,14 +59,16 @@ func (t Target) Endpoint() (e endpoint.Endpoint, err error) {
 // meansOpenAI is true of OpenAI's host, and of its path with one of its models.
 // The path alone would not do, since others take Jev's shape there.
 func (t Target) meansOpenAI(u *url.URL) bool {
-	return strings.EqualFold(u.Hostname(), "api.openai.com") || strings.HasSuffix(u.Path, "/v1/decisions") && strings.HasPrefix(t.Model, "gpt-")
+	return strings.EqualFold(u.Hostname(), "api.openai.com") ||
+		strings.HasSuffix(u.Path, "/v1/decisions") && strings.HasPrefix(t.Model, "gpt-")
 }
 
 // Title is the target's name, or else its model or host. It never holds a key.
 func (t Target) Title() string {
 	title := t.Source
-	if t.Start == nil {
-		switch u, err := endpoint.Resolve(t.Source); {
+	if !t.IsLocal() {
+		u, err := endpoint.Resolve(t.Source)
+		switch {
 		case err != nil:
 			title = "the URL"
 		case endpoint.IsChat(u):
@@ -91,6 +96,9 @@ func readKey(variable string) (string, error) {
 }
 
 func parseExtra(text string) (model.Value, error) {
+	if text == "" {
+		return model.Value{}, nil
+	}
 	extra, err := tree.ParseObject([]byte(text))
 	if err != nil {
 		return extra, fmt.Errorf(`extra: %w; write it as {"field": value}`, err)

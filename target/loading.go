@@ -27,10 +27,13 @@ func NewLoading() *Loading {
 	l := &Loading{FlagSet: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	o := &l.options
 	l.StringVar(&o.Device, "device", catalog.Auto, "where to run: auto, cpu, xla, cuda or metal")
-	l.StringVar(&o.Precision, "precision", catalog.Auto, "number format of the large products: auto, fp32, bf16, fp16, int16, hybrid or int8")
-	l.StringVar(&o.CacheDir, "cache-dir", "", "`folder` for prepared weights and the precision probe's result, or off (default: gavel in the user's cache folder)")
+	l.StringVar(&o.Precision, "precision", catalog.Auto,
+		"number format of the large products: auto, fp32, bf16, fp16, int16, hybrid or int8")
+	l.StringVar(&o.CacheDir, "cache-dir", "",
+		"`folder` for prepared weights and the choice of precision, or off (default: gavel in the user's cache)")
 	l.IntVar(&o.Threads, "threads", 0, "cores for the cpu device; 0 means all")
-	l.StringVar(&o.Kernels, "kernels", catalog.Auto, "instructions that the cpu device keeps to: auto, avx2, avx-vnni, avx512 or avx512-vnni")
+	l.StringVar(&o.Kernels, "kernels", catalog.Auto,
+		"instructions that the cpu device keeps to: auto, avx2, avx-vnni, avx512 or avx512-vnni")
 	l.StringVar(&o.PJRTPlugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
 	l.BoolVar(&o.TF32, "tf32", false, "let cuda round the inputs of fp32 products to TF32")
 	for _, declare := range family.AllFlags() {
@@ -72,7 +75,10 @@ func (l *Loading) Open(ctx context.Context, spec string, log io.Writer) (model.M
 		}
 	}
 	options := l.options
-	options.UnmergedLoRA, options.DateFacts, options.StateCache, options.Log = own.UnmergedLoRA, own.DateFacts, own.StateCache, log
+	options.UnmergedLoRA = own.UnmergedLoRA
+	options.DateFacts = own.DateFacts
+	options.StateCache = own.StateCache
+	options.Log = log
 	m, err := catalog.Open(ctx, spec, options)
 	// In integers the heap is mostly buffers that last, so the default would keep as
 	// much again in garbage. Other precisions may allocate as they go, and would lose 5%.

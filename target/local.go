@@ -12,10 +12,11 @@ import (
 	"gavel/internal/child"
 	"gavel/internal/machine"
 	"gavel/internal/plain"
+	"gavel/model"
 	"gavel/serve"
 )
 
-// local is a model that is served on loopback for as long as it is a target.
+// local is a model that gavel loads itself. Its exported fields are sent to a child process.
 type local struct {
 	Source string
 	Flags  map[string]string
@@ -26,13 +27,49 @@ type local struct {
 	child  child.Conn
 }
 
+// IsLocal reports whether the target is a model that gavel loads itself, and not a URL.
+func (t Target) IsLocal() bool { return t.Start != nil }
+
+// Load opens a local target's model, with its own flags and with no server around it.
+func (t Target) Load(ctx context.Context) (model.Model, error) {
+	spec := t.Source
+	if t.local.name != "" {
+		spec = t.local.name + "=" + spec
+	}
+	return loadingWith(t.Flags).Open(ctx, spec, t.local.stderr)
+}
+
+// Serve is Start, but a model that Adapt wraps is served so, from this process.
+func (t Target) Serve(ctx context.Context) (url string, stop func(), err error) {
+	if t.Adapt == nil || t.local == nil {
+		return t.Start(ctx)
+	}
+	return t.local.serveAs(ctx, t)
+}
+
+func (t Target) newServer(m model.Model) (_ *serve.Server, err error) {
+	if t.Adapt != nil {
+		m, err = t.Adapt(m)
+		if err != nil {
+			return nil, err
+		}
+	}
+	// The caller bounds the requests in flight, and a benchmark measures waiting, not refusals.
+	t.Serving.Limits.QueueTokens = math.MaxInt32
+	return serve.New(t.Serving, m)
+}
+
 func (l *local) serve(ctx context.Context) (url string, stop func(), err error) {
+	return l.serveAs(ctx, Target{})
+}
+
+// serveAs listens on loopback, with the Adapt and the Serving of t.
+func (l *local) serveAs(ctx context.Context, t Target) (url string, stop func(), err error) {
 	loaded, err := loadingWith(l.Flags).Open(ctx, l.Source, l.stderr)
 	if err != nil {
 		return "", nil, err
 	}
-	// A sweep of concurrency is there to measure waiting, not refusals.
-	server, err := serve.New(serve.Config{Limits: serve.Limits{QueueTokens: math.MaxInt32}}, loaded)
+	server, err := t.newServer(loaded)
 	if err != nil {
 		return "", nil, errors.Join(err, loaded.Close())
 	}
@@ -52,13 +89,13 @@ func (l *local) serve(ctx context.Context) (url string, stop func(), err error) 
 	}, nil
 }
 
-// childSays is first where a child listens, and then, each time that it is asked,
-// its memory. It ends with its input, so that it cannot outlive its parent.
-type childSays struct {
+// childReport says first where a child listens, and then, each time that it is asked, its memory.
+type childReport struct {
 	URL, Error string
 	Resident   int64
 }
 
+// The child ends with its input, so that it cannot outlive its parent.
 func init() {
 	child.Roles["target"] = func(ctx context.Context, parent child.Conn) error {
 		l := local{stderr: os.Stderr}
@@ -67,40 +104,42 @@ func init() {
 		}
 		url, stop, err := l.serve(ctx)
 		if err != nil {
-			return parent.Encode(childSays{Error: err.Error()})
+			return parent.Encode(childReport{Error: err.Error()})
 		}
 		defer stop()
-		err = parent.Encode(childSays{URL: url})
+		err = parent.Encode(childReport{URL: url})
 		for err == nil && parent.Decode(new(any)) == nil {
-			err = parent.Encode(childSays{Resident: machine.Resident()})
+			err = parent.Encode(childReport{Resident: machine.Resident()})
 		}
 		return err
 	}
 }
 
 func (l *local) serveInChild(ctx context.Context) (url string, stop func(), err error) {
-	var end func() error
-	if l.child, end, err = child.Start(ctx, "target", l, l.stderr); err != nil {
+	conn, end, err := child.Start(ctx, "target", l, l.stderr)
+	if err != nil {
 		return "", nil, err
 	}
-	var first childSays
-	if err := l.child.Decode(&first); err == nil && first.Error == "" {
+	l.child = conn
+	var first childReport
+	err = conn.Decode(&first)
+	if err == nil && first.Error == "" {
 		return first.URL, func() { _ = end() }, nil // A crash has shown as an unanswered request.
 	}
-	switch ended := end(); {
+	err = end()
+	switch {
 	case ctx.Err() != nil:
 		return "", nil, ctx.Err()
 	case first.Error != "":
 		return "", nil, errors.New(first.Error)
-	default:
-		return "", nil, fmt.Errorf("the model's process ended while loading (%w); check that it has enough memory", ended)
 	}
+	return "", nil, fmt.Errorf("the model's process ended while loading (%w); check that it has enough memory", err)
 }
 
 func (l *local) resident() int64 {
-	var says childSays
+	var report childReport
 	if l.child.Encode(nil) == nil {
-		_ = l.child.Decode(&says)
+		_ = l.child.Decode(&report)
 	}
-	return says.Resident
+	return report.Resident
 }

@@ -2,6 +2,7 @@ package target
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 
 	"gavel/target/cost"
 )
+
+var errUnknownOption = errors.New("there is no option")
 
 // setOptions sets flags from a list such as `precision=int8,extra={"a":1,"b":2}`,
 // and returns those that it set, in order. Its errors never quote a value of an
@@ -21,11 +24,12 @@ func setOptions(flags *pflag.FlagSet, list string) (set []*pflag.Flag, err error
 		if flag == nil {
 			var names []string
 			flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-			return nil, fmt.Errorf("there is no option %.24q; use %s", name, strings.Join(names, ", "))
+			return nil, fmt.Errorf("%w %.24q; use %s", errUnknownOption, name, strings.Join(names, ", "))
 		}
 		value, rest := flag.NoOptDefVal, strings.TrimPrefix(list[end:], ",")
 		if text, hasValue := strings.CutPrefix(list[end:], "="); hasValue {
-			if value, rest, err = cutValue(text); err != nil {
+			value, rest, err = cutValue(text)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w; correct the JSON, and put the target in single quotes", name, err)
 			}
 		}
@@ -35,7 +39,8 @@ func setOptions(flags *pflag.FlagSet, list string) (set []*pflag.Flag, err error
 		if err := flag.Value.Set(value); err != nil {
 			return nil, fmt.Errorf("%s=%s: %w", name, value, err)
 		}
-		set, list = append(set, flag), rest
+		set = append(set, flag)
+		list = rest
 	}
 	return set, nil
 }
@@ -62,20 +67,25 @@ func cutValue(text string) (value, rest string, err error) {
 func ParsePrices(specs []string) (map[string]cost.Price, error) {
 	prices := map[string]cost.Price{}
 	for _, spec := range specs {
-		var price cost.Flags
-		options := pflag.NewFlagSet("", pflag.ContinueOnError)
-		price.Register(options)
-		name, rest, _ := strings.Cut(spec, ",")
-		_, err := setOptions(options, rest)
-		if err == nil {
-			prices[name], err = onePrice(price)
-		}
+		name, list, _ := strings.Cut(spec, ",")
+		price, err := parsePrice(list)
 		if err != nil {
 			return nil, fmt.Errorf("--price for %q: %w", name, err)
 		}
-		if !price.IsSet() {
+		if price == (cost.Price{}) {
 			return nil, fmt.Errorf("--price %q has no price; write it as NAME,hourly=0.1", spec)
 		}
+		prices[name] = price
 	}
 	return prices, nil
+}
+
+func parsePrice(list string) (cost.Price, error) {
+	var price cost.Flags
+	options := pflag.NewFlagSet("", pflag.ContinueOnError)
+	price.Register(options)
+	if _, err := setOptions(options, list); err != nil {
+		return cost.Price{}, err
+	}
+	return onePrice(price)
 }

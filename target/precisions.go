@@ -25,12 +25,14 @@ func (d Defaults) parsePrecisions(spec string, precisions []string, stderr io.Wr
 	switch {
 	case err != nil:
 		return nil, err
-	case given.Start == nil && len(precisions) > 0:
-		return nil, errors.New("--precisions applies to a model that drift serves itself; with a URL first, name each other server by its URL")
-	case given.Start == nil:
+	case !given.IsLocal() && len(precisions) > 0:
+		return nil, errors.New("--precisions applies to a model that drift serves itself; " +
+			"with a URL first, name each other server by its URL")
+	case !given.IsLocal():
 		return []Target{given}, nil
 	case strings.Contains(spec, ","):
-		return nil, fmt.Errorf("the model takes no options; give them as flags, or add NAME=%s,OPTION=VALUE as a further target", given.Source)
+		return nil, fmt.Errorf("the model takes no options; give them as flags, "+
+			"or add NAME=%s,OPTION=VALUE as a further target", given.Source)
 	case len(precisions) == 0:
 		precisions = defaultPrecisions(d.Loading.options, stderr)
 	}
@@ -54,17 +56,20 @@ func (d Defaults) parsePrecisions(spec string, precisions []string, stderr io.Wr
 	return targets, nil
 }
 
-// at keeps the reference exact.
+// at returns the flags with another precision. The reference, fp32, may not round to TF32.
 func (l *Loading) at(precision string) *Loading {
 	values := l.changed()
-	if values["precision"] = precision; precision == string(device.FP32) {
+	values["precision"] = precision
+	if precision == string(device.FP32) {
 		delete(values, "tf32")
 	}
 	return loadingWith(values)
 }
 
 func defaultPrecisions(options catalog.Options, stderr io.Writer) []string {
-	onCPU := options.Device == device.CPU || options.Device == catalog.Auto && (options.Threads > 0 || options.Kernels != catalog.Auto || device.Accelerator() == "")
+	hasCPUFlags := options.Threads > 0 || options.Kernels != catalog.Auto
+	onCPU := options.Device == device.CPU ||
+		options.Device == catalog.Auto && (hasCPUFlags || device.Accelerator() == "")
 	if !onCPU {
 		fmt.Fprintln(stderr, "int8 is left out, because only --device cpu has it")
 		return []string{string(device.BF16), catalog.Auto}

@@ -15,14 +15,15 @@ const priceEach = "give each target its own, as in MODEL,hourly=0.10 and URL,pre
 func onePrice(flags cost.Flags) (cost.Price, error) {
 	price, err := flags.Resolve()
 	if err == nil && price.IsMachine() && price.IsAPI() {
-		err = errors.New("the price is both a machine's rent and an API's price for tokens, and a target has one; " + priceEach)
+		const message = "the price is both a machine's rent and an API's price for tokens, and a target has one; "
+		return price, errors.New(message + priceEach)
 	}
 	return price, err
 }
 
-// giveOutPrice hands the command's price to the targets that have none, if it can
+// assignPrice hands the command's price to the targets that have none, if it can
 // only be theirs: a rent is one machine's, and a price for tokens one API's.
-func (d Defaults) giveOutPrice(targets []Target) error {
+func (d Defaults) assignPrice(targets []Target) error {
 	price, err := onePrice(d.Price)
 	if err != nil || !d.Price.IsSet() {
 		return err
@@ -33,7 +34,7 @@ func (d Defaults) giveOutPrice(targets []Target) error {
 			continue
 		}
 		switch {
-		case price.IsAPI() && t.Start != nil:
+		case price.IsAPI() && t.IsLocal():
 			return fmt.Errorf("the price is an API's, and %s runs on this machine; %s", t.Source, priceEach)
 		case first < 0:
 			first = i
@@ -48,7 +49,7 @@ func (d Defaults) giveOutPrice(targets []Target) error {
 // machine is the host that answers, and empty for this one.
 func (t Target) machine() string {
 	u, err := url.Parse(t.Source)
-	if t.Start != nil || err != nil || u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() {
+	if t.IsLocal() || err != nil || u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() {
 		return ""
 	}
 	return u.Hostname()

@@ -27,23 +27,22 @@ func (c *Client) Info() model.Info {
 // Reply answers a whole request, which was parsed from body, and returns the reply
 // of /v1/systemone beside its JSON. Unlike Decide it drops no field: one that the
 // target cannot honour, or the name of another model, is an error.
-func (c *Client) Reply(ctx context.Context, request *model.Request, body model.Value) (serve.Reply, model.Value, error) {
+func (c *Client) Reply(
+	ctx context.Context, request *model.Request, body model.Value,
+) (serve.Reply, model.Value, error) {
 	if c.server != nil {
 		reply, err := c.server.Decide(ctx, request)
 		if err != nil {
 			return reply, model.Value{}, err
 		}
-		return reply, jsonOf(reply), nil
+		return reply, reply.Value(), nil
 	}
-	if !alias.MeansDefault(request.Model) && request.Model != c.Model {
-		return serve.Reply{}, model.Value{}, fmt.Errorf("model: this target is %s, not %.80q; leave the field out", c.Model, request.Model)
+	if err := c.checkFields(request); err != nil {
+		return serve.Reply{}, model.Value{}, err
 	}
-	speaksJev := !c.OpenAI && !endpoint.IsChat(c.URL)
-	if field := onlyJevs(request); field != "" && !speaksJev {
-		return serve.Reply{}, model.Value{}, fmt.Errorf("%s: this target's API has no such field; remove it", field)
-	}
-	start, questions := time.Now(), dataset.QuestionsOf(request)
-	x := c.Send(ctx, c.Body(body, questions, tree.JSON(request.State)), questions)
+	questions := dataset.QuestionsOf(request)
+	start := time.Now()
+	x := c.Send(ctx, c.Encode(body, questions), questions)
 	switch {
 	case ctx.Err() != nil:
 		return serve.Reply{}, model.Value{}, ctx.Err()
@@ -51,20 +50,41 @@ func (c *Client) Reply(ctx context.Context, request *model.Request, body model.V
 		return serve.Reply{}, model.Value{}, errors.New(x.Message)
 	}
 	reply := serve.Reply{
-		Model: x.Model, Result: *resultOf(x.Reply, request.Questions), MinConfidence: request.MinConfidence,
+		Model: x.Model, Result: *resultOf(x, request.Questions), MinConfidence: request.MinConfidence,
 		Timing: serve.Timing{Total: x.Ended.Sub(start)},
 	}
-	readOverflow(x, &reply.Result)
-	if speaksJev {
+	reply.AnsweredBy, reply.FallbackErrors = map[string]string{}, map[string]string{}
+	for i, note := range x.Notes {
+		if note.AnsweredBy != "" {
+			reply.AnsweredBy[questions[i].ID] = note.AnsweredBy
+		}
+		if note.FallbackError != "" {
+			reply.FallbackErrors[questions[i].ID] = note.FallbackError
+		}
+	}
+	if c.speaksJev() {
 		return reply, x.Body, nil
 	}
 	// The rest of gavel's usage and timing would be made up.
 	usage := tree.With(tree.Of("input_tokens", count(x.InputTokens)), "output_tokens", count(x.OutputTokens))
-	return reply, tree.With(tree.Without(jsonOf(reply), "x_timing"), "usage", usage), nil
+	return reply, tree.With(tree.Without(reply.Value(), "x_timing"), "usage", usage), nil
 }
 
-// onlyJevs names a field of the request that only Jev's protocol carries.
-func onlyJevs(r *model.Request) string {
+func (c *Client) speaksJev() bool { return !c.OpenAI && !endpoint.IsChat(c.URL) }
+
+// checkFields refuses what a URL would ignore.
+func (c *Client) checkFields(request *model.Request) error {
+	if !alias.MeansDefault(request.Model) && request.Model != c.Model {
+		return fmt.Errorf("model: this target is %s, not %.80q; leave the field out", c.Model, request.Model)
+	}
+	if field := jevOnlyField(request); field != "" && !c.speaksJev() {
+		return fmt.Errorf("%s: this target's API has no such field; remove it", field)
+	}
+	return nil
+}
+
+// jevOnlyField names a field of the request that only Jev's protocol carries.
+func jevOnlyField(r *model.Request) string {
 	switch {
 	case r.Overflow != "":
 		return "overflow"
@@ -82,30 +102,6 @@ func onlyJevs(r *model.Request) string {
 		return "option_order"
 	}
 	return ""
-}
-
-// readOverflow notes what a server says that it did to long input. One that only
-// says that it cut may have cut any question.
-func readOverflow(x endpoint.Exchange, result *model.Result) {
-	ids := func(action string) (all []string) {
-		for _, id := range tree.At(x.Body, "usage", action+"_questions").Items {
-			all = append(all, id.Text)
-		}
-		return all
-	}
-	u := &result.Usage
-	u.Truncated, u.Widened, u.Windowed, u.Narrowed = ids("truncated"), ids("widened"), ids("windowed"), ids("narrowed")
-	if x.Cut != nil && *x.Cut && u.Truncated == nil {
-		for _, a := range result.Answers {
-			u.Truncated = append(u.Truncated, a.ID)
-		}
-	}
-}
-
-func jsonOf(reply serve.Reply) model.Value {
-	text, _ := reply.MarshalJSON() // It holds only the text of a valid request, and finite numbers.
-	v, _ := model.ParseValue(text)
-	return v
 }
 
 func count(n *float64) model.Value {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -18,6 +19,7 @@ import (
 	"gavel/model"
 	"gavel/serve"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // Target is something that answers.
@@ -45,7 +47,7 @@ type Target struct {
 	Hardware string
 	Price    cost.Price
 
-	// Adapt, when set, wraps the local model that Open loads, as a calibration does.
+	// Adapt, when set, wraps the local model that Open or Serve loads, as a calibration does.
 	Adapt func(model.Model) (model.Model, error)
 	// Serving has the overflow policy and the limits of the local model that Open loads.
 	Serving serve.Config
@@ -62,8 +64,11 @@ type Defaults struct {
 }
 
 var (
-	targetName  = regexp.MustCompile(`^([^=:/,]+)=`)
-	hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:]+\]):\d+(/|$)`)
+	// A name may end in a question mark. Anywhere else, that begins a URL's query.
+	targetName  = regexp.MustCompile(`^([^=:/,?]+\??)=`)
+	hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:]+\]):\d+([/?]|$)`)
+	// queryOrPassword finds the parts of a URL that may be secret.
+	queryOrPassword = regexp.MustCompile(`\?|(^|://)[^/\\]*:[^/\\]*@`)
 )
 
 // Parse reads targets. The local ones will log to stderr.
@@ -79,68 +84,87 @@ func (d Defaults) parseAfter(targets []Target, specs []string, stderr io.Writer)
 		}
 		targets = append(targets, target)
 	}
-	return targets, d.giveOutPrice(targets)
+	return targets, d.assignPrice(targets)
 }
 
 // parse reads [NAME=]MODEL|URL[,OPTION=VALUE...].
-func (d Defaults) parse(spec string, stderr io.Writer) (target Target, err error) {
+func (d Defaults) parse(spec string, stderr io.Writer) (Target, error) {
+	name, source, list := splitSpec(spec)
+	isURL := strings.Contains(source, "://")
+	switch {
+	case source == "":
+		return Target{}, errors.New("there is no model or URL; write [NAME=]MODEL|URL[,OPTION=VALUE...]")
+	case !isURL && queryOrPassword.MatchString(source) && !isFolder(source):
+		// As the name of a model, it would be quoted in the error.
+		return Target{}, endpoint.ErrMalformedURL
+	}
+
+	target := Target{Name: name, Source: source}
+	loading := loadingWith(d.Loading.changed())
+	loadingSet, err := target.readOptions(list, loading)
+	if errors.Is(err, errUnknownOption) && queryOrPassword.MatchString(source+","+list) {
+		// The comma may lie inside a secret, whose second half was then taken for an option.
+		err = errors.New("what follows a comma is no option of a target; in a URL, write a comma as %2C")
+	}
+	switch {
+	case err != nil:
+		return Target{}, err
+	case isURL && len(loadingSet) > 0:
+		const message = "%s applies to a model that gavel loads itself; set it on the server at that URL"
+		return Target{}, fmt.Errorf(message, loadingSet[0].Name)
+	case isURL:
+		return target, nil
+	}
+
+	defaultName := filepath.Base(source)
+	for _, flag := range loadingSet {
+		defaultName += " " + describeOption(flag)
+	}
+	if defaultName != source {
+		target.Name = cmp.Or(name, defaultName)
+	}
+	target.Flags = loading.changed()
+	target.local = &local{Source: source, Flags: target.Flags, name: name, stderr: stderr}
+	target.Start = target.local.serve
+	if d.Isolated {
+		target.Start = target.local.serveInChild
+		target.Resident = target.local.resident
+	}
+	return target, nil
+}
+
+func splitSpec(spec string) (name, source, options string) {
+	source = spec
 	// A training run's folder may be called lr=0.1,seed=2.
-	source, list := spec, ""
 	if match := targetName.FindStringSubmatch(spec); match != nil && !isFolder(spec) {
-		target.Name, source = match[1], spec[len(match[0]):]
+		name, source = match[1], spec[len(match[0]):]
 	}
 	if !isFolder(source) {
-		source, list, _ = strings.Cut(source, ",")
-	}
-	givenName := target.Name
-	if source == "" {
-		return target, errors.New("there is no model or URL; write [NAME=]MODEL|URL[,OPTION=VALUE...]")
+		source, options, _ = strings.Cut(source, ",")
 	}
 	if hostAndPort.MatchString(source) {
 		source = "http://" + source
 	}
-	target.Source = source
+	return name, source, options
+}
 
+// readOptions fills in t and loading from a list, and returns the flags of loading that it set.
+func (t *Target) readOptions(list string, loading *Loading) ([]*pflag.Flag, error) {
 	var price cost.Flags
-	loading, options := loadingWith(d.Loading.changed()), pflag.NewFlagSet("", pflag.ContinueOnError)
+	options := pflag.NewFlagSet("", pflag.ContinueOnError)
 	options.AddFlagSet(loading.FlagSet)
 	price.Register(options)
-	options.StringVar(&target.Model, "model", "", "")
-	options.StringVar(&target.Dialect, "dialect", "", "")
-	options.StringVar(&target.Extra, "extra", "", "")
-	options.StringVar(&target.KeyVariable, "key-env", "", "")
-	options.StringVar(&target.Hardware, "hardware", "", "")
+	options.StringVar(&t.Model, "model", "", "")
+	options.StringVar(&t.Dialect, "dialect", "", "")
+	options.StringVar(&t.Extra, "extra", "", "")
+	options.StringVar(&t.KeyVariable, "key-env", "", "")
+	options.StringVar(&t.Hardware, "hardware", "", "")
 	set, err := setOptions(options, list)
 	if err != nil {
-		return target, err
+		return nil, err
 	}
-	if target.Price, err = onePrice(price); err != nil {
-		return target, err
-	}
-
-	isURL := strings.Contains(source, "://")
-	name := filepath.Base(source)
-	for _, flag := range set {
-		if loading.Lookup(flag.Name) == nil {
-			continue
-		}
-		if isURL {
-			return target, fmt.Errorf("%s applies to a model that gavel loads itself; set it on the server at that URL", flag.Name)
-		}
-		name += " " + describeOption(flag)
-	}
-	if isURL {
-		return target, nil
-	}
-	if name != source {
-		target.Name = cmp.Or(target.Name, name)
-	}
-	target.Flags = loading.changed()
-	served := &local{Source: source, name: givenName, Flags: target.Flags, stderr: stderr}
-	if target.local, target.Start = served, served.serve; d.Isolated {
-		target.Start, target.Resident = served.serveInChild, served.resident
-	}
-	return target, nil
+	t.Price, err = onePrice(price)
+	return slices.DeleteFunc(set, func(flag *pflag.Flag) bool { return loading.Lookup(flag.Name) == nil }), err
 }
 
 func isFolder(path string) bool {

@@ -22,6 +22,8 @@ type Price struct {
 	// Hourly is a machine's rent in Currency, and MinHours its shortest rental.
 	Hourly   float64 `json:"hourly,omitempty"`
 	MinHours float64 `json:"min_hours,omitempty"`
+	// PaidFor says that the machine costs nothing more: an Hourly of 0 that is known.
+	PaidFor bool `json:"paid_for,omitempty"`
 	// FX is dollars for one unit of Currency. With neither, Hourly is in dollars.
 	FX       float64 `json:"fx,omitempty"`
 	Currency string  `json:"currency,omitempty"`
@@ -59,8 +61,8 @@ func (p Price) Check() error {
 	}
 	dollars := strings.EqualFold(p.Currency, "USD")
 	switch {
-	case !p.IsMachine() && (p.MinHours > 0 || p.FX > 0 || p.Currency != ""):
-		return errors.New("fx, currency and min-hours describe a machine's rent; add its hourly price")
+	case p.Hourly == 0 && (p.MinHours > 0 || p.FX > 0 || p.Currency != ""):
+		return errors.New("fx, currency and min-hours describe a machine's rent; add its hourly price, above 0")
 	case p.Currency != "" && !dollars && p.FX == 0:
 		return fmt.Errorf("a price in %q needs a rate; add fx, the dollars for one unit of it", p.Currency)
 	case dollars && cmp.Or(p.FX, 1) != 1:
@@ -70,7 +72,7 @@ func (p Price) Check() error {
 }
 
 // IsMachine reports whether there is an hourly price.
-func (p Price) IsMachine() bool { return p.Hourly > 0 }
+func (p Price) IsMachine() bool { return p.Hourly > 0 || p.PaidFor }
 
 // IsAPI reports whether there is a price for tokens.
 func (p Price) IsAPI() bool { return p.Input > 0 || p.Output > 0 }
@@ -91,7 +93,10 @@ func (p Price) Tokens(input, output float64) float64 {
 // String gives the price in words, with its minimum rental and its source.
 func (p Price) String() string {
 	var parts []string
-	if p.IsMachine() {
+	if p.PaidFor {
+		parts = append(parts, "a machine that is already paid for")
+	}
+	if p.Hourly > 0 {
 		rent := p.money(exact(p.Hourly)) + " an hour"
 		if p.FX > 0 {
 			rent += " at $" + exact(p.FX) + " each"
@@ -106,7 +111,8 @@ func (p Price) String() string {
 		parts = append(parts, minimum)
 	}
 	if p.IsAPI() {
-		parts = append(parts, "$"+exact(p.Input)+" a million input tokens and $"+exact(p.Output)+" a million output tokens")
+		const rates = "$%s a million input tokens and $%s a million output tokens"
+		parts = append(parts, fmt.Sprintf(rates, exact(p.Input), exact(p.Output)))
 	}
 	text := strings.Join(parts, "; ")
 	if p.Source != "" {
@@ -116,7 +122,8 @@ func (p Price) String() string {
 }
 
 func (p Price) money(amount string) string {
-	switch code := strings.ToUpper(p.Currency); {
+	code := strings.ToUpper(p.Currency)
+	switch {
 	case code == "EUR":
 		return "€" + amount
 	case code == "USD" || p.FX == 0:
@@ -148,6 +155,9 @@ func (p Price) BreakEven(seconds, apiPerThousand float64) BreakEven {
 // String completes the sentence "The machine is cheaper ...".
 func (b BreakEven) String() string {
 	volume := func(decisions float64) string { return plain.Number(math.Ceil(decisions), 0) }
+	if b.PerHour == 0 {
+		return "at any volume that it can serve"
+	}
 	if b.Utilization > 1 {
 		return fmt.Sprintf("at no volume: it would need %s decisions an hour, and serves %s",
 			volume(b.PerHour), plain.Number(b.PerHour/b.Utilization, 0))

@@ -4,16 +4,11 @@ import (
 	"math"
 	"strings"
 	"testing"
-)
 
-func preset(t *testing.T, name string) Price {
-	t.Helper()
-	price, err := Preset(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return price
-}
+	"github.com/spf13/pflag"
+
+	"gavel/internal/testutil"
+)
 
 // The figures are those of aimultiple.com/agentic-rag.
 func TestArticleArithmetic(t *testing.T) {
@@ -25,7 +20,7 @@ func TestArticleArithmetic(t *testing.T) {
 		"m4":   {Estimate{MeanSeconds: 0.2006}, []string{"100% utilization $0.0141", "10% utilization $0.1405", "€5.28, about $6.05"}},
 		"jev":  {Estimate{InputTokens: 194_882, Attempts: 243}, []string{"API $0.0337"}},
 	} {
-		c.estimate.Price, c.estimate.Utilizations = preset(t, name), []float64{1, 0.1}
+		c.estimate.Price, c.estimate.Utilizations = testutil.Must(Preset(name)), []float64{1, 0.1}
 		var out strings.Builder
 		if err := c.estimate.Write(&out); err != nil {
 			t.Fatal(err)
@@ -100,6 +95,45 @@ func TestAMonthRentsWholeMachines(t *testing.T) {
 	for _, text := range []string{"0", "-5", "0.5", "many", "NaN"} {
 		if new(Monthly).Set(text) == nil {
 			t.Errorf("--monthly %s was accepted", text)
+		}
+	}
+}
+
+func TestAnHourlyPriceOfZeroIsAMachineThatIsPaidFor(t *testing.T) {
+	for line, want := range map[string]string{
+		"--hourly 0":                "already paid for",
+		"--hourly 0.00":             "100% utilization $0.0000",
+		"--hourly 0 --preset jev":   "cheaper than the API at any volume",
+		"--hourly 0 --hourly 3.6":   "100% utilization $1.0000",
+		"--hourly 0 --preset m4":    "drop it or the preset",
+		"--hourly 0 --min-hours 24": "hourly price, above 0",
+		"--hourly -1":               "or 0 for a machine",
+	} {
+		var price Flags
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		price.Register(flags)
+		estimate := func() (string, error) {
+			if err := flags.Parse(strings.Fields(line)); err != nil {
+				return "", err
+			}
+			resolved, err := price.Resolve()
+			if err != nil {
+				return "", err
+			}
+			e := Estimate{Price: resolved, MeanSeconds: 1, Utilizations: []float64{1}}
+			if resolved.IsAPI() {
+				e.InputTokens = 100
+			}
+			var out strings.Builder
+			err = e.Write(&out)
+			return strings.Join(strings.Fields(out.String()), " "), err
+		}
+		got, err := estimate()
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s gave %q, want %q", line, got, want)
 		}
 	}
 }

@@ -27,7 +27,8 @@ type Estimate struct {
 }
 
 func (e Estimate) check() error {
-	timed, counted := e.MeanSeconds > 0 || e.Throughput > 0, e.InputTokens > 0 || e.OutputTokens > 0
+	timed := e.MeanSeconds > 0 || e.Throughput > 0
+	counted := e.InputTokens > 0 || e.OutputTokens > 0
 	switch {
 	case !e.Price.IsMachine() && (timed || !e.Price.IsAPI()):
 		return errors.New("there is no price; give --hourly PRICE with --mean-seconds S, or a --preset")
@@ -61,7 +62,8 @@ func (e Estimate) Write(w io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\n", name, perAttempts)
 	}
 	priced := func(name string, dollars float64, bill Bill) {
-		row(name, plain.Dollars(dollars), plain.Dollars(dollars/cmp.Or(e.Accuracy, 1)), bill.MachineCount(), bill.Amount())
+		perRight := dollars / cmp.Or(e.Accuracy, 1)
+		row(name, plain.Dollars(dollars), plain.Dollars(perRight), bill.MachineCount(), bill.Amount())
 	}
 	requests := float64(e.Monthly)
 	row("", "per 1,000 attempts", "per 1,000 right answers", "machines", "a month of "+plain.Number(requests, 0))
@@ -73,7 +75,8 @@ func (e Estimate) Write(w io.Writer) error {
 	api := e.Price.Tokens(e.InputTokens, e.OutputTokens) * 1000 / cmp.Or(e.Attempts, 1)
 	if e.Price.IsMachine() {
 		for _, utilization := range e.Utilizations {
-			priced("machine at "+plain.Percent(utilization)+" utilization", e.Price.Machine(seconds, utilization), e.Price.MonthlyRent(requests, seconds, utilization))
+			name := "machine at " + plain.Percent(utilization) + " utilization"
+			priced(name, e.Price.Machine(seconds, utilization), e.Price.MonthlyRent(requests, seconds, utilization))
 		}
 	}
 	if e.Price.IsAPI() {

@@ -22,9 +22,11 @@ type Flags struct {
 	typed   Price
 }
 
+// Register declares the flags.
 func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.presets, "preset", nil, "prices of September 2026: the machines a100 and m4, the API jev")
-	flags.Var((*Positive)(&f.typed.Hourly), "hourly", "a machine's price for an hour, in dollars unless --fx is set")
+	flags.Var(hourly{&f.typed}, "hourly",
+		"a machine's price for an hour, in dollars unless --fx is set; 0 if it is already paid for")
 	flags.Var((*Positive)(&f.typed.FX), "fx", "dollars for one unit of the hourly price's currency")
 	flags.StringVar(&f.typed.Currency, "currency", "", "name of that currency, such as EUR")
 	flags.Float64Var(&f.typed.MinHours, "min-hours", 0, "shortest rental of the machine")
@@ -33,12 +35,14 @@ func (f *Flags) Register(flags *pflag.FlagSet) {
 	plain.GroupFlags(flags, heading, "preset", "hourly", "fx", "currency", "min-hours", "input-price", "output-price")
 }
 
+// IsSet reports whether any flag was given.
 func (f *Flags) IsSet() bool { return len(f.presets) > 0 || f.typed != Price{} }
 
 // Resolve fills in from the presets what was not typed.
 func (f *Flags) Resolve() (Price, error) {
-	price, machines := f.typed, 0
+	price := f.typed
 	var sources []string
+	machines := 0
 	for _, name := range f.presets {
 		preset, err := Preset(name)
 		if err != nil {
@@ -47,18 +51,40 @@ func (f *Flags) Resolve() (Price, error) {
 		if preset.IsMachine() {
 			machines++
 		}
-		price.Hourly, price.MinHours = cmp.Or(price.Hourly, preset.Hourly), cmp.Or(price.MinHours, preset.MinHours)
-		price.FX, price.Currency = cmp.Or(price.FX, preset.FX), cmp.Or(price.Currency, preset.Currency)
+		price.Hourly = cmp.Or(price.Hourly, preset.Hourly)
+		price.MinHours = cmp.Or(price.MinHours, preset.MinHours)
+		price.FX = cmp.Or(price.FX, preset.FX)
+		price.Currency = cmp.Or(price.Currency, preset.Currency)
 		price.Input = cmp.Or(price.Input, preset.Input)
 		sources = append(sources, preset.Source)
 	}
-	if machines > 1 {
+	switch {
+	case machines > 1:
 		return price, errors.New("the presets name two machines; keep one")
+	case machines > 0 && price.PaidFor:
+		return price, errors.New("an hourly price of 0 says that the machine is paid for; drop it or the preset")
 	}
-	if price.Source = strings.Join(sources, "; "); price.Source != "" && f.typed != (Price{}) {
+	price.Source = strings.Join(sources, "; ")
+	if price.Source != "" && f.typed != (Price{}) {
 		price.Source = "as typed, and otherwise " + price.Source
 	}
 	return price, price.Check()
+}
+
+// hourly is the flag for a rent, in which 0 is a price and not the lack of one.
+type hourly struct{ price *Price }
+
+func (f hourly) Type() string   { return "number" }
+func (f hourly) String() string { return fmt.Sprint(f.price.Hourly) }
+
+func (f hourly) Set(text string) error {
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	f.price.Hourly = 0
+	f.price.PaidFor = err == nil && number == 0
+	if f.price.PaidFor || (*Positive)(&f.price.Hourly).Set(text) == nil {
+		return nil
+	}
+	return errors.New("give a plain number such as 0.25, or 0 for a machine that is already paid for")
 }
 
 // Positive is a flag for a number above 0.
@@ -69,7 +95,8 @@ func (f *Positive) String() string { return fmt.Sprint(float64(*f)) }
 
 func (f *Positive) Set(text string) error {
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if inRange := number >= 1e-12 && number <= 1e15; err != nil || !inRange {
+	inRange := number >= 1e-12 && number <= 1e15
+	if err != nil || !inRange {
 		return errors.New("give a plain number above 0, such as 0.25")
 	}
 	*f = Positive(number)
@@ -99,6 +126,7 @@ func (f *Share) Set(text string) error {
 // Utilizations is the flag --utilization.
 type Utilizations []float64
 
+// Register declares the flag, with its default.
 func (f *Utilizations) Register(flags *pflag.FlagSet) {
 	*f = Utilizations{1, 0.1}
 	flags.Var(f, "utilization", "shares of the rented time in which a machine works, as 0.1 or 10%")

@@ -49,6 +49,7 @@ func (b Bill) MachineCount() string {
 // Monthly is the flag --monthly. It is 0 unless set.
 type Monthly float64
 
+// Register declares the flag.
 func (f *Monthly) Register(flags *pflag.FlagSet) {
 	flags.Var(f, "monthly", "requests a month; adds the monthly bill and the machines needed")
 	plain.GroupFlags(flags, heading, "monthly")

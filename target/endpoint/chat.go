@@ -7,15 +7,16 @@ import (
 	"strings"
 
 	"gavel/dataset"
-	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/tree"
 )
 
 // chatPrompt asks for one option's name, or for an object of them, so that the state is paid for once.
 func chatPrompt(questions []dataset.Question) string {
+	const inputNote = "The user's message is the input. "
 	if len(questions) == 1 {
-		return describe(questions[0]) + "\nThe user's message is the input. Reply with the name of exactly one option, and nothing else."
+		return describe(questions[0]) + "\n" + inputNote +
+			"Reply with the name of exactly one option, and nothing else."
 	}
 	var prompt strings.Builder
 	var form model.Value
@@ -23,7 +24,7 @@ func chatPrompt(questions []dataset.Question) string {
 		fmt.Fprintf(&prompt, "Question %s: %s\n", tree.JSON(model.Text(question.ID)), describe(question))
 		form = tree.With(form, question.ID, model.Text("..."))
 	}
-	return prompt.String() + "The user's message is the input. Reply with this JSON object, holding the name of exactly one option " +
+	return prompt.String() + inputNote + "Reply with this JSON object, holding the name of exactly one option " +
 		"for each question, and nothing else: " + string(tree.JSON(form))
 }
 
@@ -40,11 +41,13 @@ func describe(question dataset.Question) string {
 	return text.String()
 }
 
-func chatRequest(questions []dataset.Question, state model.Value) model.Value {
+func chatRequest(request model.Value, questions []dataset.Question) model.Value {
 	message := func(role, content string) model.Value {
 		return tree.With(tree.Of("role", model.Text(role)), "content", model.Text(content))
 	}
-	return tree.Of("messages", list(message("system", strings.TrimSpace(chatPrompt(questions))), message("user", tree.Text(state))))
+	system := message("system", strings.TrimSpace(chatPrompt(questions)))
+	user := message("user", tree.Text(tree.At(request, "state")))
+	return tree.Of("messages", list(system, user))
 }
 
 // ChatText returns what a chat model said, less its thinking.
@@ -52,7 +55,8 @@ func ChatText(body model.Value) (string, error) {
 	// What was cut short may look whole, as db_1 does of db_10.
 	switch tree.At(body, "choices", 0, "finish_reason").Text {
 	case "length":
-		return "", errors.New(`the reply was cut at its limit of tokens; raise that with extra={"max_tokens":N}`)
+		return "", errors.New("the reply was cut at its limit of tokens; " +
+			`raise that with extra={"max_tokens":N}, or with max_completion_tokens if the model takes that`)
 	case "content_filter":
 		return "", errors.New("the provider's content filter stopped the reply")
 	}
@@ -66,29 +70,29 @@ func ChatText(body model.Value) (string, error) {
 	return thinking.ReplaceAllString(text, ""), nil
 }
 
-func readChatAnswers(redact func(string) string, body model.Value, questions []dataset.Question, into *Reply) error {
+func readChatAnswers(body model.Value, questions []dataset.Question, into *Reply) error {
 	text, err := ChatText(body)
 	if err != nil {
 		return err
 	}
-	said := plain.Shorten(redact(strings.TrimSpace(text)), 120)
 	if len(questions) == 1 {
 		label, err := matchName(questions[0], text)
 		if err != nil {
-			return &quoting{"the reply is not one of the options", said}
+			return &quotingError{"the reply is not one of the options", text, shortQuote}
 		}
 		into.Answers = []string{label}
 		return nil
 	}
 	names, err := tree.ParseObject([]byte(strings.TrimPrefix(strings.Trim(text, decoration), "json")))
 	if err != nil {
-		return &quoting{"the reply is not a JSON object of answers", said}
+		return &quotingError{"the reply is not a JSON object of answers", text, shortQuote}
 	}
 	for _, question := range questions {
 		name := tree.At(names, question.ID)
 		label, err := matchName(question, tree.Text(name))
 		if err != nil || name.Kind == model.Null {
-			return &quoting{fmt.Sprintf("the answer to %q is not one of the options", question.ID), said}
+			failure := fmt.Sprintf("the answer to %q is not one of the options", question.ID)
+			return &quotingError{failure, text, shortQuote}
 		}
 		into.Answers = append(into.Answers, label)
 	}

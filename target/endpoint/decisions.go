@@ -12,8 +12,8 @@ import (
 )
 
 // decisionsRequest puts a request in the shape of OpenAI's decisions API.
-func decisionsRequest(request model.Value, questions []dataset.Question, state model.Value) model.Value {
-	input := content(state)
+func decisionsRequest(request model.Value, questions []dataset.Question) model.Value {
+	input := content(tree.At(request, "state"))
 	if input.Kind == model.Array {
 		input = list(tree.With(tree.Of("role", model.Text("user")), "content", input))
 	}
@@ -26,7 +26,8 @@ func decisionsRequest(request model.Value, questions []dataset.Question, state m
 
 func decisionsQuestion(q dataset.Question, instructions model.Value) model.Value {
 	question := tree.With(tree.Of("type", model.Text(string(q.Type))), "name", model.Text(q.ID))
-	question, options := tree.With(question, "instructions", content(instructions)), list()
+	question = tree.With(question, "instructions", content(instructions))
+	options := list()
 	switch q.Type {
 	case model.Choice:
 		for i, label := range q.Labels {
@@ -56,8 +57,8 @@ func decisionsQuestion(q dataset.Question, instructions model.Value) model.Value
 
 // content is a JSON part where the API takes one, and otherwise text.
 func content(v model.Value) model.Value {
-	isObjects := len(v.Items) > 0 && !slices.ContainsFunc(v.Items, func(item model.Value) bool { return item.Kind != model.Object })
-	if v.Kind == model.Object || isObjects {
+	isNoObject := func(item model.Value) bool { return item.Kind != model.Object }
+	if v.Kind == model.Object || len(v.Items) > 0 && !slices.ContainsFunc(v.Items, isNoObject) {
 		return list(tree.With(tree.Of("type", model.Text("input_json")), "data", v))
 	}
 	return model.Text(tree.Text(v))
@@ -66,7 +67,7 @@ func content(v model.Value) model.Value {
 func list(items ...model.Value) model.Value { return model.Value{Kind: model.Array, Items: items} }
 
 // readDecisions reads answers, which come in the order of the questions, as if they were Jev's.
-func readDecisions(redact func(string) string, body model.Value, questions []dataset.Question, into *Reply) error {
+func readDecisions(body model.Value, questions []dataset.Question, into *Reply) error {
 	answers := tree.At(body, "answers")
 	if answers.Kind == model.Object {
 		return errors.New("the reply is in Jev's shape; give the target dialect=jev")
@@ -83,17 +84,23 @@ func readDecisions(redact func(string) string, body model.Value, questions []dat
 		if tree.At(answer, "type").Text == "refusal" {
 			return fmt.Errorf("the model declined to answer %q", id)
 		}
-		if p := tree.At(answer, "probability"); p.Kind != model.Null {
-			answer = tree.With(answer, "noul", p)
-		}
-		if entries := tree.At(answer, "probabilities"); entries.Kind == model.Array {
-			byLabel := model.Value{Kind: model.Object}
-			for _, entry := range entries.Items {
-				byLabel.Fields = append(byLabel.Fields, model.Field{Key: tree.At(entry, "value").Text, Value: tree.At(entry, "probability")})
-			}
-			answer = tree.With(answer, "probabilities", byLabel)
-		}
-		byID.Fields = append(byID.Fields, model.Field{Key: id, Value: answer})
+		byID.Fields = append(byID.Fields, model.Field{Key: id, Value: asJevAnswer(answer)})
 	}
-	return readAnswers(redact, tree.Of("answers", byID), questions, into)
+	return readAnswers(tree.Of("answers", byID), questions, into)
+}
+
+func asJevAnswer(answer model.Value) model.Value {
+	if p := tree.At(answer, "probability"); p.Kind != model.Null {
+		answer = tree.With(answer, "noul", p)
+	}
+	entries := tree.At(answer, "probabilities")
+	if entries.Kind != model.Array {
+		return answer
+	}
+	byLabel := model.Value{Kind: model.Object}
+	for _, entry := range entries.Items {
+		field := model.Field{Key: tree.At(entry, "value").Text, Value: tree.At(entry, "probability")}
+		byLabel.Fields = append(byLabel.Fields, field)
+	}
+	return tree.With(answer, "probabilities", byLabel)
 }

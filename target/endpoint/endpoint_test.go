@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"gavel/dataset"
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -31,11 +32,9 @@ var choice = dataset.Question{ID: "q", Type: model.Choice, Instructions: "Pick."
 
 func newEndpoint(t *testing.T, route string, handler http.HandlerFunc) *Endpoint {
 	t.Helper()
-	u, err := Resolve("http://127.0.0.1" + route)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &Endpoint{URL: u, Model: "m", Key: secret, Timeout: time.Minute, Transport: httptest.NewTestServer(t, handler).Client().Transport}
+	u := testutil.Must(Resolve("http://127.0.0.1" + route))
+	transport := httptest.NewTestServer(t, handler).Client().Transport
+	return &Endpoint{URL: u, Model: "m", Key: secret, Timeout: time.Minute, Transport: transport}
 }
 
 func exchange(t *testing.T, route string, question dataset.Question, status int, header, body string) Reply {
@@ -92,6 +91,14 @@ func TestNotesSayWhoAnsweredAndWhatWasCut(t *testing.T) {
 	want := []Note{{}, {AnsweredBy: "kev", Cut: true}, {FallbackError: "HTTP 401", Unsure: true, Threshold: 0.8}}
 	if diff := cmp.Diff(want, e.Send(t.Context(), []byte("{}"), questions).Notes); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestHeadersTellOfAFallbackWhereTheBodyMayNot(t *testing.T) {
+	strict := exchange(t, "", choice, 200, "X-Gavel-Fallback: timeout=1", "{"+answerB+"}")
+	shadow := exchange(t, "", choice, 200, "X-Gavel-Shadow: jev", "{"+answerB+"}")
+	if strict.SentOn != 1 || shadow.SentOn != 1 || shadow.Note(0).AnsweredBy != "jev" {
+		t.Errorf("got %+v and %+v", strict, shadow)
 	}
 }
 

@@ -45,39 +45,24 @@ type Reply struct {
 	Cached bool     `json:"cached,omitempty"`
 	// Notes has one for each question, or is nil if the server noted nothing. See [Reply.Note].
 	Notes []Note `json:"notes,omitempty"`
-}
-
-// Note is what a server said of one answer, beside its probabilities.
-type Note struct {
-	// AnsweredBy names the server's fallback, if that gave the answer.
-	AnsweredBy string `json:"answered_by,omitempty"`
-	// FallbackError says why the fallback did not answer a question that was sent to it.
-	FallbackError string `json:"fallback_error,omitempty"`
-	// Unsure says that the server abstained, or marked the answer as of low confidence.
-	Unsure bool `json:"unsure,omitempty"`
-	// Threshold is the top probability under which the server abstains, or 0.
-	Threshold float64 `json:"threshold,omitempty"`
-	// Cut says that the question was answered from a part of its input.
-	Cut bool `json:"cut,omitempty"`
-}
-
-// Note returns the note on the question at an index, which is zero if there is none.
-func (r Reply) Note(question int) Note {
-	if question >= len(r.Notes) {
-		return Note{}
-	}
-	return r.Notes[question]
+	// SentOn counts the questions that the server sent to its fallback, whether or not that answered.
+	SentOn int `json:"sent_on,omitempty"`
 }
 
 // ClockWithoutTokenising is the Clock of a server that times its model alone.
 const ClockWithoutTokenising = "latency_ms"
 
-// Passing reports whether a failure says nothing of the question: an outage, a
-// rate limit or an empty account. A 200 is a gateway's report of its provider's.
-func (r Reply) Passing() bool {
-	return r.Outcome == RateLimited || r.Outcome == ServiceError &&
-		(r.Status >= 500 || slices.Contains([]int{0, http.StatusOK, http.StatusPaymentRequired, http.StatusRequestTimeout}, r.Status))
+// Transient reports whether a failure says nothing of the question: an outage, a
+// rate limit or an empty account.
+func (r Reply) Transient() bool {
+	// 0 is no reply at all, and a 200 is a gateway's report of its provider's failure.
+	outages := []int{0, http.StatusOK, http.StatusPaymentRequired, http.StatusRequestTimeout}
+	isOutage := r.Status >= http.StatusInternalServerError || slices.Contains(outages, r.Status)
+	return r.Outcome == RateLimited || r.Outcome == ServiceError && isOutage
 }
+
+// Passing is [Reply.Transient].
+func (r Reply) Passing() bool { return r.Transient() }
 
 // Distributions returns each question's probabilities, which are nil if the reply had none.
 func (r Reply) Distributions() [][]float64 { return append([][]float64{r.Probabilities}, r.Later...) }

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -12,15 +13,13 @@ import (
 // they were found. Figures that include waiting, such as an "app"
 // metric, are not used.
 func serverTime(body model.Value, header http.Header) (*float64, string) {
-	if ms := sum(number(body, "x_timing", "tokenize_ms"), number(body, "x_timing", "inference_ms")); ms != nil {
-		return ms, "x_timing"
+	inBody := sum(number(body, "x_timing", "tokenize_ms"), number(body, "x_timing", "inference_ms"))
+	if inBody != nil {
+		return inBody, "x_timing"
 	}
 	if ms := metric(header, "inference"); ms != nil {
 		// Where there is no "tokenize", "inference" includes that.
-		if both := sum(metric(header, "tokenize"), ms); both != nil {
-			ms = both
-		}
-		return ms, "Server-Timing"
+		return cmp.Or(sum(metric(header, "tokenize"), ms), ms), "Server-Timing"
 	}
 	if ms := parseNumber(header.Get("X-Inference-Time-Ms")); ms != nil {
 		return ms, "X-Inference-Time-Ms"
@@ -39,7 +38,8 @@ func metric(header http.Header, name string) *float64 {
 			continue
 		}
 		for _, parameter := range parts[1:] {
-			if key, value, _ := strings.Cut(parameter, "="); strings.EqualFold(strings.TrimSpace(key), "dur") {
+			key, value, _ := strings.Cut(parameter, "=")
+			if strings.EqualFold(strings.TrimSpace(key), "dur") {
 				return parseNumber(value)
 			}
 		}
@@ -48,7 +48,8 @@ func metric(header http.Header, name string) *float64 {
 }
 
 func parseNumber(text string) *float64 {
-	if number, err := strconv.ParseFloat(strings.Trim(text, ` "`), 64); err == nil && number >= 0 && number < 1e15 {
+	number, err := strconv.ParseFloat(strings.Trim(text, ` "`), 64)
+	if err == nil && number >= 0 && number < 1e15 {
 		return &number
 	}
 	return nil
