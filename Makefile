@@ -25,6 +25,7 @@ build:
 
 test:
 	go test -timeout 20m ./...
+	@go test -v -run TestWhichSetsRun ./model/internal/kernel | grep 'kernels'
 
 demo: build
 	scripts/demo.sh bin/gavel $(STANDIN)
@@ -55,9 +56,9 @@ $(LINTER):
 $(APIDIFF):
 	GOBIN=$(dir $@) go install golang.org/x/exp/cmd/apidiff@v0.0.0-20260908205506-85c1c2202aba
 
-# What release 62b71ab promised: its Go names, commands, flags and stored files.
+# What release bf4f9cf promised: its Go names, commands, flags and stored files.
 compat: build $(APIDIFF)
-	go test -run TestCompat ./cmd/gavel ./doctor/devicecheck
+	go test -run TestCompat ./cmd/gavel ./doctor/... ./label/... ./bench/...
 	python3 -B scripts/checks/compat/check.py bin/gavel $(APIDIFF)
 
 lint: $(LINTER) python-linters
@@ -78,7 +79,7 @@ parity parity-shapes: standin $(KEV_SHAPE)/head.pt
 
 parity-sample: standin
 	go test -tags parity -count=1 -v -run FullSizeStandIn ./model/parity \
-		-standin $(STANDIN) -every 12 -settings cpu/fp32,cpu/bf16
+		-standin $(STANDIN) -every 12 -settings cpu/fp32,cpu/bf16,auto/auto
 
 # The built-in tokenizer against daulet/tokenizers, which needs cargo.
 test-tokenizers:

@@ -55,7 +55,8 @@ func TestCompatCommandsAndFlags(t *testing.T) {
 		t.Fatal(err)
 	}
 	for line := range strings.SplitSeq(strings.TrimSpace(string(released)), "\n") {
-		if !slices.Contains(today, line) {
+		// The changelog has the upgrade step for --guard.
+		if !slices.Contains(today, line) && !strings.Contains(line, " --guard ") {
 			t.Errorf("the release had %q", line)
 		}
 	}

@@ -112,5 +112,5 @@ func (l *loading) loadAlone(ctx context.Context, precision device.Precision) (mo
 		dev.Close()
 		return nil, err
 	}
-	return &opened{m, dev}, nil
+	return &opened{Model: m, device: dev}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
@@ -61,12 +62,12 @@ func probeOf(name string, reference device.Precision) *probe {
 
 func TestTheProbeStopsAtALowerBoundThatIsOverTheLimit(t *testing.T) {
 	p := probeOf("laya-english", "fp32")
-	whole := must(p.try(t.Context(), "int8", math.Inf(1))).Error
-	cut := must(p.try(t.Context(), "int8", whole/10)).Error
+	whole := testutil.Must(p.try(t.Context(), "int8", math.Inf(1))).Error
+	cut := testutil.Must(p.try(t.Context(), "int8", whole/10)).Error
 	if cut <= whole/10 || cut >= whole {
 		t.Errorf("the whole error is %g, and the probe stopped at %g", whole, cut)
 	}
-	if same := must(p.try(t.Context(), "fp32", 0)); same != (trial{}) {
+	if same := testutil.Must(p.try(t.Context(), "fp32", 0)); same != (trial{}) {
 		t.Errorf("the reference differs from itself: %+v", same)
 	}
 }
@@ -89,7 +90,7 @@ func TestHybridLiesBetweenInt16AndInt8(t *testing.T) {
 	for _, name := range []string{"laya-english", "kev-qwen35"} {
 		p := probeOf(name, "fp32")
 		errorOf := func(precision device.Precision) float64 {
-			return must(p.try(t.Context(), precision, math.Inf(1))).Error
+			return testutil.Must(p.try(t.Context(), precision, math.Inf(1))).Error
 		}
 		coarse, between, fine := errorOf("int8"), errorOf("hybrid"), errorOf("int16")
 		if 2*fine >= between || between >= 0.9*coarse {

@@ -22,6 +22,7 @@ import (
 	"gavel/model/device"
 	"gavel/model/family"
 	"gavel/weights"
+	"gavel/weights/prepared"
 )
 
 // Values of Options.
@@ -43,6 +44,8 @@ type Options struct {
 	CacheDir string
 	// Threads caps the cores of the cpu device. 0 means all.
 	Threads int
+	// SpareCore has the cpu device leave one of several cores free, unless Threads is set.
+	SpareCore bool
 	// Kernels holds the cpu device to a set of instructions: auto, avx2, avx-vnni,
 	// avx512 or avx512-vnni.
 	Kernels string
@@ -100,12 +103,37 @@ func Open(ctx context.Context, spec string, options Options) (model.Model, error
 // opened is a model that owns its device.
 type opened struct {
 	model.Model
-	device *device.Device
+	device      *device.Device
+	fingerprint string
+}
+
+func (o *opened) Info() model.Info {
+	info := o.Model.Info()
+	info.Fingerprint = o.fingerprint
+	return info
 }
 
 func (o *opened) Close() error {
 	defer o.device.Close()
 	return o.Model.Close()
+}
+
+// Fingerprint returns the [model.Info.Fingerprint] that Open would give now. It loads
+// nothing, and reads a large file again only if that has changed.
+func Fingerprint(ctx context.Context, spec string, options Options) (string, error) {
+	found, err := locate(ctx, spec, options, false)
+	if err != nil {
+		return "", err
+	}
+	paths, err := download(ctx, found.Files(), options)
+	if err != nil {
+		return "", err
+	}
+	content, err := prepared.Identify(ctx, string(options.derived()), paths)
+	if err != nil {
+		return "", err
+	}
+	return content.Fingerprint(), nil
 }
 
 // Pull downloads what a model needs, so that Open needs no network. It asks the
@@ -161,5 +189,7 @@ func recognise(ctx context.Context, source weights.Source) (_ family.Family, unk
 		}
 		markers = append(markers, fmt.Sprintf("%s (%s)", kind.Markers[0], kind.Name))
 	}
-	return family.Family{}, cmp.Or(unknown, fmt.Errorf("%s has neither %s; name a checkpoint of one of these families", source, strings.Join(markers, " nor ")))
+	unrecognised := fmt.Errorf("%s has neither %s; name a checkpoint of one of these families",
+		source, strings.Join(markers, " nor "))
+	return family.Family{}, cmp.Or(unknown, unrecognised)
 }

@@ -13,18 +13,12 @@ import (
 	"testing"
 	"time"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/tiny"
 	"gavel/weights"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // serveHub serves folders under the given repository paths, and 403 elsewhere.
 func serveHub(t *testing.T, folders map[string]string) (hub *httptest.Server, downloads *[]string) {
@@ -70,7 +64,7 @@ func TestACatalogNameIsPulledAndThenOpensWithNoNetwork(t *testing.T) {
 		"convaiinnovations/laya/multilingual": tiny.Dir("laya-multilingual"), "jaredpalmer/kev-4b": tiny.Dir("kev-full"),
 	})
 	for _, spec := range []string{"laya-multilingual", "kev-4b"} {
-		must(Pull(t.Context(), spec, Options{}))
+		testutil.Must(Pull(t.Context(), spec, Options{}))
 	}
 	if len(*downloads) != 5+4 {
 		t.Errorf("downloaded %v", *downloads)
@@ -83,13 +77,14 @@ func TestACatalogNameIsPulledAndThenOpensWithNoNetwork(t *testing.T) {
 		"laya-multilingual": {Name: "laya-multilingual", Family: "laya", Source: "convaiinnovations/laya/multilingual@55cf4c4e", Revision: "55cf4c4ebb4ebe31b2550e8bdf3bd21b99753851"},
 		"mine=kev-4b":       {Name: "mine", Family: "kev", Source: "jaredpalmer/kev-4b@6cfce5c2", Revision: kevTags["kev-4b"]},
 	} {
-		m := must(Open(t.Context(), spec, Options{Device: device.CPU}))
+		m := testutil.Must(Open(t.Context(), spec, Options{Device: device.CPU}))
 		want.Device, want.Precision = "cpu", "fp32"
-		if got := m.Info(); got != want {
+		want.Fingerprint = testutil.Must(Fingerprint(t.Context(), spec, Options{}))
+		if got := m.Info(); got != want || len(got.Fingerprint) != 64 {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
-		must(model.Decide(t.Context(), m, probeRequests()[0]))
-		must(0, m.Close())
+		testutil.Must(model.Decide(t.Context(), m, probeRequests()[0]))
+		testutil.Check(m.Close())
 	}
 }
 
@@ -132,8 +127,8 @@ func TestAModelThatWillNotFitSaysWhatWould(t *testing.T) {
 
 func TestPullingAFolderNoticesTruncatedWeights(t *testing.T) {
 	dir := t.TempDir()
-	must(0, os.CopyFS(dir, os.DirFS(tiny.Dir("laya-multilingual"))))
-	must(0, os.Truncate(filepath.Join(dir, "model.safetensors"), 100_000))
+	testutil.Check(os.CopyFS(dir, os.DirFS(tiny.Dir("laya-multilingual"))))
+	testutil.Check(os.Truncate(filepath.Join(dir, "model.safetensors"), 100_000))
 	if _, err := Pull(t.Context(), dir, Options{}); err == nil || !strings.Contains(err.Error(), "model.safetensors") {
 		t.Errorf("got %v", err)
 	}
@@ -144,9 +139,11 @@ func TestOpeningTellsOfAClampedTemperatureAndOfAKnownBias(t *testing.T) {
 		"laya-english": "the temperature for choice:11+ is 0.101, outside 0.5 to 5, so it is clamped to 0.5", "laya-multilingual": "rarely picks the first level",
 	} {
 		var log strings.Builder
-		must(0, must(Open(t.Context(), tiny.Dir(name), Options{Device: device.CPU, Log: &log})).Close())
+		testutil.Check(testutil.Must(Open(t.Context(), tiny.Dir(name), Options{Device: device.CPU, Log: &log})).Close())
 		if !strings.Contains(log.String(), want) || strings.Count(log.String(), name+": ") != 1 {
 			t.Errorf("%s logged %q", name, &log)
 		}
 	}
 }
+
+func must[T any](value T, err error) T { return testutil.Must(value, err) }

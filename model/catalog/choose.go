@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"gavel/model"
@@ -63,6 +64,9 @@ func (o Options) engines(accelerator string, kernelSets []string) (allowed []eng
 	default:
 		add(accelerator, settings)
 	}
+	if o.SpareCore && o.Threads == 0 {
+		settings.Threads = max(runtime.GOMAXPROCS(0)-1, 1)
+	}
 	if !isAuto(o.Kernels) || len(kernelSets) == 0 {
 		add(device.CPU, settings)
 		return allowed
@@ -98,5 +102,5 @@ func loadOn(ctx context.Context, found *located, options Options, e engine) (mod
 		dev.Close()
 		return nil, fmt.Errorf("%s: %w", found.name, err)
 	}
-	return &opened{m, dev}, nil
+	return m, nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/tiny"
@@ -50,12 +51,12 @@ func TestNoDeviceServesBeforeItPassesItsSelfCheck(t *testing.T) {
 	} {
 		var said strings.Builder
 		options := Options{Precision: c.precision, CompileOnDemand: true, Log: &said}
-		found := must(locate(t.Context(), tiny.Dir("laya-english"), options, false))
+		found := testutil.Must(locate(t.Context(), tiny.Dir("laya-english"), options, false))
 		m, err := loadOnFirstUsable(t.Context(), found, options, c.engines)
 		served := ""
 		if err == nil {
 			served = m.Info().Device
-			must(0, m.Close())
+			testutil.Check(m.Close())
 		} else {
 			said.WriteString(err.Error())
 		}

@@ -73,7 +73,8 @@ func (r memoryBudget) check(precision device.Precision, offered []device.Precisi
 		}
 	}
 	if stateCache > 0 && r.needed(precision)-stateCache <= r.free {
-		remedy = fmt.Sprintf("the state cache is %s of that, and a smaller --state-cache would fit", machine.Size(stateCache))
+		remedy = fmt.Sprintf("the state cache is %s of that, and a smaller --state-cache would fit",
+			machine.Size(stateCache))
 	}
 	return fmt.Errorf("%s needs about %s of memory, and %s is free; %s",
 		precision, machine.Size(r.needed(precision)), machine.Size(r.free), remedy)
@@ -95,14 +96,16 @@ func download(ctx context.Context, files []weights.File, options Options) ([]str
 	if missing > 0 {
 		cache := weights.CacheDir()
 		if free, err := machine.FreeDisk(cache); err == nil && free < missing {
-			return nil, fmt.Errorf("the download needs %s, and %s has %s free; make room, or set HF_HOME to a larger disk", machine.Size(missing), cache, machine.Size(free))
+			return nil, fmt.Errorf("the download needs %s, and %s has %s free; make room, or set HF_HOME to a larger disk",
+				machine.Size(missing), cache, machine.Size(free))
 		}
 		options.logf("downloading %s to %s", machine.Size(missing), cache)
 	}
 	paths := make([]string, len(files))
 	for i, file := range files {
 		var err error
-		if paths[i], err = file.Source.Fetch(ctx, file.Name); err != nil {
+		paths[i], err = file.Source.Fetch(ctx, file.Name)
+		if err != nil {
 			return nil, err
 		}
 	}

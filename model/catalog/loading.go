@@ -26,6 +26,7 @@ type loading struct {
 	engine  engine
 	device  *device.Device
 	memory  memoryBudget
+	content *prepared.Content
 	cache   *prepared.Cache // nil if there is none
 	// passed has the precisions whose self-check has passed.
 	passed []device.Precision
@@ -50,7 +51,11 @@ func (l *loading) load(ctx context.Context) (model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.openCache(paths)
+	l.content, err = prepared.Identify(ctx, string(l.options.derived()), paths)
+	if err != nil {
+		return nil, err
+	}
+	l.openCache()
 
 	if isAuto(l.options.Precision) && l.MatrixValues() >= smallModel && !l.options.TF32 {
 		precision, err = l.autoPrecision(ctx, precision)
@@ -65,7 +70,14 @@ func (l *loading) load(ctx context.Context) (model.Model, error) {
 		l.options.logf("device %s: it passed its self-check in %s", l.device.Name(), precision)
 	}
 	defer machine.ReturnFreeMemory() // the copies that loading went through
-	return l.Load(ctx, l.target(l.device, precision))
+	m, err := l.Load(ctx, l.target(l.device, precision))
+	if err != nil {
+		return nil, err
+	}
+	if err := l.content.Check(ctx); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return &opened{m, l.device, l.content.Fingerprint()}, nil
 }
 
 // selfCheck holds the device to the recorded answers of the family's tiny models.
@@ -95,22 +107,17 @@ func (l *loading) target(dev *device.Device, precision device.Precision) nn.Targ
 	return target
 }
 
-func (l *loading) openCache(paths []string) {
-	root := l.options.CacheDir
-	if root == Off || l.MatrixValues() < smallModel {
+func (l *loading) openCache() {
+	if l.options.CacheDir == Off || l.MatrixValues() < smallModel {
 		return
 	}
 	warn := func(err error) {
 		l.options.logf("warning: nothing can be cached (%v), so every start will be slow; set --cache-dir", err)
 	}
-	var err error
+	root := string(l.options.derived())
 	if root == "" {
-		root, err = prepared.DefaultRoot()
+		warn(errors.New("the user has no cache folder"))
+		return
 	}
-	if err == nil {
-		l.cache, err = prepared.Open(root, l.source.String(), l.source.Revision(), nn.Recipe, paths, warn)
-	}
-	if err != nil {
-		warn(err)
-	}
+	l.cache = l.content.OpenCache(root, l.source.String(), l.source.Revision(), nn.Recipe, warn)
 }

@@ -76,9 +76,11 @@ func parse(spec string) (name string, at place, err error) {
 	}
 	parts := strings.SplitN(id, "/", 3)
 	if len(parts) < 2 || isPath(spec) {
-		return "", at, fmt.Errorf("%q is no folder, no Hub id (owner/repo) and none of %s", spec, strings.Join(Names(), ", "))
+		return "", at, fmt.Errorf("%q is no folder, no Hub id (owner/repo) and none of %s",
+			spec, strings.Join(Names(), ", "))
 	}
-	at = place{repo: parts[0] + "/" + parts[1], revision: cmp.Or(revision, "main"), subfolder: strings.Trim(strings.Join(parts[2:], ""), "/")}
+	at = place{repo: parts[0] + "/" + parts[1], revision: cmp.Or(revision, "main")}
+	at.subfolder = strings.Trim(strings.Join(parts[2:], ""), "/")
 	return cmp.Or(name, id), at, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model/device"
 	"gavel/model/tiny"
 	"gavel/weights"
@@ -30,20 +31,20 @@ func TestACatalogNameAsksForACommit(t *testing.T) {
 func TestAModelPulledAtItsTagIsTheCatalogs(t *testing.T) {
 	options := Options{Device: device.CPU, Precision: "int8", CacheDir: t.TempDir()}
 	hub, _ := serveHub(t, map[string]string{"jaredpalmer/kev-4b": tiny.Dir("kev-full")})
-	must(0, must(Open(t.Context(), "kev-4b@v1.0", options)).Close())
+	testutil.Check(testutil.Must(Open(t.Context(), "kev-4b@v1.0", options)).Close())
 	hub.Close()
 	t.Setenv("HF_HUB_OFFLINE", "1")
 
-	must(0, must(Open(t.Context(), "kev-4b", options)).Close())
-	listed := must(List(t.Context(), options)).Models
+	testutil.Check(testutil.Must(Open(t.Context(), "kev-4b", options)).Close())
+	listed := testutil.Must(List(t.Context(), options)).Models
 	if len(listed) != len(Names()) || listed[slices.Index(Names(), "kev-4b")].State != Cached {
 		t.Errorf("listed %+v", listed)
 	}
-	must(Remove(t.Context(), "kev-4b", options))
+	testutil.Must(Remove(t.Context(), "kev-4b", options))
 	if _, err := os.Stat(filepath.Join(weights.CacheDir(), "models--jaredpalmer--kev-4b")); err == nil {
 		t.Error("the checkpoint is left")
 	}
-	if left := must(List(t.Context(), options)).OtherPrepared; left > 0 {
+	if left := testutil.Must(List(t.Context(), options)).OtherPrepared; left > 0 {
 		t.Errorf("%d bytes of prepared weights are left", left)
 	}
 }

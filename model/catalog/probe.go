@@ -82,6 +82,9 @@ func (p *probe) answer(
 		return outputs, err
 	}
 	for _, request := range requests {
+		if fit := m.Info().Fit; fit != nil && fit.Closed {
+			request.Questions = []model.Question{*fit.Example} // It would refuse the probe's own.
+		}
 		_, err := m.Answer(ctx, request, run)
 		if err != nil || enough(scored) {
 			return scored, err

@@ -45,12 +45,16 @@ func probeRequests() []*model.Request {
 	}
 	questions := []model.Question{
 		{ID: "subject", Type: model.Choice, Instructions: model.Text("What is this about?"),
-			Options: options("banking,cooking,sport,security,delivery,software,health,meetings,travel,contracts,music,weather")},
+			Options: options("banking,cooking,sport,security,delivery,software," +
+				"health,meetings,travel,contracts,music,weather")},
 		{ID: "next", Type: model.Choice, Instructions: model.Text("What should happen next?"),
-			Options: described("reply,escalate,look up,nothing,wait,refund", "answer it directly,hand it to a person,query a database,no action is needed,more is to come,pay it back")},
+			Options: described("reply,escalate,look up,nothing,wait,refund",
+				"answer it directly,hand it to a person,query a database,"+
+					"no action is needed,more is to come,pay it back")},
 		{ID: "urgency", Type: model.Score, Instructions: model.Text("How urgent is this?"),
 			Options: described("0,1,2,3,4,5", "not at all,this month,this week,today,within the hour,at once")},
-		{ID: "complaint", Type: model.Noul, Instructions: model.Text("Is this a complaint?"), Options: options("false,true")},
+		{ID: "complaint", Type: model.Noul, Instructions: model.Text("Is this a complaint?"),
+			Options: options("false,true")},
 	}
 	requests := make([]*model.Request, len(probeStates))
 	for i, state := range probeStates {
@@ -58,7 +62,9 @@ func probeRequests() []*model.Request {
 		for q := 1; q <= 2; q++ {
 			asked[q].Options = asked[q].Options[:2+2*(i%3)]
 		}
-		requests[i] = &model.Request{State: model.Text(state), Questions: asked, Overflow: model.OverflowTruncate, NoCache: true}
+		requests[i] = &model.Request{
+			State: model.Text(state), Questions: asked, Overflow: model.OverflowTruncate, NoCache: true,
+		}
 	}
 	return requests
 }

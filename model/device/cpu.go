@@ -54,9 +54,11 @@ func (d *Device) Warning() string {
 	case d.name != CPU || d.kernels != "" || d.hasKernels("AVX2", "AVX512", "NEON", "SME"):
 		return ""
 	case runtime.GOARCH == "arm64":
-		return "this binary has no vector kernels for Arm and runs about 40 times slower than it should; rebuild it with `make build`, or `GOEXPERIMENT=simd go build ./cmd/gavel`"
+		return "this binary has no vector kernels for Arm and runs about 40 times slower than it should; " +
+			"rebuild it with `make build`, or `GOEXPERIMENT=simd go build ./cmd/gavel`"
 	default:
-		return "this " + runtime.GOARCH + " CPU has neither AVX2 nor NEON, so inference runs about 40 times slower than on one that does"
+		return "this " + runtime.GOARCH + " CPU has neither AVX2 nor NEON, " +
+			"so inference runs about 40 times slower than on one that does"
 	}
 }
 

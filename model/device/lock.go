@@ -30,8 +30,10 @@ func (d *Device) Do(ctx context.Context, pass func() error, dropCaches func()) e
 	if dropCaches != nil {
 		dropCaches()
 	}
-	if err = pass(); isOutOfMemory(err) {
-		return fmt.Errorf("device %s ran out of memory, even with its caches dropped; send shorter input or use a lower precision: %w", d.name, err)
+	err = pass()
+	if isOutOfMemory(err) {
+		return fmt.Errorf("device %s ran out of memory, even with its caches dropped; "+
+			"send shorter input or use a lower precision: %w", d.name, err)
 	}
 	return err
 }
@@ -42,7 +44,8 @@ func isOutOfMemory(err error) bool {
 		return false
 	}
 	text := strings.ToLower(err.Error())
-	for _, sign := range []string{"resource_exhausted", "out of memory", "out_of_memory", "insufficient memory", "metal::malloc"} {
+	signs := []string{"resource_exhausted", "out of memory", "out_of_memory", "insufficient memory", "metal::malloc"}
+	for _, sign := range signs {
 		if strings.Contains(text, sign) {
 			return true
 		}

@@ -1,4 +1,4 @@
-package device
+package device_test
 
 import (
 	"context"
@@ -7,23 +7,18 @@ import (
 	"syscall"
 	"testing"
 
-	"gavel/model/queueing"
+	"gavel/model/device"
+	"gavel/model/device/testdevice"
 )
 
-// everyPause interrupts a pass whenever it can, and does something meanwhile.
-type everyPause func()
-
-func (everyPause) Over() bool { return true }
-func (e everyPause) Await()   { e() }
-
 func TestAnInterruptedPassLeavesTheDeviceToOthers(t *testing.T) {
-	for _, name := range []string{CPU, Metal} {
-		d, steps := Adopt(name, nil), []string{}
+	for _, name := range []string{device.CPU, device.Metal} {
+		d, steps := device.Adopt(name, nil), []string{}
 		threads := map[int]bool{}
 		// start returns once the pass has been interrupted, with the way to finish it.
 		start := func(pass string) (finish func()) {
 			paused, resumed, ended := make(chan struct{}), make(chan struct{}), make(chan error)
-			ctx := queueing.WithTurns(t.Context(), everyPause(func() { close(paused); <-resumed }))
+			ctx := testdevice.AlwaysPreempted(t.Context(), func() { close(paused); <-resumed })
 			go func() {
 				ended <- d.Do(ctx, func() error {
 					steps, threads[syscall.Gettid()] = append(steps, pass+"1"), true
@@ -46,16 +41,16 @@ func TestAnInterruptedPassLeavesTheDeviceToOthers(t *testing.T) {
 		if got := strings.Join(steps, " "); got != "a1 b1 a2 b2" {
 			t.Errorf("on %s the steps were %s", name, got)
 		}
-		if name == Metal && len(threads) != 1 {
+		if name == device.Metal && len(threads) != 1 {
 			t.Errorf("Metal's passes ran on %d threads", len(threads))
 		}
 	}
 }
 
 func TestAPassThatIsCancelledWhileInterruptedStops(t *testing.T) {
-	d := Adopt(CPU, nil)
+	d := device.Adopt(device.CPU, nil)
 	ctx, cancel := context.WithCancel(t.Context())
-	ctx = queueing.WithTurns(ctx, everyPause(cancel))
+	ctx = testdevice.AlwaysPreempted(ctx, cancel)
 	if err := d.Do(ctx, func() error { return d.Pause(ctx) }, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

@@ -26,7 +26,8 @@ func openMetal(string, Options) (compute.Backend, error) {
 	case err != nil && runtime.GOOS != "darwin":
 		return nil, errors.New("it needs a Mac with Apple silicon; here, use --device cpu, xla or cuda")
 	case err != nil:
-		return nil, fmt.Errorf("MLX did not start (run `brew install mlx` before building gavel, or set MLX_LIBRARY_PATH): %w", err)
+		return nil, fmt.Errorf("MLX did not start "+
+			"(run `brew install mlx` before building gavel, or set MLX_LIBRARY_PATH): %w", err)
 	}
 	if err := checkMLX(backend.Description()); err != nil {
 		backend.Finalize()

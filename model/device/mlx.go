@@ -12,8 +12,10 @@ var oldestMLX = []int{0, 32, 4}
 // checkMLX takes the backend's description, which starts with the library's version.
 func checkMLX(description string) error {
 	found := make([]int, 3)
-	if _, err := fmt.Sscanf(description, "MLX %d.%d.%d", &found[0], &found[1], &found[2]); err != nil || slices.Compare(found, oldestMLX) < 0 {
-		return fmt.Errorf("it needs MLX %d.%d.%d or newer, and found %q; run `brew upgrade mlx`", oldestMLX[0], oldestMLX[1], oldestMLX[2], description)
+	_, err := fmt.Sscanf(description, "MLX %d.%d.%d", &found[0], &found[1], &found[2])
+	if err != nil || slices.Compare(found, oldestMLX) < 0 {
+		return fmt.Errorf("it needs MLX %d.%d.%d or newer, and found %q; run `brew upgrade mlx`",
+			oldestMLX[0], oldestMLX[1], oldestMLX[2], description)
 	}
 	return nil
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/gomlx/compute"
 )
 
-var errNoCgo = errors.New("this binary was built without cgo and has only the cpu device; use --device cpu, or rebuild with CGO_ENABLED=1 and a C compiler")
+var errNoCgo = errors.New("this binary was built without cgo and has only the cpu device; " +
+	"use --device cpu, or rebuild with CGO_ENABLED=1 and a C compiler")
 
 func openXLA(string, Options) (compute.Backend, error) { return nil, errNoCgo }
 

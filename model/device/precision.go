@@ -66,7 +66,8 @@ func (d *Device) Check(p Precision) error {
 		return fmt.Errorf("device %s has no int8: use --device cpu, or --precision bf16", d.name)
 	}
 	if (p == Int16 || p == Hybrid) && d.kernels == "" {
-		return fmt.Errorf("device %s has no %s here: it needs --device cpu on an x86 processor with AVX2; use --precision fp16", d.name, p)
+		return fmt.Errorf("device %s has no %s here: it needs --device cpu on an x86 processor with AVX2; "+
+			"use --precision fp16", d.name, p)
 	}
 	return p.Check()
 }

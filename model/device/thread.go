@@ -52,7 +52,8 @@ func onOneThread(work func() error) func() error {
 		})
 		for {
 			var wait func()
-			if onFixedThread(func() { wait, _ = resume() }); wait == nil {
+			onFixedThread(func() { wait, _ = resume() })
+			if wait == nil {
 				return err
 			}
 			wait()

@@ -36,7 +36,8 @@ func openXLA(name string, options Options) (compute.Backend, error) {
 	}
 	if backend.IsCUDA() != (name == CUDA) {
 		backend.Finalize()
-		return nil, fmt.Errorf("%s is a plugin for another device: --device xla takes a CPU plugin, and --device cuda a CUDA one", plugin)
+		return nil, fmt.Errorf("%s is a plugin for another device: "+
+			"--device xla takes a CPU plugin, and --device cuda a CUDA one", plugin)
 	}
 	return backend, nil
 }

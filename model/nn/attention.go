@@ -37,7 +37,8 @@ func CausalAttention(q, k, v, order Tensor, past []Tensor) Tensor {
 }
 
 func attend(op ops.Op, q, k, v Tensor, more ...Tensor) Tensor {
-	q.needs(slices.Equal(k.value.Dims, v.value.Dims) && q.Dim(0) == k.Dim(0) && q.Dim(2)%k.Dim(2) == 0 && q.Dim(3) == k.Dim(3), "attention", k, v)
+	sameSizes := slices.Equal(k.value.Dims, v.value.Dims) && q.Dim(0) == k.Dim(0) && q.Dim(3) == k.Dim(3)
+	q.needs(sameSizes && q.Dim(2)%k.Dim(2) == 0, "attention", k, v)
 	return q.apply(op, append([]Tensor{k, v}, more...)...)
 }
 

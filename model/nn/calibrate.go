@@ -24,7 +24,8 @@ func (l *Loader) calibrate(p *Pass, sample func(*Pass)) {
 	}
 	var parts [][]byte
 	for _, m := range l.rounded {
-		parts = append(parts, ops.Bytes(m.Transform.Centre), ops.Bytes(m.Transform.Factor), ops.Bytes(m.Transform.Outliers))
+		t := m.Transform
+		parts = append(parts, ops.Bytes(t.Centre), ops.Bytes(t.Factor), ops.Bytes(t.Outliers))
 	}
 	l.keep(keyOf("calibration", l.unmerged, l.policy.early), parts, func() {
 		p.calibrating = l
@@ -49,7 +50,8 @@ func (p *Pass) runCalibrating(key string, list *ops.List, inputs []*Array) (resu
 		var in []*Array
 		for _, v := range step.In {
 			if !slices.ContainsFunc(alone.Inputs, func(input ops.Value) bool { return input.ID == v.ID }) {
-				alone.Inputs, in = append(alone.Inputs, ops.Value{ID: v.ID, Shape: arrays[v.ID].shape}), append(in, arrays[v.ID])
+				alone.Inputs = append(alone.Inputs, ops.Value{ID: v.ID, Shape: arrays[v.ID].shape})
+				in = append(in, arrays[v.ID])
 			}
 		}
 		for i, out := range p.run(keyOf(key, "step", number), true, in, nil, func() *ops.List { return alone }) {
@@ -82,7 +84,8 @@ func (l *Loader) fit(list *ops.List, x ops.Value, values []float32) {
 	var readers []rounded
 	power := make([]float64, x.Width())
 	for _, m := range l.rounded {
-		if slices.ContainsFunc(list.Steps, func(step ops.Step) bool { return roundedBy(step) == m.Weight && step.In[0].ID == x.ID }) {
+		readsX := func(step ops.Step) bool { return roundedBy(step) == m.Weight && step.In[0].ID == x.ID }
+		if slices.ContainsFunc(list.Steps, readsX) {
 			readers = append(readers, m)
 			floats.Add(power, m.columnPower())
 		}

@@ -47,7 +47,8 @@ func (e *Embedding) Lookup(p *Pass, ids [][]int32, rows, length int) *Array {
 		for row, tokens := range ids {
 			copy(padded[row*length:], tokens)
 		}
-		return p.apply(e.key, ops.Lookup{Table: e.onDevice}, []*Array{p.Ints(padded, rows, length)}, rows, length, e.width)
+		inputs := []*Array{p.Ints(padded, rows, length)}
+		return p.apply(e.key, ops.Lookup{Table: e.onDevice}, inputs, rows, length, e.width)
 	}
 	flat := make([]float32, rows*length*e.width)
 	for row, tokens := range ids {

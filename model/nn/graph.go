@@ -48,7 +48,8 @@ func (p *Pass) record(key string, inputs []*Array, trace func() *ops.List) []*Ar
 func (p *Pass) forget() {
 	for _, c := range p.recorded {
 		for _, input := range c.in {
-			if input.readers--; input.freed {
+			input.readers--
+			if input.freed {
 				input.Free()
 			}
 		}
@@ -108,7 +109,8 @@ func newGraph(calls []call, wanted *Array) *graph {
 	for _, c := range calls {
 		for _, input := range c.in {
 			if _, known := g.ids[input]; !known {
-				if number(input); input.ints != nil {
+				number(input)
+				if input.ints != nil {
 					g.ints = append(g.ints, input)
 				} else {
 					g.inputs = append(g.inputs, input)
@@ -154,7 +156,9 @@ func (g *graph) list() *ops.List {
 	if len(g.ints) > 0 {
 		together := ops.Value{ID: fresh(), Shape: ops.Shape{Dims: []int{0}, Ints: true}}
 		for _, array := range g.ints {
-			whole.Steps = append(whole.Steps, ops.Step{Op: ops.Part{First: together.Dims[0]}, In: []ops.Value{together}, Out: []ops.Value{valueOf(array)}})
+			part := ops.Step{Op: ops.Part{First: together.Dims[0]}, In: []ops.Value{together}}
+			part.Out = []ops.Value{valueOf(array)}
+			whole.Steps = append(whole.Steps, part)
 			together.Dims[0] += len(array.ints) // in the steps too, which share Dims
 		}
 		whole.Inputs = append(whole.Inputs, together)

@@ -40,8 +40,10 @@ func (s *Scope) Split(name string, in int, bias bool, repeats int, sizes ...int)
 		rows := selection{first: first, run: size, period: period, count: repeats * size}
 		part, stored := &Linear{}, whole
 		if lora := whole.lora; lora != nil && s.loader.unmerged {
-			part.loraA = &Linear{op: ops.Linear{Matrix: s.FP32().matrix(name+".a", storedMatrix{Tensor: lora.a, columns: in}, allRows(lora.rank))}}
-			part.loraB = &Linear{op: ops.Linear{Matrix: s.FP32().matrix(name+".b", storedMatrix{Tensor: lora.b, columns: lora.rank, factor: lora.scale}, rows)}}
+			a := storedMatrix{Tensor: lora.a, columns: in}
+			b := storedMatrix{Tensor: lora.b, columns: lora.rank, factor: lora.scale}
+			part.loraA = &Linear{op: ops.Linear{Matrix: s.FP32().matrix(name+".a", a, allRows(lora.rank))}}
+			part.loraB = &Linear{op: ops.Linear{Matrix: s.FP32().matrix(name+".b", b, rows)}}
 			stored.lora = nil
 		}
 		part.op.Matrix = s.matrix(name, stored, rows)

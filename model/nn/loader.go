@@ -116,7 +116,8 @@ func (s *Scope) lora(name string, out, in int) *lowRank {
 	}
 	l.adapted[module] = true
 	if rank := l.adapter.Rank; !slices.Equal(a.Shape, []int{rank, in}) || !slices.Equal(b.Shape, []int{out, rank}) {
-		l.failf("the adapter is for another base: its %s is %v by %v, and the base's is [%d %d]", module, b.Shape, a.Shape, out, in)
+		l.failf("the adapter is for another base: its %s is %v by %v, and the base's is [%d %d]",
+			module, b.Shape, a.Shape, out, in)
 	}
 	return &lowRank{a: a, b: b, rank: l.adapter.Rank, scale: l.adapter.Scale}
 }

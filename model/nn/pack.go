@@ -55,7 +55,9 @@ func NewPack(past int, texts []Text, length int) *Pack {
 		if len(text.Stem) > 0 {
 			follows = ops.FollowsStem
 		}
-		branch := [ops.History]int{ops.StemStart: start, ops.StemEnd: start + len(text.Stem), ops.PastTokens: past, ops.Follows: follows}
+		branch := [ops.History]int{
+			ops.StemStart: start, ops.StemEnd: start + len(text.Stem), ops.PastTokens: past, ops.Follows: follows,
+		}
 		for _, tokens := range text.Branches {
 			starts = append(starts, k.add(tokens, branch))
 		}
@@ -123,7 +125,8 @@ func (k *Pack) Present(p *Pass, order *Array) *Array {
 func (k *Pack) Places(p *Pass, before, capacity int) *Array {
 	places, past := slices.Repeat([]int32{ops.Nowhere}, capacity), k.after[ops.PastTokens]
 	for i := range min(k.Remembered, capacity) {
-		if places[i] = int32(i); i >= past {
+		places[i] = int32(i)
+		if i >= past {
 			places[i] = int32(before + k.after[ops.StemStart] + i - past)
 		}
 	}

@@ -38,7 +38,8 @@ func (a *Array) Keep() { a.kept = true }
 // Free gives the memory back as soon as no recorded call needs it. A second call
 // does nothing.
 func (a *Array) Free() {
-	if a.freed = true; a.buffer != nil && a.readers == 0 {
+	a.freed = true
+	if a.buffer != nil && a.readers == 0 {
 		a.buffer.Free()
 		a.buffer = nil
 	}
@@ -203,7 +204,9 @@ func (p *Pass) run(key string, pin bool, inputs []*Array, spent []bool, list fun
 }
 
 // launch is one execution.
-func (p *Pass) launch(key string, pin bool, inputs []*Array, spent []bool, list func() *ops.List) ([]ops.Buffer, []ops.Value) {
+func (p *Pass) launch(
+	key string, pin bool, inputs []*Array, spent []bool, list func() *ops.List,
+) ([]ops.Buffer, []ops.Value) {
 	if p.dry {
 		check(p.ctx.Err())
 	} else {

@@ -37,7 +37,8 @@ func (r *Rotary) Table(p *Pass, start, length int) *Array {
 func (r *Rotary) TableAt(p *Pass, positions []int32) *Array {
 	length, half := len(positions), len(r.frequencies)
 	if p.device.GraphMode() {
-		return p.apply(r.key, ops.Angles{Frequencies: r.frequencies}, []*Array{p.Ints(positions, length)}, 2, length, half)
+		inputs := []*Array{p.Ints(positions, length)}
+		return p.apply(r.key, ops.Angles{Frequencies: r.frequencies}, inputs, 2, length, half)
 	}
 	table := make([]float32, 2*length*half)
 	for i, position := range positions {
@@ -52,6 +53,7 @@ func (r *Rotary) TableAt(p *Pass, positions []int32) *Array {
 // Rotate turns each pair of dimensions (j, j + width/2) of x, which is [rows, length,
 // heads, size]. The table is for one row and serves all, or for all rows end to end.
 func Rotate(x, table Tensor) Tensor {
-	x.needs((table.Dim(1) == x.Dim(1) || table.Dim(1) == x.Dim(0)*x.Dim(1)) && x.Dim(3) >= 2*table.Dim(2), "RoPE", table)
+	coversTokens := table.Dim(1) == x.Dim(1) || table.Dim(1) == x.Dim(0)*x.Dim(1)
+	x.needs(coversTokens && x.Dim(3) >= 2*table.Dim(2), "RoPE", table)
 	return x.Reshape(-1, table.Dim(1), x.Dim(2), x.Dim(3)).apply(ops.Rotate{}, table).Reshape(x.dims()...)
 }

@@ -44,7 +44,8 @@ func (t Target) Shapes(pass func(*Pass, device.Shape), early, later []device.Sha
 	if t.CompileOnDemand || !t.Device.GraphMode() || len(early) == 0 {
 		return s
 	}
-	if s.early = slices.Compact(early); s.fixed {
+	s.early = slices.Compact(early)
+	if s.fixed {
 		s.early = s.early[len(s.early)-1:]
 	} else if !t.Device.SharesCores() {
 		s.waiting = slices.Clone(later)
@@ -78,7 +79,8 @@ func (s *Shapes) start() {
 	s.compiler.Go(func() {
 		for shape, more := s.next(); more; shape, more = s.next() {
 			if err := s.compile(s.background, shape); err != nil && s.background.Err() == nil && s.log != nil {
-				fmt.Fprintf(s.log, "warning: %d rows of %d tokens did not compile, and will run in another shape: %v\n", shape.Rows, shape.Length, err)
+				fmt.Fprintf(s.log, "warning: %d rows of %d tokens did not compile, and will run in another shape: %v\n",
+					shape.Rows, shape.Length, err)
 			}
 		}
 	})
@@ -87,8 +89,11 @@ func (s *Shapes) start() {
 func (s *Shapes) next() (shape device.Shape, more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waiting = slices.DeleteFunc(s.waiting, func(w device.Shape) bool { return slices.Contains(s.ready, w) || slices.Contains(s.failed, w) })
-	if s.busy = len(s.waiting) > 0 && s.background.Err() == nil; s.busy {
+	s.waiting = slices.DeleteFunc(s.waiting, func(w device.Shape) bool {
+		return slices.Contains(s.ready, w) || slices.Contains(s.failed, w)
+	})
+	s.busy = len(s.waiting) > 0 && s.background.Err() == nil
+	if s.busy {
 		shape = s.waiting[0]
 	}
 	return shape, s.busy

@@ -71,7 +71,7 @@ func (t Target) Prepare(ctx context.Context, loader *Loader, passes Passes) erro
 		compiling.Add(1)
 	}
 	compiling.Done()
-	if err = cmp.Or(err, compilers.Wait()); err != nil {
+	if err := cmp.Or(err, compilers.Wait()); err != nil {
 		return err
 	}
 	// A first execution starts the device's libraries, and shows whether it works.

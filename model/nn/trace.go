@@ -22,7 +22,8 @@ func traced(format ops.Format, inputs []*Array, forward Forward) *ops.List {
 	}
 	for _, result := range forward(in) {
 		// A result has memory of its own, and a broadcast to the same shape is a copy.
-		if id := result.value.ID; id < len(inputs) || slices.ContainsFunc(t.Results, func(v ops.Value) bool { return v.ID == id }) {
+		id := result.value.ID
+		if id < len(inputs) || slices.ContainsFunc(t.Results, func(v ops.Value) bool { return v.ID == id }) {
 			result = result.apply(ops.Broadcast{})
 		}
 		t.Results = append(t.Results, result.value)

@@ -32,7 +32,9 @@ func (s *Scope) weight(name string, dims []int, format ops.Format, rows func(use
 
 // matrix makes a weight of some rows of a stored matrix, in the scope's precision.
 func (s *Scope) matrix(name string, stored storedMatrix, rows selection) *ops.Weight {
-	w := s.weight(name, []int{rows.count, stored.columns}, ops.Format(s.precision), func(use func(int, []float32)) { stored.eachBlock(rows, use) })
+	w := s.weight(name, []int{rows.count, stored.columns}, ops.Format(s.precision), func(use func(int, []float32)) {
+		stored.eachBlock(rows, use)
+	})
 	if w.Format == ops.Int8 {
 		w.Transform = quant.NewTransform(stored.columns)
 		s.loader.rounded = append(s.loader.rounded, rounded{w, stored, rows})

@@ -52,7 +52,8 @@ func (r Report) Within(t Tolerance) error {
 	case r.Questions == 0:
 		return errors.New("no question was compared")
 	case r.LargestMove > t.Move:
-		return fmt.Errorf("a probability in case %s is off by %.2g, and the limit is %g", r.Worst, r.LargestMove, t.Move)
+		return fmt.Errorf("a probability in case %s is off by %.2g, and the limit is %g",
+			r.Worst, r.LargestMove, t.Move)
 	case r.WidestChange > t.Tie:
 		return fmt.Errorf("an answer changed that led by %.2g, and the limit is %g", r.WidestChange, t.Tie)
 	}
@@ -90,7 +91,8 @@ func (r *Report) add(ctx context.Context, m model.Model, c Case) error {
 		return err
 	}
 	if u := result.Usage; u.InputTokens != c.InputTokens || u.StateTokensDropped != c.StateTokensDropped {
-		return fmt.Errorf("%d tokens read and %d dropped, and the oracle has %d and %d", u.InputTokens, u.StateTokensDropped, c.InputTokens, c.StateTokensDropped)
+		return fmt.Errorf("%d tokens read and %d dropped, and the oracle has %d and %d",
+			u.InputTokens, u.StateTokensDropped, c.InputTokens, c.StateTokensDropped)
 	}
 	for i, answer := range result.Answers {
 		r.Note(c.Name, answer.Probabilities, c.Rows[i].Probabilities)
@@ -118,7 +120,8 @@ func sameRows(got []model.Row, want []Row) error {
 		return fmt.Errorf("%d rows, and the oracle has %d", len(got), len(want))
 	}
 	for i, row := range got {
-		if !slices.Equal(row.Prefix, want[i].Prefix) || !slices.Equal(row.Tokens, want[i].Tokens) || !slices.Equal(row.Markers, want[i].Markers) {
+		sameTokens := slices.Equal(row.Prefix, want[i].Prefix) && slices.Equal(row.Tokens, want[i].Tokens)
+		if !sameTokens || !slices.Equal(row.Markers, want[i].Markers) {
 			return fmt.Errorf("row %d is\n%v %v marked at %v, and the oracle's is\n%v %v marked at %v",
 				i, row.Prefix, row.Tokens, row.Markers, want[i].Prefix, want[i].Tokens, want[i].Markers)
 		}

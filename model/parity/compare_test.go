@@ -7,12 +7,13 @@ import (
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/nn"
 	"gavel/model/parity"
 )
 
 func TestCompareNoticesEachKindOfDifference(t *testing.T) {
-	m := loadTiny(t, "laya-english", nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
+	m := familytest.LoadTiny(t, "laya-english", nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
 	for want, spoil := range map[string]func(*parity.Case){
 		"row 0":     func(c *parity.Case) { c.Rows[0].Tokens[1]++ },
 		"marked at": func(c *parity.Case) { c.Rows[0].Markers[0]++ },

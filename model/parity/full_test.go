@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/catalog"
 	"gavel/model/family"
@@ -25,7 +26,7 @@ var (
 	standin  = flag.String("standin", "", "the stand-in's folder")
 	kevShape = flag.String("kev-shape", "", "the folder of the seeded Kev of the 0.8B shape")
 	python   = flag.String("python", "python3", "the Python that has the oracles' packages")
-	settings = flag.String("settings", "cpu/fp32,cpu/bf16,xla/fp32", "the device/precision pairs to hold to the oracle")
+	settings = flag.String("settings", "cpu/fp32,cpu/bf16,auto/auto,xla/fp32", "the device/precision pairs to hold to the oracle")
 	every    = flag.Int("every", 1, "if above 1, compare only every Nth case (more of a short recording), and none over 1,500 tokens")
 )
 
@@ -50,11 +51,11 @@ func TestRealKev(t *testing.T) {
 	// the checkpoint's temperature.
 	const logit, temperature = 1.2321478, 2.3510958125672174
 	tokens := []int32{248060, 9419, 1017, 248061, 35728, 799, 13, 248049, 3138, 248050, 248062}
-	m := must(catalog.Open(t.Context(), "kev-0.8b", catalog.Options{Device: "cpu", Precision: "fp32"}))
+	m := testutil.Must(catalog.Open(t.Context(), "kev-0.8b", catalog.Options{Device: "cpu", Precision: "fp32"}))
 	defer m.Close()
-	request := must(model.ParseRequest([]byte(`{"state": "Hello there", "questions": {"q": {"type": "choice", "instructions": "Pick one.", "criteria": {"only": null}}}}`)))
-	must(m.Answer(t.Context(), request, func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
-		outputs := must(m.Run(ctx, rows))
+	request := testutil.Must(model.ParseRequest([]byte(`{"state": "Hello there", "questions": {"q": {"type": "choice", "instructions": "Pick one.", "criteria": {"only": null}}}}`)))
+	testutil.Must(m.Answer(t.Context(), request, func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+		outputs := testutil.Must(m.Run(ctx, rows))
 		if got := slices.Concat(rows[0].Prefix, rows[0].Tokens); !slices.Equal(got, tokens) {
 			t.Errorf("tokens are %v, and the published ones %v", got, tokens)
 		}
@@ -106,7 +107,7 @@ func holdFullSizeTo(t *testing.T, spec, recording string) {
 	if spec == "" {
 		t.Fatal("name the checkpoint with -standin or -kev-shape; `make parity` does")
 	}
-	all := must(parity.Read(recording))
+	all := testutil.Must(parity.Read(recording))
 	index, step := -1, max(min(*every, len(all)/4), 1)
 	cases := parity.Select(all, func(c parity.Case) bool {
 		index++
@@ -115,7 +116,7 @@ func holdFullSizeTo(t *testing.T, spec, recording string) {
 	for setting := range strings.SplitSeq(*settings, ",") {
 		t.Run(setting, func(t *testing.T) {
 			device, precision, _ := strings.Cut(setting, "/")
-			m := must(catalog.Open(t.Context(), spec, catalog.Options{Device: device, Precision: precision, CompileOnDemand: true, CacheDir: catalog.Off}))
+			m := testutil.Must(catalog.Open(t.Context(), spec, catalog.Options{Device: device, Precision: precision, CompileOnDemand: true, CacheDir: catalog.Off}))
 			defer m.Close()
 			holdTo(t, m, cases)
 		})

@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/nn"
 	"gavel/model/queueing"
 )
@@ -34,11 +36,11 @@ func eachWholeDevice(t *testing.T, test func(*testing.T, nn.Target)) {
 func TestARequestIsOneExecution(t *testing.T) {
 	eachWholeDevice(t, func(t *testing.T, target nn.Target) {
 		for _, name := range families {
-			m := loadTiny(t, name, target, family.Options{StateCache: 1 << 30})
+			m := familytest.LoadTiny(t, name, target, family.Options{StateCache: 1 << 30})
 			request := randomRequest(rand.New(rand.NewPCG(1, 2)), 30, 3)
 			for again := range 2 {
 				var result *model.Result
-				if n := counted(func() { result = must(model.Decide(t.Context(), m, request)) }); n != 1 {
+				if n := counted(func() { result = testutil.Must(model.Decide(t.Context(), m, request)) }); n != 1 {
 					t.Errorf("%s took %d executions", name, n)
 				}
 				if result.Usage.StateCached != (again == 1 && m.Info().Family == "kev") {
@@ -69,8 +71,8 @@ func kevRows(seed uint64, lengths ...int) (rows []model.Row) {
 func TestPacksEqualStatesReadOneByOne(t *testing.T) {
 	eachWholeDevice(t, func(t *testing.T, target nn.Target) {
 		const name = "kev-qwen35"
-		m := loadTiny(t, name, target, family.Options{StateCache: 1 << 30})
-		exact := loadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: device.FP32}, family.Options{})
+		m := familytest.LoadTiny(t, name, target, family.Options{StateCache: 1 << 30})
+		exact := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: device.FP32}, family.Options{})
 		for _, c := range []struct {
 			name               string
 			states             [][]int
@@ -89,8 +91,8 @@ func TestPacksEqualStatesReadOneByOne(t *testing.T) {
 				rows = append(rows, kevRows(uint64(lengths[0]), lengths...)...)
 			}
 			var got []model.Output
-			n, cached := counted(func() { got = must(m.Run(t.Context(), rows)) }), 0
-			for i, want := range must(exact.Run(t.Context(), rows)) {
+			n, cached := counted(func() { got = testutil.Must(m.Run(t.Context(), rows)) }), 0
+			for i, want := range testutil.Must(exact.Run(t.Context(), rows)) {
 				for j, logit := range want.Logits {
 					if !(math.Abs(float64(got[i].Logits[j]-logit)) < 1e-4*(1+math.Abs(float64(logit)))) {
 						t.Errorf("%s: row %d has %v, want %v", c.name, i, got[i].Logits, want.Logits)

@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"gavel/internal/machine"
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/nn"
 )
 
@@ -18,13 +20,13 @@ func TestAThousandRequestsThroughXLACompileAndLeakNothing(t *testing.T) {
 	for _, name := range families {
 		t.Run(name, func(t *testing.T) {
 			dev := testdevice.Open(t, device.XLA)
-			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32, CompileOnDemand: true}, family.Options{StateCache: 1 << 20})
+			m := familytest.LoadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32, CompileOnDemand: true}, family.Options{StateCache: 1 << 20})
 			// The same hundred requests, so that the later rounds meet no new shape.
 			ask := func(rounds int) {
 				for range rounds {
 					random := rand.New(rand.NewPCG(3, 4))
 					for range 100 {
-						must(model.Decide(t.Context(), m, randomRequest(random, 1<<random.IntN(10), 1+random.IntN(2)*random.IntN(5))))
+						testutil.Must(model.Decide(t.Context(), m, randomRequest(random, 1<<random.IntN(10), 1+random.IntN(2)*random.IntN(5))))
 					}
 				}
 			}

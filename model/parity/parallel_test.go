@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/nn"
 	"gavel/model/parity"
 )
@@ -16,7 +18,7 @@ import (
 // moveOnReordering asks all questions together, and then each alone with its options shuffled.
 func moveOnReordering(t *testing.T, m model.Model, request *model.Request) (float64, model.Usage) {
 	var report parity.Report
-	want, random := must(model.Decide(t.Context(), m, request)), rand.New(rand.NewPCG(7, 8))
+	want, random := testutil.Must(model.Decide(t.Context(), m, request)), rand.New(rand.NewPCG(7, 8))
 	for i, q := range request.Questions {
 		var moved []float64
 		q.Options = nil
@@ -25,7 +27,7 @@ func moveOnReordering(t *testing.T, m model.Model, request *model.Request) (floa
 		}
 		alone := *request
 		alone.Questions = []model.Question{q}
-		report.Note(q.ID, must(model.Decide(t.Context(), m, &alone)).Answers[0].Probabilities, moved)
+		report.Note(q.ID, testutil.Must(model.Decide(t.Context(), m, &alone)).Answers[0].Probabilities, moved)
 	}
 	return report.LargestMove, want.Usage
 }
@@ -33,7 +35,7 @@ func moveOnReordering(t *testing.T, m model.Model, request *model.Request) (floa
 func TestReorderingParallelOptionsOnlyReordersTheAnswer(t *testing.T) {
 	load := func(t *testing.T, name, kind string) (model.Model, *model.Request) {
 		target := nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true}
-		return loadTiny(t, name, target, family.Options{}), randomRequest(rand.New(rand.NewPCG(5, 6)), 30, 4)
+		return familytest.LoadTiny(t, name, target, family.Options{}), randomRequest(rand.New(rand.NewPCG(5, 6)), 30, 4)
 	}
 	for _, kind := range testdevice.All {
 		t.Run(kind, func(t *testing.T) {

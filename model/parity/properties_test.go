@@ -8,13 +8,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/nn"
 	"gavel/model/parity"
-	"gavel/model/queueing"
 )
 
 // One of each backbone, with every kind of layer.
@@ -46,55 +47,49 @@ func TestAQuestionAloneEqualsItAmongOthers(t *testing.T) {
 		for _, name := range families {
 			t.Run(kind+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true}, family.Options{})
+				m := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Open(t, kind), Precision: device.FP32, CompileOnDemand: true}, family.Options{})
 				holdAloneToTogether(t, m, 1e-5)
 			})
 		}
 	}
 	// Scales are per token, so a batch changes only what a rounding tie decides.
 	t.Run("int8", func(t *testing.T) {
-		holdAloneToTogether(t, loadTiny(t, "laya-english", nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.Int8}, family.Options{}), 0.02)
+		holdAloneToTogether(t, familytest.LoadTiny(t, "laya-english", nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.Int8}, family.Options{}), 0.02)
 	})
 	t.Run("int16", func(t *testing.T) {
 		dev := testdevice.Open(t, device.CPU)
 		if err := dev.Check(device.Int16); err != nil {
 			t.Skip(err)
 		}
-		holdAloneToTogether(t, loadTiny(t, "laya-english", nn.Target{Device: dev, Precision: device.Int16}, family.Options{}), 1e-5)
+		holdAloneToTogether(t, familytest.LoadTiny(t, "laya-english", nn.Target{Device: dev, Precision: device.Int16}, family.Options{}), 1e-5)
 	})
 }
 
 func holdAloneToTogether(t *testing.T, m model.Model, move float64) {
 	request := randomRequest(rand.New(rand.NewPCG(1, 2)), 30, 15)
 	var report parity.Report
-	for i, among := range must(model.Decide(t.Context(), m, request)).Answers {
+	for i, among := range testutil.Must(model.Decide(t.Context(), m, request)).Answers {
 		alone := *request
 		alone.Questions = request.Questions[i : i+1]
-		report.Note(among.ID, among.Probabilities, must(model.Decide(t.Context(), m, &alone)).Answers[0].Probabilities)
+		report.Note(among.ID, among.Probabilities, testutil.Must(model.Decide(t.Context(), m, &alone)).Answers[0].Probabilities)
 	}
 	if err := report.Within(parity.Tolerance{Move: move, Tie: 2 * move}); err != nil {
 		t.Error(err)
 	}
 }
 
-// everyPause gives the device to other work whenever a pass can spare it.
-type everyPause func()
-
-func (everyPause) Over() bool  { return true }
-func (work everyPause) Await() { work() }
-
 func TestAPassThatGivesWayKeepsItsAnswers(t *testing.T) {
 	for _, name := range families {
 		for _, precision := range []device.Precision{device.FP32, device.Int8} {
-			m := loadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: precision}, family.Options{})
+			m := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: precision}, family.Options{})
 			random, pauses := rand.New(rand.NewPCG(5, 6)), 0
 			request := randomRequest(random, 60, 2)
-			ctx := queueing.WithTurns(t.Context(), everyPause(func() {
-				must(model.Decide(t.Context(), m, randomRequest(random, 80, 1)))
+			ctx := testdevice.AlwaysPreempted(t.Context(), func() {
+				testutil.Must(model.Decide(t.Context(), m, randomRequest(random, 80, 1)))
 				pauses++
-			}))
-			want := must(model.Decide(t.Context(), m, request)).Answers
-			if diff := cmp.Diff(want, must(model.Decide(ctx, m, request)).Answers); diff != "" || pauses == 0 {
+			})
+			want := testutil.Must(model.Decide(t.Context(), m, request)).Answers
+			if diff := cmp.Diff(want, testutil.Must(model.Decide(ctx, m, request)).Answers); diff != "" || pauses == 0 {
 				t.Errorf("%s in %s, after %d pauses: %s", name, precision, pauses, diff)
 			}
 		}
@@ -107,14 +102,14 @@ func TestOneShapeServesRequestsOfAnyOrdinaryLength(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dev := testdevice.Open(t, testdevice.GraphMode)
-			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32, OneShape: true}, family.Options{StateCache: 1 << 20})
-			exact := loadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: device.FP32}, family.Options{})
+			m := familytest.LoadTiny(t, name, nn.Target{Device: dev, Precision: device.FP32, OneShape: true}, family.Options{StateCache: 1 << 20})
+			exact := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Default(t), Precision: device.FP32}, family.Options{})
 			random := rand.New(rand.NewPCG(3, 4))
 			var report parity.Report
 			for range 12 {
 				request := randomRequest(random, 1<<random.IntN(8), 1+random.IntN(5))
-				want := must(model.Decide(t.Context(), exact, request)).Answers
-				for i, got := range must(model.Decide(t.Context(), m, request)).Answers {
+				want := testutil.Must(model.Decide(t.Context(), exact, request)).Answers
+				for i, got := range testutil.Must(model.Decide(t.Context(), m, request)).Answers {
 					report.Note(got.ID, got.Probabilities, want[i].Probabilities)
 				}
 			}

@@ -49,7 +49,8 @@ func Read(path string) (cases []Case, err error) {
 	defer file.Close()
 	var lines io.Reader = file
 	if strings.HasSuffix(path, ".gz") {
-		if lines, err = gzip.NewReader(file); err != nil {
+		lines, err = gzip.NewReader(file)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}

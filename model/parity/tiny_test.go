@@ -8,31 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	_ "gavel/model/catalog"
 	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/nn"
 	"gavel/model/parity"
 	"gavel/model/tiny"
-	"gavel/weights"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func loadTiny(t *testing.T, name string, target nn.Target, options family.Options) model.Model {
-	t.Helper()
-	kind, _, _ := strings.Cut(name, "-")
-	m := must(must(family.Named(kind).Inspect(t.Context(), weights.Folder(tiny.Dir(name)), options)).Load(t.Context(), target))
-	t.Cleanup(func() { _ = m.Close() })
-	return m
-}
 
 func holdTo(t *testing.T, m model.Model, cases []parity.Case) {
 	t.Helper()
@@ -47,7 +33,7 @@ func holdTo(t *testing.T, m model.Model, cases []parity.Case) {
 }
 
 func tinyCases(name string) []parity.Case {
-	return must(parity.Read(filepath.Join(tiny.Dir(name), parity.Expected)))
+	return testutil.Must(parity.Read(filepath.Join(tiny.Dir(name), parity.Expected)))
 }
 
 // carried names the tiny checkpoints that the binary has for its self-check.
@@ -82,7 +68,7 @@ func TestTinyModelsMatchTheirOracles(t *testing.T) {
 					if kind == device.XLA && !*allOfXLA && (precision != device.FP32 || !slices.Contains(families, name)) {
 						target.CompileOnDemand, target.OneShape, cases = false, true, cases[:min(4, len(cases))]
 					}
-					holdTo(t, loadTiny(t, name, target, family.Options{}), cases)
+					holdTo(t, familytest.LoadTiny(t, name, target, family.Options{}), cases)
 				})
 			}
 		}
@@ -97,8 +83,8 @@ func TestInt16IsWithinATwentiethOfTheToleranceOfReducedPrecision(t *testing.T) {
 			if err := dev.Check(device.Int16); err != nil {
 				t.Skip(err)
 			}
-			m := loadTiny(t, name, nn.Target{Device: dev, Precision: device.Int16}, family.Options{})
-			report := must(parity.Compare(t.Context(), m, parity.Select(tinyCases(name), parity.WithoutDateFacts)))
+			m := familytest.LoadTiny(t, name, nn.Target{Device: dev, Precision: device.Int16}, family.Options{})
+			report := testutil.Must(parity.Compare(t.Context(), m, parity.Select(tinyCases(name), parity.WithoutDateFacts)))
 			t.Log(report)
 			if err := report.Within(parity.Tolerance{Move: 0.005, Tie: 0.0025}); err != nil {
 				t.Error(err)
@@ -112,7 +98,7 @@ func TestKevOptionsMatchTheOracle(t *testing.T) {
 		for label, options := range map[string]family.Options{"unmerged": {UnmergedLoRA: true}, "date facts": {DateFacts: true}, "cached": {StateCache: 1 << 30}} {
 			t.Run(name+"/"+label, func(t *testing.T) {
 				t.Parallel()
-				m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, options)
+				m := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, options)
 				cases := parity.Select(tinyCases(name), func(c parity.Case) bool { return c.DateFacts == options.DateFacts })
 				holdTo(t, m, cases)
 				if options.StateCache > 0 {
@@ -125,10 +111,10 @@ func TestKevOptionsMatchTheOracle(t *testing.T) {
 
 func TestARequestsTemperatureDividesTheOraclesLogOdds(t *testing.T) {
 	for _, name := range carried() {
-		m := loadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
+		m := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
 		c := tinyCases(name)[0]
-		request := must(model.ParseRequest([]byte(strings.Replace(c.Request, "{", `{"temperature": 4,`, 1))))
-		got, want := must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities, c.Rows[0].Probabilities
+		request := testutil.Must(model.ParseRequest([]byte(strings.Replace(c.Request, "{", `{"temperature": 4,`, 1))))
+		got, want := testutil.Must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities, c.Rows[0].Probabilities
 		if odds := math.Log(want[0] / want[1]); math.Abs(4*math.Log(got[0]/got[1])-odds) > 1e-3 || math.Abs(odds) < 0.01 {
 			t.Errorf("%s gives %v, and the oracle %v with no temperature", name, got, want)
 		}

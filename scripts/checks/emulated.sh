@@ -7,13 +7,14 @@ set -euo pipefail
 source "$(dirname "$0")/harness.sh"
 archive=${1:?usage: emulated.sh ARCHIVE [QEMU_CPU...]}
 case ${archive##*/} in
-# NEON with and without dot products, and AVX2 without AVX-512.
-*-linux-arm64-*) architecture=aarch64 processors="neoverse-n1 cortex-a72" ;;
+# NEON with and without dot products, SME that must be left unused, and AVX2 without AVX-512.
+*-linux-arm64-*) architecture=aarch64 processors="neoverse-n1 cortex-a72 max" ;;
 *-linux-amd64-*) architecture=x86_64 processors=Haswell-v4,check=off ;;
 *) fail "$archive is not named like a Linux archive of \`make dist\`" ;;
 esac
 (($# == 1)) || processors=${*:2}
 qemu="qemu-$architecture"
+checkout=$(realpath "$(dirname "$0")/../..")
 need "install qemu-user" "$qemu"
 tar -xzf "$archive" -C "$scratch" --strip-components 1
 cd "$scratch"
@@ -40,7 +41,11 @@ for processor in $processors; do
 	[[ -s emulated && $(wc -l <emulated) == "$(grep -c ' ok, ' report)" ]] || fail "a self-check ran outside the emulator"
 done
 
-if [[ $architecture == x86_64 && $(uname -m) == x86_64 ]]; then
-	echo "== this processor, with AVX-512 turned off"
-	"${isolated[@]}" GOMLX_GO_SIMD_AVX512=0 bin/gavel doctor --device cpu || fail "gavel doctor without AVX-512"
+# SME kernels are wrong on vectors of another length than 512 bits, as this processor's are.
+if [[ $architecture == aarch64 ]]; then
+	echo "== a start on wrong kernels is refused"
+	tiny=$checkout/model/laya/tiny/laya-english
+	"${isolated[@]}" QEMU_CPU=max QEMU_LD_PREFIX=/usr/aarch64-linux-gnu GOMLX_GO_SIMD_SME=true \
+		"$qemu" bin/gavel ask "$tiny" hello --noul "Is it a greeting?" --device cpu >report 2>&1 && fail "it answered"
+	grep "failed its self-check" report || fail "$(cat report)"
 fi

@@ -146,10 +146,10 @@ def kev_multi(run: Run, limit: int) -> Facts:
 
 
 def long(run: Run, limit: int) -> Facts:
-    """Cut the same states at two lengths. The guard is off, or one close call would decide so few requests."""
+    """Cut the same states at two lengths."""
     states = [corpus.prose(800, start) for start in range(limit)]
     request = {"overflow": "truncate", "questions": corpus.CELLS["short"]["questions"]}
-    recipe = run.gavel("gavel", "--guard=off")
+    recipe = run.gavel()
     with tempfile.TemporaryDirectory() as folder, servers.running([recipe], run.out / "logs") as up:
         targets = [up[0][0].target(f"{tokens} tokens") + f',extra={{"max_len":{tokens}}}' for tokens in LONG_ROWS]
         run.bench("long", targets, limit, "--workload", *examples(folder, states, request))
@@ -159,8 +159,7 @@ def long(run: Run, limit: int) -> Facts:
 def memory(run: Run, limit: int) -> Facts:
     """Measure starts after the first, which fills gavel's cache."""
     facts: Facts = {}
-    int8 = "--precision=int8"
-    for name, flags in [("default", []), ("guarded", [int8, "--guard=on"]), ("alone", [int8, "--guard=off"])]:
+    for name, flags in [("default", []), ("int8", ["--precision=int8"])]:
         recipe = run.gavel(name, *flags)
         first_answer(recipe, run.out)
         with servers.running([recipe], run.out / "logs") as ([server], _):

@@ -143,8 +143,7 @@ class Results:
             row("an 8,192-token Laya row against a 1,024-token one", long, "at most", 18, "×"),
             row("client minus inference time", self.overhead, "under", 1, " ms"),
             gigabytes("Laya's resident memory by default", 0.65, "memory", "default"),
-            gigabytes("Laya's resident memory, int8 with the guard", 1.4, "memory", "guarded"),
-            gigabytes("Laya's resident memory, int8 alone", 0.65, "memory", "alone"),
+            gigabytes("Laya's resident memory in int8", 0.65, "memory", "int8"),
             row("Laya's second start, to the first answer", self.start, "at most", 3, " s"),
             gigabytes("Kev 9B in int8, peak while loading and answering", 11, "kev-9b", "peak"),
         ]

@@ -64,9 +64,11 @@ func open(kind string) (*device.Device, error) {
 	}
 	switch kind {
 	case Plain:
-		return device.Adopt(device.CPU, limited{backend, func(f compute.Function) compute.Function { return unfused{f} }}), nil
+		wrap := func(f compute.Function) compute.Function { return unfused{f} }
+		return device.Adopt(device.CPU, limited{backend, wrap}), nil
 	case Faulty:
-		return device.Adopt(device.Metal, limited{backend, func(f compute.Function) compute.Function { return faulty{f} }}), nil
+		wrap := func(f compute.Function) compute.Function { return faulty{f} }
+		return device.Adopt(device.Metal, limited{backend, wrap}), nil
 	case GraphMode:
 		return device.Adopt(device.CUDA, backend), nil
 	default:

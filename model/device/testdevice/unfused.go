@@ -29,14 +29,20 @@ func (unfused) FusedRoPE(_, _, _ value, _ compute.FusedRoPEConfig) (value, error
 	return nil, compute.ErrNotImplemented
 }
 
-func (unfused) FusedScaledDotProductAttention(_, _, _ value, _ compute.AttentionAxesLayout, _ *compute.ScaledDotProductAttentionConfig) (value, []value, error) {
+func (unfused) FusedScaledDotProductAttention(
+	_, _, _ value, _ compute.AttentionAxesLayout, _ *compute.ScaledDotProductAttentionConfig,
+) (value, []value, error) {
 	return nil, nil, compute.ErrNotImplemented
 }
 
-func (unfused) FusedLinearAttention(_, _, _ value, _ compute.AttentionAxesLayout, _ *compute.FusedLinearAttentionConfig) (value, value, error) {
+func (unfused) FusedLinearAttention(
+	_, _, _ value, _ compute.AttentionAxesLayout, _ *compute.FusedLinearAttentionConfig,
+) (value, value, error) {
 	return nil, nil, compute.ErrNotImplemented
 }
 
-func (unfused) ConvGeneral(_, _ value, _ compute.ConvolveAxesConfig, _ []int, _ [][2]int, _, _ []int, _, _ int) (value, error) {
+func (unfused) ConvGeneral(
+	_, _ value, _ compute.ConvolveAxesConfig, _ []int, _ [][2]int, _, _ []int, _, _ int,
+) (value, error) {
 	return nil, compute.ErrNotImplemented
 }

@@ -24,7 +24,8 @@ type Backend struct {
 // New takes a set that this processor supports.
 func New(set kernel.Set, threads int) *Backend {
 	return &Backend{
-		cores: kernel.NewCores(set, threads), matrices: map[*ops.Weight]*kernel.Matrix{}, vectors: map[*ops.Weight][]float32{},
+		cores: kernel.NewCores(set, threads), matrices: map[*ops.Weight]*kernel.Matrix{},
+		vectors:     map[*ops.Weight][]float32{},
 		idleBuffers: map[int]*sync.Pool{}, idleWorkspaces: sync.Pool{New: func() any { return new(workspace) }},
 	}
 }

@@ -100,7 +100,8 @@ func (f *fuser) make(v ops.Value) {
 		return
 	}
 	if activation, ok := step.Op.(ops.Func); ok && len(step.In) == 1 {
-		if before := f.absorbed(step.In[0]); isA[ops.Conv](before.Op) && before.Out[0].ID == step.In[0].ID && !f.made[before.Out[1].ID] {
+		before := f.absorbed(step.In[0])
+		if isA[ops.Conv](before.Op) && before.Out[0].ID == step.In[0].ID && !f.made[before.Out[1].ID] {
 			f.convolve(before, step.Out[0], activation)
 			return
 		}
@@ -130,7 +131,8 @@ func (f *fuser) productOf(step ops.Step) (p product, ok bool) {
 		case p.gate != nil || p.times != nil:
 		case function == ops.Mul:
 			gate := f.absorbed(*other)
-			if linear, ok := gate.Op.(ops.Linear); ok && gate.In[0].ID == p.x.ID && f.backend.matrices[linear.Matrix].Same(p.matrix.Form) {
+			linear, ok := gate.Op.(ops.Linear)
+			if ok && gate.In[0].ID == p.x.ID && f.backend.matrices[linear.Matrix].Same(p.matrix.Form) {
 				p.gate = f.backend.matrices[linear.Matrix]
 			} else {
 				p.times = other
@@ -167,13 +169,15 @@ func (f *fuser) multiply(p product, out ops.Value) {
 
 // inputFor numbers the activations that hold x in a form.
 func (f *fuser) inputFor(x ops.Value, form kernel.Form) int {
-	if number := slices.IndexFunc(f.inputs, func(in productInput) bool { return in.id == x.ID && in.form.Same(form) }); number >= 0 {
+	number := slices.IndexFunc(f.inputs, func(in productInput) bool { return in.id == x.ID && in.form.Same(form) })
+	if number >= 0 {
 		return number
 	}
 	number, cores := len(f.inputs), f.cores
 	f.inputs = append(f.inputs, productInput{x.ID, form})
 	var norm *kernel.Norm
-	step, onlyProducts := f.maker[x.ID], !slices.ContainsFunc(f.readers[x.ID], func(op ops.Op) bool { return !isA[ops.Linear](op) })
+	step := f.maker[x.ID]
+	onlyProducts := !slices.ContainsFunc(f.readers[x.ID], func(op ops.Op) bool { return !isA[ops.Linear](op) })
 	if op, ok := step.Op.(ops.Norm); ok && onlyProducts && step.In[0].Width() == x.Width() {
 		x, norm = step.In[0], f.norm(op)
 	}

@@ -63,7 +63,9 @@ func (f *fuser) single(step ops.Step) {
 }
 
 func (f *fuser) norm(op ops.Norm) *kernel.Norm {
-	norm := &kernel.Norm{Gain: f.backend.vector(op.Gain), Bias: f.backend.vector(op.Bias), Epsilon: float32(op.Epsilon), Centre: !op.RMS}
+	norm := &kernel.Norm{
+		Gain: f.backend.vector(op.Gain), Bias: f.backend.vector(op.Bias), Epsilon: float32(op.Epsilon), Centre: !op.RMS,
+	}
 	if norm.Bias == nil {
 		norm.Bias = f.backend.zeros(len(norm.Gain))
 	}

@@ -56,7 +56,8 @@ func (c *Cores) Attend(a *Attention, out []float32) {
 	if a.Positions != nil {
 		c.masks = resized(c.masks, a.Rows)
 		c.each(a.Rows, func(_ *worker, row int) {
-			c.masks[row].find(a.Positions[row*a.Keys:][:a.Keys], a.Groups[row*a.Keys:], min(int(a.Lengths[row]), a.Keys), a.Back)
+			length := min(int(a.Lengths[row]), a.Keys)
+			c.masks[row].find(a.Positions[row*a.Keys:][:a.Keys], a.Groups[row*a.Keys:], length, a.Back)
 		})
 	}
 	c.each(a.Rows*a.Heads, func(w *worker, task int) {
@@ -113,7 +114,9 @@ func (a *Attention) fetch(head []float32, stride, first, end int) {
 }
 
 // attend does count queries from first on.
-func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, mask *attentionMask, out, q []float32, first, count int) {
+func (c *Cores) attend(
+	a *Attention, w *worker, parts []*gathered, mask *attentionMask, out, q []float32, first, count int,
+) {
 	length, padded := w.own.end, roundUp(a.Size, panelWidth)
 	// An odd number of cache lines keeps the rows of scores in different cache sets.
 	stride, scoreStride := a.Heads*a.Size, roundUp(length, panelWidth)+panelWidth+lanes
@@ -131,12 +134,17 @@ func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, mask *attenti
 
 	// There is nothing to prefetch, and an unmapped address would be slow.
 	near := uintptr(unsafe.Pointer(&zeros))
-	t := floatTile{rowStride: 4 * a.Size, columnStride: 4 * panelWidth, depth: a.Size, base: &zeros[0], outStride: 4 * scoreStride, ahead: near}
+	t := floatTile{
+		rowStride: 4 * a.Size, columnStride: 4 * panelWidth, depth: a.Size,
+		base: &zeros[0], outStride: 4 * scoreStride, ahead: near,
+	}
 	for _, g := range parts {
 		for panel := g.first; panel < g.end; panel += panelWidth {
 			for i := 0; i < count; i += tileRows {
 				if lo, hi := seen(i, i+tileRows); lo < panel+panelWidth && panel < hi {
-					t.rows, t.columns, t.out = &w.queries[i*a.Size], &g.keys[(panel-g.first)*a.Size], &w.scores[i*scoreStride+panel]
+					t.rows = &w.queries[i*a.Size]
+					t.columns = &g.keys[(panel-g.first)*a.Size]
+					t.out = &w.scores[i*scoreStride+panel]
 					c.multiplyFloat(&t)
 				}
 			}
@@ -163,7 +171,9 @@ func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, mask *attenti
 
 	w.sums = resized(w.sums, queriesAtOnce*padded)
 	clear(w.sums)
-	t = floatTile{rowStride: 4 * scoreStride, columnStride: 4 * padded, baseStride: 4 * padded, outStride: 4 * padded, ahead: near}
+	t = floatTile{
+		rowStride: 4 * scoreStride, columnStride: 4 * padded, baseStride: 4 * padded, outStride: 4 * padded, ahead: near,
+	}
 	from, to := seen(0, count)
 	for _, g := range parts {
 		for start := max(from, g.first); start < min(to, g.end); start += valuesAtOnce {
@@ -171,7 +181,9 @@ func (c *Cores) attend(a *Attention, w *worker, parts []*gathered, mask *attenti
 				lo, hi := seen(i, i+tileRows)
 				lo, hi = max(lo, start), min(hi, start+valuesAtOnce, g.end)
 				for column := 0; lo < hi && column < padded; column += panelWidth {
-					t.rows, t.columns, t.depth = &w.scores[i*scoreStride+lo], &g.values[(lo-g.first)*padded+column], hi-lo
+					t.rows = &w.scores[i*scoreStride+lo]
+					t.columns = &g.values[(lo-g.first)*padded+column]
+					t.depth = hi - lo
 					t.base, t.out = &w.sums[i*padded+column], &w.sums[i*padded+column]
 					c.multiplyFloat(&t)
 				}

@@ -37,7 +37,9 @@ func (c *Cores) Recur(d Delta, out, next, q, k, v, logDecay, beta, state []float
 		first, end := row*d.Length, (row+1)*d.Length
 		var recalled, update, read [panelWidth]float32
 		// A step that changes nothing, to recall for the first key.
-		step := deltaStep{state: &w.sums[0], keySize: d.KeySize, update: &update, recalled: &recalled, out: &read, decay: 1}
+		step := deltaStep{
+			state: &w.sums[0], keySize: d.KeySize, update: &update, recalled: &recalled, out: &read, decay: 1,
+		}
 		step.query, step.key, step.nextKey = &keyOf(q, first)[0], &keyOf(k, first)[0], &keyOf(k, first)[0]
 		c.stepDelta(&step)
 		for token := first; token < end; token++ {

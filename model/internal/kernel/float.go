@@ -73,7 +73,9 @@ func (c *Cores) copyRow(words, row []float32, format ops.Format) {
 }
 
 // sumFloatPanel writes count rows of sums, and prefetches from next on as it ends.
-func (c *Cores) sumFloatPanel(w *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr) {
+func (c *Cores) sumFloatPanel(
+	w *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr,
+) {
 	body, inputsInColumnWord := panel[biasBytes:], 1
 	if m.format == ops.BF16 {
 		inputsInColumnWord = 2

@@ -43,7 +43,9 @@ func setInt16Panel(m *Matrix, panel []byte, rows []float32) {
 }
 
 // sumInt16Panel is sumFloatPanel for int16.
-func (c *Cores) sumInt16Panel(_ *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr) {
+func (c *Cores) sumInt16Panel(
+	_ *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr,
+) {
 	// AVX2's kernel sweeps a block once for each quarter of its columns.
 	blocks, sweeps := m.blocks(), 4
 	if c.wide() {

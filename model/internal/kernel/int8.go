@@ -65,11 +65,14 @@ func (c *Cores) roundRow(w *worker, a *Activations, f Form, r int, row []float32
 }
 
 // sumInt8Panel is sumFloatPanel for int8. The outlier channels start the sums.
-func (c *Cores) sumInt8Panel(w *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr) {
+func (c *Cores) sumInt8Panel(
+	w *worker, sums []float32, m *Matrix, panel []byte, a *Activations, first, count int, next uintptr,
+) {
 	head := floatsAt(panel, (biasBytes+outlierBytes)/4)
 	outlier := floatTile{
-		rowStride: 4 * a.wordStride, columns: &head[panelWidth], columnStride: 4 * panelWidth, depth: quant.OutlierCount,
-		base: &head[0], outStride: 4 * panelWidth, aheadStride: cacheLine,
+		rowStride: 4 * a.wordStride, columns: &head[panelWidth], columnStride: 4 * panelWidth,
+		depth: quant.OutlierCount,
+		base:  &head[0], outStride: 4 * panelWidth, aheadStride: cacheLine,
 	}
 	for row := 0; row < count; row += tileRows {
 		outlier.rows, outlier.out = &a.words[(first+row)*a.wordStride], &sums[row*panelWidth:][:tileRows*panelWidth][0]
@@ -85,7 +88,9 @@ func (c *Cores) sumInt8Panel(w *worker, sums []float32, m *Matrix, panel []byte,
 
 // addBytes takes each block, which stays in the first-level cache, through all the
 // rows. It needs no whole tiles, so a short row costs only what it has.
-func (c *Cores) addBytes(w *worker, sums []float32, f Form, body []byte, a *Activations, first, count int, next uintptr) {
+func (c *Cores) addBytes(
+	w *worker, sums []float32, f Form, body []byte, a *Activations, first, count int, next uintptr,
+) {
 	block, blocks := f.block, f.blocks()
 	w.offsets = resized(w.offsets, block/lanes*2*panelWidth)
 	s := byteStrip{
@@ -95,7 +100,8 @@ func (c *Cores) addBytes(w *worker, sums []float32, f Form, body []byte, a *Acti
 	for b := range blocks {
 		s.rows, s.scales = &a.values[first*f.width+b*block], &a.scales[first*blocks+b]
 		s.block, s.groups, s.ahead = &body[0], min(block, f.width-b*block)/lanes, next
-		if body = body[blockHeader+s.groups*lanes*panelWidth:]; len(body) > 0 {
+		body = body[blockHeader+s.groups*lanes*panelWidth:]
+		if len(body) > 0 {
 			s.ahead = addressOf(body)
 		}
 		c.multiplyBytes(&s)

@@ -31,7 +31,9 @@ func Supported() []Set {
 	x := cpu.X86
 	avx2 := assembled && x.HasAVX2 && x.HasFMA
 	avx512 := avx2 && x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL
-	has := map[Set]bool{AVX2: avx2, AVXVNNI: avx2 && x.HasAVXVNNI, AVX512: avx512, AVX512VNNI: avx512 && x.HasAVX512VNNI}
+	has := map[Set]bool{
+		AVX2: avx2, AVXVNNI: avx2 && x.HasAVXVNNI, AVX512: avx512, AVX512VNNI: avx512 && x.HasAVX512VNNI,
+	}
 	return slices.DeleteFunc(slices.Clone(Sets), func(s Set) bool { return !has[s] })
 }
 

@@ -17,13 +17,25 @@ func inEachSet(t *testing.T, test func(*testing.T, *Cores, *rand.Rand)) {
 	for _, set := range Sets {
 		t.Run(string(set), func(t *testing.T) {
 			if err := set.Check(); err != nil {
-				t.Skip(err)
+				t.Skipf("SKIPPED the %s kernels, which this processor lacks", set)
 			}
 			cores := NewCores(set, 3)
 			defer cores.Close()
 			test(t, cores, rand.New(rand.NewPCG(1, 1)))
 		})
 	}
+}
+
+// `make test` prints this, since a run that passes shows no skips.
+func TestWhichSetsRun(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, _ *rand.Rand) {
+		out := []float32{0}
+		c.Map(ops.Add, out, []float32{1}, []float32{2})
+		if out[0] != 3 {
+			t.Fatalf("1 + 2 is %g", out[0])
+		}
+		t.Logf("tested the %s kernels", c.Set)
+	})
 }
 
 func normals(random *rand.Rand, n int, deviation float64) []float32 {

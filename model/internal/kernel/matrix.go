@@ -45,7 +45,8 @@ const biasBytes = 4 * panelWidth
 
 // Pack prepares a matrix. bias may be nil.
 func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
-	m := &Matrix{Form: Form{format: w.Format, inputs: w.Width(), width: roundUp(w.Width(), lanes), transform: w.Transform}, outputs: w.Dims[0]}
+	form := Form{format: w.Format, inputs: w.Width(), width: roundUp(w.Width(), lanes), transform: w.Transform}
+	m := &Matrix{Form: form, outputs: w.Dims[0]}
 	name, setPanel := "panels", c.setFloatPanel
 	m.panelBytes = biasBytes + panelWidth*m.width*floatBytes(m.format)
 	switch m.format {
@@ -60,7 +61,8 @@ func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
 			name = "panels without VNNI"
 		}
 	}
-	if m.packed, err = allocate(m.panels() * m.panelBytes); err != nil {
+	m.packed, err = allocate(m.panels() * m.panelBytes)
+	if err != nil {
 		return nil, err
 	}
 	w.Keep(name, [][]byte{m.packed}, func() {
@@ -116,7 +118,8 @@ func (c *Cores) Prepare(a *Activations, f Form, x []float32, norm *Norm) {
 		row := x[r*f.inputs:][:f.inputs]
 		if norm != nil || f.width != f.inputs {
 			w.row = resized(w.row, f.width)
-			if clear(w.row[f.inputs:]); norm != nil {
+			clear(w.row[f.inputs:])
+			if norm != nil {
 				norm.apply(w.row[:f.inputs], row)
 			} else {
 				copy(w.row, row)

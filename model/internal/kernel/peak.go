@@ -11,7 +11,9 @@ func (c *Cores) Peak(int8s bool) float64 {
 		spin, products = peakAVX512, 12*lanes
 	}
 	if int8s {
-		spin = map[Set]func(int){AVX2: peakBytesAVX2, AVX512: peakBytesAVX512, AVXVNNI: peakDotsAVXVNNI, AVX512VNNI: peakDotsAVX512}[c.Set]
+		spin = map[Set]func(int){
+			AVX2: peakBytesAVX2, AVX512: peakBytesAVX512, AVXVNNI: peakDotsAVXVNNI, AVX512VNNI: peakDotsAVX512,
+		}[c.Set]
 		products *= 4
 	}
 	// The best of many tries leaves out what else the machine is doing.

@@ -82,7 +82,9 @@ type Norm struct {
 // Normalize applies a Norm to each row of x.
 func (c *Cores) Normalize(n *Norm, out, x []float32) {
 	width := len(n.Gain)
-	c.eachRow(len(out)/width, width, func(_ *worker, row int) { n.apply(out[row*width:][:width], x[row*width:][:width]) })
+	c.eachRow(len(out)/width, width, func(_ *worker, row int) {
+		n.apply(out[row*width:][:width], x[row*width:][:width])
+	})
 }
 
 func (n *Norm) apply(out, x []float32) {
@@ -123,7 +125,9 @@ type Rotary struct {
 
 // Rotate applies a Rotary to x, which is [rows, length, heads, size].
 func (c *Cores) Rotate(r Rotary, out, x []float32, length, heads, size int) {
-	c.eachRow(len(out)/size, size, func(_ *worker, head int) { r.apply(out[head*size:][:size], x[head*size:], head/heads%length) })
+	c.eachRow(len(out)/size, size, func(_ *worker, head int) {
+		r.apply(out[head*size:][:size], x[head*size:], head/heads%length)
+	})
 }
 
 // apply turns one head.

@@ -89,7 +89,8 @@ func leastStep(block []float32, lacksVNNI bool) float32 {
 			longest = max(longest, size(squares))
 		}
 	}
-	return max(math.Float32frombits(largest)/127, float32(math.Sqrt(float64(math.Float32frombits(longest))))/mostWeightGroup)
+	groupLength := float32(math.Sqrt(float64(math.Float32frombits(longest))))
+	return max(math.Float32frombits(largest)/127, groupLength/mostWeightGroup)
 }
 
 // Hadamard multiplies each run of values by the matrix of ±1.
@@ -100,7 +101,8 @@ func Hadamard(values []float32) {
 		for step := 1; step < HadamardSize; step *= 4 {
 			for first := 0; first < HadamardSize; first += 4 * step {
 				for i := first; i < first+step; i++ {
-					p, q, r, s := &run[i%HadamardSize], &run[(i+step)%HadamardSize], &run[(i+2*step)%HadamardSize], &run[(i+3*step)%HadamardSize]
+					p, q := &run[i%HadamardSize], &run[(i+step)%HadamardSize]
+					r, s := &run[(i+2*step)%HadamardSize], &run[(i+3*step)%HadamardSize]
 					a, b, c, d := *p+*q, *p-*q, *r+*s, *r-*s
 					*p, *q, *r, *s = a+c, b+d, a-c, b-d
 				}

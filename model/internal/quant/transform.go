@@ -52,7 +52,9 @@ type Transform struct {
 // NewTransform returns a Transform for so many inputs that has seen none of them.
 func NewTransform(inputs int) *Transform {
 	width := (inputs + HadamardSize - 1) / HadamardSize * HadamardSize
-	t := &Transform{Centre: make([]float32, width), Factor: make([]float32, width), Outliers: make([]int32, OutlierCount)}
+	t := &Transform{
+		Centre: make([]float32, width), Factor: make([]float32, width), Outliers: make([]int32, OutlierCount),
+	}
 	for i := range t.Outliers {
 		t.Outliers[i] = int32(i)
 	}
@@ -95,7 +97,8 @@ func (t *Transform) Calibrate(x []float32, weightPower []float64) {
 	order := make([]int32, len(t.Factor))
 	harm := make([]float64, len(t.Factor))
 	for i := range order {
-		if order[i] = int32(i); i < inputs {
+		order[i] = int32(i)
+		if i < inputs {
 			harm[i] = power[i] * weightPower[i]
 		}
 	}

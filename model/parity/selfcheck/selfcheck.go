@@ -25,7 +25,8 @@ var ErrNoFolder = errors.New("the self-check needs 3 MB in a folder that it can 
 func Run(ctx context.Context, dev *device.Device, precision device.Precision) (largestMove float64, err error) {
 	for _, kind := range family.All() {
 		move, err := RunFamily(ctx, dev, precision, kind)
-		if largestMove = max(largestMove, move); err != nil {
+		largestMove = max(largestMove, move)
+		if err != nil {
 			return largestMove, err
 		}
 	}
@@ -33,10 +34,13 @@ func Run(ctx context.Context, dev *device.Device, precision device.Precision) (l
 }
 
 // RunFamily is Run for one family.
-func RunFamily(ctx context.Context, dev *device.Device, precision device.Precision, kind family.Family) (largestMove float64, err error) {
+func RunFamily(
+	ctx context.Context, dev *device.Device, precision device.Precision, kind family.Family,
+) (largestMove float64, err error) {
 	for _, tiny := range kind.Tiny {
 		move, err := check(ctx, kind, tiny, nn.Target{Device: dev, Precision: precision, CompileOnDemand: true})
-		if largestMove = max(largestMove, move); err != nil {
+		largestMove = max(largestMove, move)
+		if err != nil {
 			return largestMove, fmt.Errorf("the tiny model %s: %w", tiny.Name, err)
 		}
 	}

@@ -20,6 +20,7 @@ from fixture import (
     API,
     CACHED,
     CALIBRATED,
+    EARLIER,
     FILES,
     RELEASE,
     ROOT,
@@ -39,7 +40,13 @@ ROUNDED = 5e-3
 PROSE = {"reason", "notes"}
 
 # The breaks whose upgrade steps are in CHANGELOG.md.
-ANNOUNCED = ("- ./calibrate.Config.Examples: changed from []gavel/bench/labelled.Example to []Example",)
+ANNOUNCED = (
+    "- ./model.Info.Guard: removed",
+    "- ./model.Output.Rechecked: removed",
+    "- ./model.Usage.Rechecked: removed",
+    "- ./model/catalog.On: removed",
+    "- ./model/catalog.Options.Guard: removed",
+)
 
 SERVING = """package program
 
@@ -73,8 +80,8 @@ def differences(was: Any, now: Any, tolerance: float, path: str = "") -> Faults:
         yield f"{path} was {was!r:.200} and is {now!r:.200}"
 
 
-def recorded(scratch: Scratch, name: str) -> str:
-    return (FILES / name).read_text(encoding="utf-8").replace(SCRATCH, str(scratch.folder))
+def recorded(scratch: Scratch, path: Path) -> str:
+    return path.read_text(encoding="utf-8").replace(SCRATCH, str(scratch.folder))
 
 
 def read_lines(path: Path) -> list[Any]:
@@ -104,12 +111,12 @@ def programs(scratch: Scratch) -> Faults:
     yield from ()
 
 
-def report(scratch: Scratch, name: str) -> Faults:
-    (scratch.folder / name).write_text(recorded(scratch, name), encoding="utf-8")
+def report(scratch: Scratch, files: Path, name: str) -> Faults:
+    (scratch.folder / name).write_text(recorded(scratch, files / name), encoding="utf-8")
     for form in ("table", "markdown", "csv", "html"):
         scratch.gavel("report", name, f"--format={form}")
     now = json.loads(scratch.gavel("report", name, "--format=json"))
-    yield from differences(json.loads(recorded(scratch, f"{name}.report.json")), now, 1e-12)
+    yield from differences(json.loads(recorded(scratch, files / f"{name}.report.json")), now, 1e-12)
 
 
 def attempts(lines: list[Any]) -> list[Any]:
@@ -118,14 +125,14 @@ def attempts(lines: list[Any]) -> list[Any]:
     return sorted(made, key=lambda line: (line["target"], line["repeat"], line["item"]))
 
 
-def resume(scratch: Scratch, name: str) -> Faults:
+def resume(scratch: Scratch, files: Path, name: str) -> Faults:
     """Cut a run short in the middle of a line, and have today's build make just the attempts that it lacks."""
     # A run resumes only on its own hardware, and a precision of a drift run only under its own version.
     todays = ("gavel", "hardware") if "drift" in name else ("hardware",)
-    fresh = scratch.folder / f"fresh-{name}"
+    fresh = scratch.folder / f"fresh-{files.name}-{name}"
     scratch.gavel(*RUNS[name], "--limit=1", f"--out={fresh}")
     here = read_lines(fresh)[0]
-    whole = [json.loads(line) for line in recorded(scratch, name).rstrip("\n").split("\n")]
+    whole = [json.loads(line) for line in recorded(scratch, files / name).rstrip("\n").split("\n")]
     for header in (line for line in whole if "format" in line):
         for part in (header, *header["targets"]):
             part.update({key: here[key] for key in todays if key in part})
@@ -138,14 +145,14 @@ def resume(scratch: Scratch, name: str) -> Faults:
     yield from differences(attempts(whole), attempts(read_lines(path)), ROUNDED if "drift" in name else FP32)
 
 
-def calibration(scratch: Scratch) -> Faults:
-    shutil.copy(FILES / "calibration.json", scratch.folder)
+def calibration(scratch: Scratch, files: Path) -> Faults:
+    shutil.copy(files / "calibration.json", scratch.folder)
     now = json.loads(scratch.gavel(*CALIBRATED))["answers"]
-    yield from differences(json.loads(recorded(scratch, "calibrated.json")), now, FP32)
+    yield from differences(json.loads(recorded(scratch, files / "calibrated.json")), now, FP32)
 
 
 def cache(scratch: Scratch, cached: Cached) -> Faults:
-    """The release prepared weights by another recipe, so its entries must be replaced, once."""
+    """The release knew a checkpoint by its sizes and times, so its entries must be replaced, once."""
     folder = scratch.widen(cached)
     folder.mkdir(parents=True)
     with tarfile.open(FILES / f"cache-{cached.name}.tar.xz") as archive:
@@ -171,10 +178,11 @@ def cache(scratch: Scratch, cached: Cached) -> Faults:
 def checks(scratch: Scratch, apidiff: Path) -> Iterator[tuple[str, Callable[[], Faults]]]:
     yield "the promised Go names", partial(go_names, apidiff)
     yield "the programs of docs/library.md compile", partial(programs, scratch)
-    for name in RUNS:
-        yield f"{name} gives the same report", partial(report, scratch, name)
-        yield f"{name} resumes", partial(resume, scratch, name)
-    yield "a calibration gives the same answers", partial(calibration, scratch)
+    for release, files in [*((folder.name, folder) for folder in EARLIER), ("the last release", FILES)]:
+        for name in RUNS:
+            yield f"{name} of {release} gives the same report", partial(report, scratch, files, name)
+            yield f"{name} of {release} resumes", partial(resume, scratch, files, name)
+        yield f"a calibration of {release} gives the same answers", partial(calibration, scratch, files)
     for cached in CACHED:
         yield f"the cache of {cached.name} in {cached.precision} is rebuilt", partial(cache, scratch, cached)
 

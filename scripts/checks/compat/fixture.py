@@ -14,6 +14,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
 RELEASE = HERE / "release"
 FILES = RELEASE / "files"
+# What each release before the last stored.
+EARLIER = sorted((HERE / "earlier").iterdir())
 API = RELEASE / "api/module.export"
 TINY = {path.name: path for path in ROOT.glob("model/*/tiny/*")}
 # Stands for the scratch folder in the recorded files.
@@ -45,7 +47,7 @@ class Cached:
     files: list[str]
 
     def ask(self, cache: str) -> list[str]:
-        flags = ["--device=cpu", f"--precision={self.precision}", "--guard=off", f"--cache-dir={cache}"]
+        flags = ["--device=cpu", f"--precision={self.precision}", f"--cache-dir={cache}"]
         return ["ask", f"wide-{self.name}", "request.json", "--json", *flags]
 
 
@@ -65,6 +67,8 @@ CACHED = [
         "base/model.safetensors".split(),
     ),
 ]
+# The release's name for the way in which it prepares weights.
+RECIPE = 2
 WIDENING = 72
 # Each layer's matrices repeat this many values, so that the cache compresses to almost nothing.
 PERIOD = 40
@@ -124,4 +128,4 @@ class Scratch:
         (source / cached.config).write_text(json.dumps(config))
         files = [source / name for name in cached.files]
         identity = [part for file in files for part in (file, file.stat().st_size, file.stat().st_mtime_ns)]
-        return self.folder / "cache/prepared" / _digest(source) / _digest("") / _digest(*identity)
+        return self.folder / "cache/prepared" / _digest(source) / _digest("") / _digest(RECIPE, *identity)

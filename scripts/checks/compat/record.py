@@ -90,9 +90,9 @@ def record_caches(scratch: Scratch) -> None:
                 archive.addfile(member, io.BytesIO(entry.read_bytes()))
 
 
-def record_device_check(tree: Path) -> None:
+def record_device_check(scratch: Scratch) -> None:
     flags = ["--device=cpu", "--shapes=laya-small", "--precisions=fp32,bf16", "--repeats=2"]
-    run(["go", "run", "./scripts/checkdevice", *flags, f"--out={FILES / 'check-device.json'}"], tree)
+    scratch.gavel("doctor", "--measure", *flags, f"--out={FILES / 'check-device.json'}")
 
 
 def main(commit: str, apidiff: str) -> None:
@@ -110,7 +110,7 @@ def main(commit: str, apidiff: str) -> None:
         record_calibration(scratch)
         record_caches(scratch)
         record_commands(tree)
-        record_device_check(tree)
+        record_device_check(scratch)
         record_api(tree, Path(apidiff).resolve())
 
 
