@@ -85,7 +85,7 @@ func (l *loading) selfCheck(ctx context.Context, precision device.Precision) err
 	if slices.Contains(l.passed, precision) {
 		return nil
 	}
-	_, err := selfcheck.RunFamily(ctx, l.device, precision, family.Named(l.family))
+	err := selfcheck.BeforeServing(ctx, l.device, precision, family.Named(l.family))
 	if err == nil {
 		l.passed = append(l.passed, precision)
 	}

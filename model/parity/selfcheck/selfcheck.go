@@ -24,30 +24,35 @@ var ErrNoFolder = errors.New("the self-check needs 3 MB in a folder that it can 
 // of a probability. The models' weights stay on the device until it is closed.
 func Run(ctx context.Context, dev *device.Device, precision device.Precision) (largestMove float64, err error) {
 	for _, kind := range family.All() {
-		move, err := RunFamily(ctx, dev, precision, kind)
-		largestMove = max(largestMove, move)
-		if err != nil {
-			return largestMove, err
+		for _, tiny := range kind.Tiny {
+			move, err := check(ctx, dev, precision, kind, tiny)
+			largestMove = max(largestMove, move)
+			if err != nil {
+				return largestMove, fmt.Errorf("the tiny model %s: %w", tiny.Name, err)
+			}
 		}
 	}
 	return largestMove, nil
 }
 
-// RunFamily is Run for one family.
-func RunFamily(
-	ctx context.Context, dev *device.Device, precision device.Precision, kind family.Family,
-) (largestMove float64, err error) {
+// BeforeServing is Run for one family. On the CPU its first tiny model reaches all the
+// kernels that the others do, and the rest would only delay each start.
+func BeforeServing(ctx context.Context, dev *device.Device, precision device.Precision, kind family.Family) error {
 	for _, tiny := range kind.Tiny {
-		move, err := check(ctx, kind, tiny, nn.Target{Device: dev, Precision: precision, CompileOnDemand: true})
-		largestMove = max(largestMove, move)
+		_, err := check(ctx, dev, precision, kind, tiny)
 		if err != nil {
-			return largestMove, fmt.Errorf("the tiny model %s: %w", tiny.Name, err)
+			return fmt.Errorf("the tiny model %s: %w", tiny.Name, err)
+		}
+		if !dev.GraphMode() {
+			break
 		}
 	}
-	return largestMove, nil
+	return nil
 }
 
-func check(ctx context.Context, kind family.Family, tiny fs.FS, target nn.Target) (float64, error) {
+func check(
+	ctx context.Context, dev *device.Device, precision device.Precision, kind family.Family, tiny fs.FS,
+) (largestMove float64, err error) {
 	dir, err := unpack(tiny)
 	defer os.RemoveAll(dir)
 	if err != nil {
@@ -61,14 +66,14 @@ func check(ctx context.Context, kind family.Family, tiny fs.FS, target nn.Target
 	if err != nil {
 		return 0, err
 	}
-	m, err := checkpoint.Load(ctx, target)
+	m, err := checkpoint.Load(ctx, nn.Target{Device: dev, Precision: precision, CompileOnDemand: true})
 	if err != nil {
 		return 0, err
 	}
 	defer m.Close()
 	report, err := parity.Compare(ctx, m, sample(cases))
 	if err == nil {
-		err = report.Within(parity.ToleranceFor(m.Info().Family, target.Precision))
+		err = report.Within(parity.ToleranceFor(m.Info().Family, precision))
 	}
 	return report.LargestMove, err
 }
