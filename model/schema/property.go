@@ -45,81 +45,137 @@ func (p property) textBytes() int {
 	return size
 }
 
-func readProperty(field model.Field, r *resolver) (p property, err error) {
-	k, err := r.resolve(field.Value)
+// option is a value that a property may take, and what the schema says of it.
+type option struct{ value, description model.Value }
+
+var errUnion = errors.New("a union must be of one type and null, or of constants; use an enum")
+
+// propertyReader makes the question of one property.
+type propertyReader struct {
+	*resolver
+	name   string
+	schema model.Value
+}
+
+func readProperty(field model.Field, r *resolver) (property, error) {
+	s, err := r.resolve(field.Value, 0)
 	if err != nil {
-		return p, err
+		return property{}, err
 	}
-	switch _, branches := k.union(); {
-	case k.has("const"):
-		p, err = choice(field.Key, []model.Value{k["const"]}, nil)
-	case k.has("enum"):
-		p, err = choice(field.Key, k["enum"].Items, nil)
-	case len(branches) > 0:
-		p, err = describedChoice(field.Key, branches, r)
-	default:
-		p, err = byType(field.Key, k)
-	}
-	p.name, p.instructions = field.Key, cmp.Or(k["description"].Text, p.instructions)
+	p, err := propertyReader{r, field.Key, field.Value}.read(s)
+	p.name = field.Key
+	p.instructions = cmp.Or(s.keywords["description"].Text, p.instructions)
 	return p, err
 }
 
-func byType(name string, k keywords) (property, error) {
-	types := []model.Value{k["type"]}
-	if k["type"].Kind == model.Array {
-		types = slices.DeleteFunc(slices.Clone(k["type"].Items), func(t model.Value) bool { return t.Text == "null" })
+func (r propertyReader) read(s resolved) (property, error) {
+	types := []model.Value{s.keywords["type"]}
+	if types[0].Kind == model.Array {
+		types = slices.DeleteFunc(slices.Clone(types[0].Items), func(t model.Value) bool { return t.Text == "null" })
 	}
-	if len(types) != 1 {
+	switch {
+	case s.has("const") || s.has("enum") || len(s.branches) > 0:
+		options, err := listedOptions(s)
+		if err != nil {
+			return property{}, err
+		}
+		return r.choice(options)
+	case len(types) != 1:
 		return property{}, errUnion
 	}
 	switch types[0].Text {
 	case "boolean":
-		return noul(name), nil
+		return r.choice([]option{{value: booleans[0]}, {value: booleans[1]}})
 	case "integer", "number":
-		return score(name, k)
+		return r.score(s)
 	case "string":
 		return property{}, errors.New("a decision model writes no text, so a string needs an enum of its values")
 	case "array":
-		return property{}, errors.New("an array is not supported; use a boolean property for each thing that it may hold")
+		return property{}, errors.New("an array is not supported; use a boolean property for each item it may hold")
 	case "object":
 		return property{}, errors.New("a nested object is not supported; move its properties to the top")
 	}
 	return property{}, errors.New("it must be an enum, a boolean, or an integer with a minimum and a maximum")
 }
 
-var errUnion = errors.New("a union must be of one type and null, or of constants; use an enum")
-
-func noul(name string) property {
-	return property{kind: model.Noul, instructions: "Is `" + name + "` true?", values: booleans}
+// listedOptions reads a constant, an enum or a union of them. A union of constants
+// is how a schema describes each value of an enum.
+func listedOptions(s resolved) (options []option, _ error) {
+	switch {
+	case s.has("const"):
+		return []option{{value: s.keywords["const"]}}, nil
+	case s.has("enum"):
+		for _, value := range s.keywords["enum"].Items {
+			options = append(options, option{value: value})
+		}
+		return options, nil
+	case len(s.branches) == 0:
+		return nil, errUnion
+	}
+	for _, branch := range s.branches {
+		own, err := listedOptions(branch)
+		if err != nil {
+			return nil, err
+		}
+		text := cmp.Or(branch.keywords["description"].Text, branch.keywords["title"].Text)
+		if text != "" && len(own) == 1 {
+			own[0].description = model.Text(text)
+		}
+		options = append(options, own...)
+	}
+	return options, nil
 }
 
-// choice takes a description for each value, or none.
-func choice(name string, values, descriptions []model.Value) (property, error) {
-	if len(values) < 1 || len(values) > maxValues {
+// allowed drops the options that the property's other keywords rule out.
+func (r propertyReader) allowed(options []option) (kept []option, _ error) {
+	for _, o := range options {
+		if o.value.Kind == model.Array || o.value.Kind == model.Object {
+			return nil, errors.New("its values must be strings, numbers, booleans or null")
+		}
+		allows, err := r.allows(r.schema, o.value, 0)
+		if err != nil {
+			return nil, err
+		}
+		if allows {
+			kept = append(kept, o)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, errors.New("no value meets all of its keywords; check its type and its bounds")
+	}
+	return kept, nil
+}
+
+// choice returns a noul if the options are just true and false.
+func (r propertyReader) choice(options []option) (property, error) {
+	if len(options) < 1 || len(options) > maxValues {
 		return property{}, fmt.Errorf("its enum must be an array of 1 to %d values", maxValues)
 	}
-	if descriptions == nil && len(values) == 2 && values[0].Kind == model.Bool && values[1].Kind == model.Bool && values[0].Text != values[1].Text {
-		return noul(name), nil
+	options, err := r.allowed(options)
+	if err != nil {
+		return property{}, err
 	}
-	p := property{kind: model.Choice, instructions: "What is `" + name + "`?", values: values, criteria: model.Value{Kind: model.Object}}
+	p := property{kind: model.Choice, instructions: "What is `" + r.name + "`?"}
+	p.criteria.Kind = model.Object
 	seen := map[string]bool{}
-	for i, value := range values {
-		if value.Kind == model.Array || value.Kind == model.Object {
-			return p, errors.New("its values must be strings, numbers, booleans or null")
+	onlyBooleans := true
+	for _, o := range options {
+		label := labelOf(o.value)
+		if seen[label] {
+			return p, fmt.Errorf("two of its values read as %.80q, so a model cannot tell them apart; drop one", label)
 		}
-		option := model.Field{Key: labelOf(value)}
-		if seen[option.Key] {
-			return p, fmt.Errorf("two of its values read as %.80q, so a model cannot tell them apart; drop one", option.Key)
-		}
-		if descriptions != nil {
-			option.Value = descriptions[i]
-		}
-		seen[option.Key], p.criteria.Fields = true, append(p.criteria.Fields, option)
+		seen[label] = true
+		onlyBooleans = onlyBooleans && o.value.Kind == model.Bool && o.description.Kind == model.Null
+		p.values = append(p.values, o.value)
+		p.criteria.Fields = append(p.criteria.Fields, model.Field{Key: label, Value: o.description})
+	}
+	if onlyBooleans && len(options) == 2 {
+		return property{kind: model.Noul, instructions: "Is `" + r.name + "` true?", values: booleans}, nil
 	}
 	return p, nil
 }
 
-// labelOf spells a value as upstream does, which is Python's way but for null.
+// labelOf writes a value as upstream does, which is Python's way but for null.
 func labelOf(value model.Value) string {
 	switch value.Kind {
 	case model.String:
@@ -130,64 +186,61 @@ func labelOf(value model.Value) string {
 	return value.PythonJSON()
 }
 
-// describedChoice reads a union of constants, which is how a schema describes each value of an enum.
-func describedChoice(name string, branches []model.Value, r *resolver) (property, error) {
-	if len(branches) > maxValues {
-		return property{}, fmt.Errorf("it has more than %d values", maxValues)
-	}
-	var values, descriptions []model.Value
-	for _, branch := range branches {
-		k, err := r.resolve(branch)
-		if err != nil {
-			return property{}, err
-		}
-		if !k.has("const") {
-			return property{}, errUnion
-		}
-		var description model.Value
-		if text := cmp.Or(k["description"].Text, k["title"].Text); text != "" {
-			description = model.Text(text)
-		}
-		values, descriptions = append(values, k["const"]), append(descriptions, description)
-	}
-	return choice(name, values, descriptions)
-}
-
-func score(name string, k keywords) (property, error) {
-	if k.has("multipleOf") && k["multipleOf"].Text != "1" {
-		return property{}, errors.New("multipleOf is not supported; list the values in an enum")
-	}
-	low, lowErr := k.bound("minimum", "exclusiveMinimum", 1)
-	high, highErr := k.bound("maximum", "exclusiveMaximum", -1)
-	if err := cmp.Or(lowErr, highErr); err != nil {
+func (r propertyReader) score(s resolved) (property, error) {
+	if err := r.checkRange(s); err != nil {
 		return property{}, err
 	}
-	if levels := high - low + 1; levels < 1 || levels > maxLevels {
-		return property{}, fmt.Errorf("its range holds %d whole numbers, and a score has 1 to %d levels; change the range, or use an enum", max(levels, 0), maxLevels)
+	var levels []option
+	for level := int(math.Ceil(s.low)); float64(level) <= s.high; level++ {
+		levels = append(levels, option{value: numberValue(float64(level))})
 	}
-	p := property{kind: model.Score, instructions: fmt.Sprintf("Score `%s` from %d to %d", name, low, high), criteria: model.Value{Kind: model.Array}}
-	for level := low; level <= high; level++ {
-		text := strconv.Itoa(level)
-		p.values = append(p.values, model.Value{Kind: model.Number, Text: text})
-		p.criteria.Items = append(p.criteria.Items, model.Text(text))
+	levels, err := r.allowed(levels)
+	if err != nil {
+		return property{}, err
 	}
+	if len(levels) > maxLevels {
+		return property{}, errLevels(len(levels))
+	}
+	p := property{kind: model.Score, criteria: model.Value{Kind: model.Array}}
+	for _, level := range levels {
+		p.values = append(p.values, level.value)
+		p.criteria.Items = append(p.criteria.Items, model.Text(level.value.Text))
+	}
+	p.instructions = fmt.Sprintf("Score `%s` from %s to %s", r.name, p.values[0].Text, p.values[len(levels)-1].Text)
 	return p, nil
 }
 
-// bound returns the outermost whole number on one side of a range. inward is 1 or -1.
-func (k keywords) bound(inclusive, exclusive string, inward int) (int, error) {
-	limit, step := k[inclusive], 0
-	switch flag := k[exclusive]; {
-	case flag.Kind == model.Number && k.has(inclusive):
-		return 0, fmt.Errorf("it has both %s and %s; keep one", inclusive, exclusive)
-	case flag.Kind == model.Number:
-		limit, step = flag, inward
-	case flag.Text == "true": // Draft 4's form.
-		step = inward
+// checkRange refuses a range that its whole numbers would not stand for.
+func (r propertyReader) checkRange(s resolved) error {
+	errBounds := errors.New("a number needs a whole minimum and maximum, which become the levels of a score")
+	if max(math.Abs(s.low), math.Abs(s.high)) >= 1<<53 {
+		return errBounds
 	}
-	n, err := strconv.ParseFloat(limit.Text, 64)
-	if limit.Kind != model.Number || err != nil || n != math.Trunc(n) || math.Abs(n) >= 1<<53 {
-		return 0, errors.New("a number needs a whole minimum and maximum, which become the levels of a score")
+	if wholes := int(math.Floor(s.high)-math.Ceil(s.low)) + 1; wholes < 1 || wholes > maxValues {
+		return errLevels(max(wholes, 0))
 	}
-	return int(n) + step, nil
+	if s.has("multipleOf") && !isWhole(numberOf(s.keywords["multipleOf"])) {
+		return errors.New("a multipleOf that is not whole is not supported; list the values in an enum")
+	}
+	between := s.low + min(s.high-s.low, 1)/2
+	allowsBetween, err := r.allows(r.schema, numberValue(between), 0)
+	switch {
+	case err != nil || !allowsBetween || isWhole(between):
+		return err
+	case !isWhole(s.low) || !isWhole(s.high):
+		return errBounds
+	case s.high-s.low == 1 || s.low == -1 && s.high == 1:
+		return fmt.Errorf("a number from %v to %v is a fraction, and a score has only whole levels; "+
+			"use an integer, an enum of numbers, or a boolean and its probability", s.low, s.high)
+	}
+	return nil
+}
+
+func errLevels(count int) error {
+	const format = "its range holds %d whole numbers, and a score has 1 to %d levels; change the range, or use an enum"
+	return fmt.Errorf(format, count, maxLevels)
+}
+
+func numberValue(x float64) model.Value {
+	return model.Value{Kind: model.Number, Text: strconv.FormatFloat(x, 'f', -1, 64)}
 }

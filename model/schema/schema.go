@@ -13,7 +13,7 @@ import (
 	"gavel/model/tree"
 )
 
-// References let a short schema spell out far more than itself, so the limits
+// References let a short schema stand for far more than itself, so the limits
 // are on the questions that come out.
 const (
 	maxProperties = 128
@@ -31,44 +31,53 @@ func Parse(root model.Value) (*Schema, error) {
 		return nil, errors.New("a schema must be a JSON object with properties")
 	}
 	r := newResolver(root)
-	top, err := r.resolve(root)
+	top, err := r.resolve(root, 0)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkTop(top); err != nil {
 		return nil, err
 	}
-	s, options, text := &Schema{}, 0, 0
-	for _, field := range top["properties"].Fields {
+	s := &Schema{}
+	var options, text int
+	for _, field := range top.keywords["properties"].Fields {
 		p, err := readProperty(field, r)
 		if err != nil {
 			return nil, fmt.Errorf("property %.80q: %w", field.Key, err)
 		}
-		options, text = options+len(p.values), text+p.textBytes()
+		options += len(p.values)
+		text += p.textBytes()
 		if options > MaxOptions || text > MaxTextBytes {
-			return nil, fmt.Errorf("the questions come to more than %d options or %d KiB of text; split the schema", MaxOptions, MaxTextBytes>>10)
+			const format = "the questions come to more than %d options or %d KiB of text; split the schema"
+			return nil, fmt.Errorf(format, MaxOptions, MaxTextBytes>>10)
 		}
 		s.properties = append(s.properties, p)
 	}
 	return s, nil
 }
 
-func checkTop(top keywords) error {
-	properties := top["properties"]
+func checkTop(top resolved) error {
+	properties := top.keywords["properties"].Fields
 	switch {
-	case len(properties.Fields) == 0 || top.has("type") && top["type"].Text != "object":
-		return errors.New(`the schema must describe an object, as in {"type": "object", "properties": {"urgent": {"type": "boolean"}}}`)
-	case len(properties.Fields) > maxProperties:
-		return fmt.Errorf("the schema has %d properties, and the limit is %d; split it", len(properties.Fields), maxProperties)
-	case top.has("anyOf") || top.has("oneOf"):
+	case len(top.branches) > 0:
 		return errors.New("the schema is a union of objects; give one object")
+	case len(properties) == 0 || top.has("type") && top.keywords["type"].Text != "object":
+		const example = `{"type": "object", "properties": {"urgent": {"type": "boolean"}}}`
+		return errors.New("the schema must describe an object, as in " + example)
+	case len(properties) > maxProperties:
+		return fmt.Errorf("the schema has %d properties, and the limit is %d; split it", len(properties), maxProperties)
+	case top.has("not"):
+		return errUnsupported("not")
 	}
-	for _, name := range top["required"].Items {
-		if !slices.ContainsFunc(properties.Fields, func(f model.Field) bool { return f.Key == name.Text }) {
+	if at := slices.IndexFunc(unsupported, top.has); at >= 0 {
+		return errUnsupported(unsupported[at])
+	}
+	for _, name := range top.keywords["required"].Items {
+		if !slices.ContainsFunc(properties, func(f model.Field) bool { return f.Key == name.Text }) {
 			return fmt.Errorf("%.80q is required, but is not among the properties; describe it there", name.Text)
 		}
 	}
-	if slices.ContainsFunc(properties.Fields, func(f model.Field) bool { return strings.TrimSpace(f.Key) == "" }) {
+	if slices.ContainsFunc(properties, func(f model.Field) bool { return strings.TrimSpace(f.Key) == "" }) {
 		return errors.New("a property's name is empty; give it one")
 	}
 	return nil
