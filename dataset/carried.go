@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
+	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -26,48 +30,57 @@ type Gold struct {
 
 // embedded parses a cell that holds a JSON object or array as text, as a table's must.
 func embedded(cell model.Value) model.Value {
-	if cell.Kind == model.String {
-		if parsed, err := model.ParseValue([]byte(cell.Text)); err == nil && (parsed.Kind == model.Object || parsed.Kind == model.Array) {
-			return parsed
-		}
+	if cell.Kind != model.String {
+		return cell
 	}
-	return cell
+	parsed, err := model.ParseValue([]byte(cell.Text))
+	if err != nil || parsed.Kind != model.Object && parsed.Kind != model.Array {
+		return cell
+	}
+	return parsed
 }
 
 // carriedQuestions returns a row's questions by their ids, with any answers still inside.
-func carriedQuestions(cells model.Value, format Format) (questions model.Value, sole bool, err error) {
-	cell := tree.At(cells, "question")
-	if sole = embedded(cell).Kind == model.Object; sole {
-		questions = tree.Of(soleID, embedded(cell))
-	} else {
-		cell = tree.At(cells, "questions")
-		questions = embedded(cell)
+func carriedQuestions(r Record, format Format) (questions model.Value, sole bool, err error) {
+	given := r.field("question")
+	questions = tree.Of(soleID, embedded(given))
+	sole = embedded(given).Kind == model.Object
+	if !sole {
+		given = r.field("questions")
+		questions = embedded(given)
 	}
 	switch {
-	case cell.IsBlank():
+	case given.IsBlank():
 		err = errNoQuestions
 	case questions.Kind != model.Object:
 		err = errors.New(`"questions" must be a JSON object that maps ids to questions`)
-	case format == Parquet && cell.Kind != model.String:
-		err = errors.New("the questions are a struct, which gives every row the options of all; store them as JSON text")
+	case format == Parquet && given.Kind != model.String:
+		err = errors.New("the questions are a struct, which gives every row the options of all; " +
+			"store them as JSON text")
 	}
 	return questions, sole, err
 }
 
-// asksOf sends only the fields that define a question, so that no answer goes with it under any name.
-func asksOf(questions model.Value) (*Asks, error) {
-	checked := model.Value{Kind: model.Object}
-	for _, q := range questions.Fields {
-		checked.Fields = append(checked.Fields, model.Field{Key: q.Key, Value: tree.Without(tree.Without(q.Value, "label"), "src")})
-	}
-	parsed, err := Questions(tree.Of("questions", checked))
+// definingFields are all of a question that is sent, so that no answer goes with it under any name.
+var definingFields = []string{"type", "instructions", "criteria", "labels", "option_order"}
+
+func carriedSet(r Record, format Format) (*Asks, error) {
+	questions, _, err := carriedQuestions(r, format)
 	if err != nil {
 		return nil, err
 	}
-	for i, q := range parsed {
-		question := &checked.Fields[i].Value
+	// The other fields stay for the check, which finds a misspelt one.
+	for i, q := range questions.Fields {
+		questions.Fields[i].Value = withoutNotes(q.Value)
+	}
+	checked, err := Questions(tree.Of("questions", questions))
+	if err != nil {
+		return nil, err
+	}
+	for i, q := range checked {
+		question := &questions.Fields[i].Value
 		question.Fields = slices.DeleteFunc(question.Fields, func(f model.Field) bool {
-			return !slices.Contains([]string{"type", "instructions", "criteria", "labels", "option_order"}, f.Key)
+			return !slices.Contains(definingFields, f.Key)
 		})
 		// Jev refuses a list of labels.
 		if q.Type == model.Choice && tree.At(*question, "criteria").Kind == model.Array {
@@ -78,8 +91,23 @@ func asksOf(questions model.Value) (*Asks, error) {
 			*question = tree.With(*question, "criteria", criteria)
 		}
 	}
-	request := tree.Of("questions", checked)
-	return &Asks{Request: request, Spelling: tree.JSON(request), Questions: parsed}, nil
+	request := tree.Of("questions", questions)
+	return &Asks{Request: request, Spelling: tree.JSON(request), Questions: checked}, nil
+}
+
+// withoutNotes drops what the sets write inside a question for their own use: its
+// label, its source, and a list of a noul's two answers.
+func withoutNotes(question model.Value) model.Value {
+	isNoul := tree.At(question, "type").Text == string(model.Noul)
+	question.Fields = slices.DeleteFunc(question.Fields, func(f model.Field) bool {
+		return f.Key == "label" || f.Key == "src" || isNoul && f.Key != "criteria" && listsNoAndYes(f.Value)
+	})
+	return question
+}
+
+func listsNoAndYes(list model.Value) bool {
+	isWord := func(item model.Value) bool { return noulWords[fold(item.Text)] != "" }
+	return len(list.Items) == 2 && isWord(list.Items[0]) && isWord(list.Items[1]) && list.Items[0].Kind != model.Number
 }
 
 // answerCells hold right answers in one layout or another.
@@ -87,12 +115,17 @@ var answerCells = column{names: []string{"expected", "gold", "questions", "_meta
 
 // carriedAnswers returns what a row says of each question's answer, by its id: a
 // label, or an object that holds one.
-func carriedAnswers(cells, questions model.Value, sole bool) (answers model.Value, err error) {
-	if sole {
-		return tree.Of(soleID, tree.At(cells, "expected")), nil
+func carriedAnswers(r Record, format Format) (answers model.Value, err error) {
+	questions, sole, err := carriedQuestions(r, format)
+	if err != nil {
+		return answers, err
 	}
-	for _, cell := range []model.Value{tree.At(cells, "gold"), tree.At(cells, "expected"), tree.At(embedded(tree.At(cells, "_meta")), "gold")} {
-		if answers = embedded(cell); answers.IsBlank() {
+	if sole {
+		return tree.Of(soleID, embedded(r.field("expected"))), nil
+	}
+	for _, given := range []model.Value{r.field("gold"), r.field("expected"), meta(r, "gold")} {
+		answers := embedded(given)
+		if answers.IsBlank() {
 			continue
 		}
 		if answers.Kind != model.Object {
@@ -111,47 +144,124 @@ func carriedAnswers(cells, questions model.Value, sole bool) (answers model.Valu
 	return answers, nil
 }
 
-// readAnswer returns a nil label where the row has none.
-func (q *Question) readAnswer(answer model.Value) (label *string, gold Gold, err error) {
+func meta(r Record, key string) model.Value { return tree.At(embedded(r.field("_meta")), key) }
+
+// labelFromRows reads the answers, ids and tags of rows that carry their questions.
+func (p *pass) labelFromRows(rows []Row, examples []Example) (note string, err error) {
+	if p.options.LabelColumn+p.options.FirstLevel != "" {
+		return "", fmt.Errorf("the rows of %s carry their own questions and answers; "+
+			"drop --label-column and --first-level, or add --questions", p.Name)
+	}
+	rounded := 0
+	for at, row := range rows {
+		example := &examples[at]
+		answers, err := carriedAnswers(row.Record, p.Format)
+		if err != nil {
+			return "", p.rowFault(row.Line, err)
+		}
+		for _, q := range example.Asks.Questions {
+			answer := tree.At(answers, q.ID)
+			label, gold, err := q.readExpected(answer)
+			if err != nil {
+				return "", p.rowFault(row.Line, fmt.Errorf("the answer to %q %w", q.ID, err))
+			}
+			if answer.Kind != model.Object && gold.Score != nil {
+				rounded++
+			}
+			example.Labels = append(example.Labels, label)
+			example.Golds = append(example.Golds, gold)
+		}
+		for _, tag := range embedded(row.field("tags")).Items {
+			example.Tags = append(example.Tags, tree.Text(tag))
+		}
+		example.ID = cmp.Or(example.ID, meta(row.Record, "id").Text)
+	}
+	labelled := slices.ContainsFunc(examples, isLabelled)
+	switch {
+	case !labelled && !p.options.LabelsOptional:
+		return "", fmt.Errorf(`%s has questions but no right answers; give each row "expected": {"ID": ANSWER}`, p.Name)
+	case !labelled:
+		return " and no labels", nil
+	case rounded > 0:
+		return fmt.Sprintf(", %d score(s) counted as the nearest level", rounded), nil
+	}
+	return "", nil
+}
+
+// readExpected reads a label, or an object such as an answer of Jev's. The label is nil where the row has none.
+func (q *Question) readExpected(answer model.Value) (label *string, gold Gold, err error) {
 	if answer.Kind == model.Object {
-		if gold, err = q.readGold(answer); err != nil {
+		gold, err = q.readGold(answer)
+		if err != nil {
 			return nil, gold, err
 		}
-		if answer = tree.At(answer, "label"); answer.Kind == model.Null && gold.Probabilities != nil {
-			return &q.Labels[slices.Index(gold.Probabilities, slices.Max(gold.Probabilities))], gold, nil
+		answer, err = q.labelInside(answer, gold)
+		if err != nil {
+			return nil, gold, err
 		}
 	}
 	if answer.IsBlank() {
 		return nil, gold, nil
 	}
-	// In these sets levels count from 0, whatever they are called.
-	if level, err := strconv.ParseFloat(strings.TrimSpace(answer.Text), 64); q.Type == model.Score && err == nil {
-		if !(level >= 0 && level <= float64(len(q.Labels)-1)) {
-			return nil, gold, fmt.Errorf("%s is not a level from 0 to %d", answer.Text, len(q.Labels)-1)
-		}
-		if gold.Score == nil && level != math.Round(level) {
-			gold.Score = &level
-		}
-		return &q.Labels[int(math.Round(level))], gold, nil
+	level, err := strconv.ParseFloat(strings.TrimSpace(answer.Text), 64)
+	if q.Type != model.Score || err != nil {
+		matched, err := q.Match(tree.Text(answer))
+		return &matched, gold, err
 	}
-	matched, err := q.Match(tree.Text(answer))
-	return &matched, gold, err
+	// In these sets levels count from 0, whatever they are called.
+	if !(level >= 0 && level <= float64(len(q.Labels)-1)) {
+		return nil, gold, fmt.Errorf("%s is not a level from 0 to %d", answer.Text, len(q.Labels)-1)
+	}
+	if gold.Score == nil && level != math.Round(level) {
+		gold.Score = &level
+	}
+	return &q.Labels[int(math.Round(level))], gold, nil
+}
+
+// labelInside returns null only for an object that has nothing to say. Parquet's structs fill those with nulls.
+func (q *Question) labelInside(answer model.Value, gold Gold) (model.Value, error) {
+	for _, key := range []string{"label", "choice"} {
+		if label := tree.At(answer, key); label.Kind != model.Null {
+			return label, nil
+		}
+	}
+	if gold.Probabilities != nil {
+		return model.Text(q.Labels[floats.MaxIdx(gold.Probabilities)]), nil
+	}
+	if label := tree.At(answer, string(q.Type)); label.Kind != model.Null {
+		return label, nil
+	}
+	saysNone := slices.ContainsFunc(answer.Fields, func(f model.Field) bool { return f.Key == "label" })
+	saysMore := slices.ContainsFunc(answer.Fields, func(f model.Field) bool {
+		return f.Key != "type" && f.Value.Kind != model.Null
+	})
+	if saysMore && !saysNone {
+		shown := plain.Shorten(tree.Text(answer), 60)
+		return answer, fmt.Errorf(`is %s, with no "label", %q or "probabilities"`, shown, q.Type)
+	}
+	return model.Value{}, nil
 }
 
 func (q *Question) readGold(answer model.Value) (gold Gold, err error) {
-	if score, err := strconv.ParseFloat(tree.At(answer, "score").Text, 64); err == nil && q.Type == model.Score {
+	score, err := strconv.ParseFloat(tree.At(answer, "score").Text, 64)
+	if err == nil && q.Type == model.Score {
 		gold.Score = &score
 	}
 	for _, field := range tree.At(answer, "probabilities").Fields {
 		at := slices.Index(q.Labels, field.Key)
 		p, err := strconv.ParseFloat(field.Value.Text, 64)
 		if at < 0 || err != nil || !(p >= 0 && p <= 1) {
-			return gold, fmt.Errorf("has %q: %s, which is not an option's probability", field.Key, tree.JSON(field.Value))
+			return gold, fmt.Errorf("has %q: %s, which is not an option's probability",
+				field.Key, tree.JSON(field.Value))
 		}
 		if gold.Probabilities == nil {
 			gold.Probabilities = make([]float64, len(q.Labels))
 		}
 		gold.Probabilities[at] = p
+	}
+	if q.Type == model.Noul && gold.Probabilities == nil && tree.At(answer, "noul").Kind == model.Number {
+		_, gold.Probabilities, err = q.ReadAnswer(answer)
+		return gold, err
 	}
 	return gold, nil
 }

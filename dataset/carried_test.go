@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
+
+	"gavel/internal/testutil"
 )
 
 // The rows here are model-written, in the layouts of the published sets.
@@ -31,7 +33,7 @@ func labelsOf(example Example) string {
 	return strings.Join(labels, " ")
 }
 
-func quoted(text string) string { return string(must(json.Marshal(text))) }
+func quoted(text string) string { return string(testutil.Must(json.Marshal(text))) }
 
 func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 	type typedDecision struct {
@@ -41,7 +43,7 @@ func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 		Gold      string `parquet:"gold"`
 	}
 	var table strings.Builder
-	must(0, parquet.Write(&table, []typedDecision{{"r1", `{"z": 1, "a": "hi"}`, allQuestions, goldAnswers}}))
+	testutil.Check(parquet.Write(&table, []typedDecision{{"r1", `{"z": 1, "a": "hi"}`, allQuestions, goldAnswers}}))
 	state := `{"state":{"z":1,"a":"hi"},`
 	for name, content := range map[string]string{
 		"kev.jsonl": state + `"questions":{"team":{` + teamQuestion + `,"src":"s","label":"billing"},"mood":{"label":1,` + moodQuestion +
@@ -68,7 +70,7 @@ func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 }
 
 func TestRowsWithAQuestionEach(t *testing.T) {
-	file := must(Read(save(t, "a.jsonl",
+	file := testutil.Must(Read(save(t, "a.jsonl",
 		`{"id":"a","state":"x","question":{`+spamQuestion+`},"labels":["no","yes"],"expected":"no"}
 		{"id":"a","state":"{}","question":{`+moodQuestion+`},"expected":2,"tags":["hard"]}
 		{"id":"b","state":"x","question":{"type":"choice","criteria":["b","a"]},"expected":null}`), Options{}))
@@ -110,7 +112,7 @@ func TestSeveralQuestionsAndTextColumns(t *testing.T) {
 	lines := save(t, "a.jsonl", `{"body":"Twice","subject":"Bill","team":"billing","stars":1}`+"\n"+`{"body":"Hello","stars":3,"spam":false}`)
 	for _, path := range []string{table, lines} {
 		for _, labels := range []string{"mood=stars", "team,stars,spam"} {
-			file := must(Read(path, Options{Question: questions, TextColumn: "subject, body", LabelColumn: labels}))
+			file := testutil.Must(Read(path, Options{Question: questions, TextColumn: "subject, body", LabelColumn: labels}))
 			var got []string
 			for _, e := range file.Examples {
 				got = append(got, string(e.State)+" "+labelsOf(e))

@@ -32,50 +32,68 @@ const absent = -1
 type places struct {
 	header       []string
 	text, labels []int
+	id           int
 }
 
-func newColumns(options Options, asks *Asks) (c columns, err error) {
-	c.text = column{role: "text", flag: "--text-column", names: []string{"state", "text", "question", "input", "query", "prompt", "message", "utterance"}}
-	usualText := c.text
+var (
+	usualText = column{names: []string{
+		"state", "text", "question", "input", "query", "prompt", "message", "utterance",
+	}}
+	usualLabels = []string{"label", "answer", "expected", "class", "category", "intent"}
+)
+
+func textColumn(names ...string) column {
+	return column{role: "text", flag: "--text-column", names: names}
+}
+
+func newColumns(options Options, set *Asks) (c columns, err error) {
+	c.text = textColumn(slices.Clone(usualText.names)...)
 	if options.TextColumn != "" {
-		c.text.names = []string{options.TextColumn}
-	} else if asks == nil {
+		c.text = textColumn(options.TextColumn)
+	} else if set == nil {
 		c.text.names = slices.DeleteFunc(c.text.names, func(name string) bool { return name == "question" })
 	}
 	if strings.Contains(options.TextColumn, ",") {
 		for name := range strings.SplitSeq(options.TextColumn, ",") {
-			c.parts = append(c.parts, column{role: "text", flag: "--text-column", names: []string{strings.TrimSpace(name)}})
+			c.parts = append(c.parts, textColumn(strings.TrimSpace(name)))
 		}
 	}
-	if asks == nil {
+	if set == nil {
 		return c, nil
 	}
-	named, err := labelNames(options.LabelColumn, asks.Questions)
-	for _, q := range asks.Questions {
-		label := column{role: fmt.Sprintf("%q label", q.ID), flag: "--label-column", names: []string{q.ID}, optional: options.LabelsOptional}
-		if len(asks.Questions) == 1 {
-			label.role, label.names = "label", []string{"label", "answer", "expected", "class", "category", "intent"}
-			if len(usualText.matches([]string{q.ID})) == 0 {
+	given, err := labelNames(options.LabelColumn, set.Questions)
+	if err != nil {
+		return c, err
+	}
+	for _, q := range set.Questions {
+		label := column{role: fmt.Sprintf("%q label", q.ID), flag: "--label-column", names: []string{q.ID}}
+		if len(set.Questions) == 1 {
+			label.role, label.names = "label", slices.Clone(usualLabels)
+			if !usualText.accepts(q.ID) {
 				label.names = append(label.names, q.ID)
 			}
 		}
-		if name, found := named[q.ID]; found {
-			label.names, label.optional = []string{name}, false
+		if name, found := given[q.ID]; found {
+			label.names = []string{name}
+		} else {
+			label.optional = options.LabelsOptional
 		}
 		c.labels = append(c.labels, label)
 	}
-	return c, err
+	return c, nil
 }
 
 // labelNames reads --label-column. Names with no id follow the order of the questions.
 func labelNames(list string, questions []Question) (map[string]string, error) {
-	switch id := questions[0].ID; {
-	case list == "":
+	if list == "" {
 		return nil, nil
-	case len(questions) == 1:
+	}
+	if len(questions) == 1 {
+		id := questions[0].ID
 		return map[string]string{id: strings.TrimPrefix(list, id+"=")}, nil
 	}
-	named, items := map[string]string{}, strings.Split(list, ",")
+	named := map[string]string{}
+	items := strings.Split(list, ",")
 	for i, item := range items {
 		id, name, hasID := strings.Cut(item, "=")
 		id = strings.TrimSpace(id)
@@ -88,7 +106,8 @@ func labelNames(list string, questions []Question) (map[string]string, error) {
 		case !hasID && len(items) == len(questions):
 			id, name = questions[i].ID, id
 		case !hasID:
-			return nil, fmt.Errorf("--label-column: %q could belong to any of %d questions; write ID=%[1]s", id, len(questions))
+			return nil, fmt.Errorf("--label-column: %q could belong to any of %d questions; write ID=%[1]s",
+				id, len(questions))
 		}
 		if _, twice := named[id]; twice {
 			return nil, fmt.Errorf("--label-column: the question %q has two columns; write ID=NAME once for each", id)
@@ -120,6 +139,10 @@ func (c columns) fit(header []string) int {
 // find lets the text be absent if sparse, since an object may leave out an empty cell.
 func (c columns) find(header []string, sparse bool) (p places, err error) {
 	p.header = header
+	p.id = absent
+	if ids := idColumn.matches(header); len(ids) == 1 {
+		p.id = ids[0]
+	}
 	for _, text := range c.textIn(header) {
 		text.optional = sparse
 		at, err := text.find(header)
@@ -138,7 +161,8 @@ func (c columns) find(header []string, sparse bool) (p places, err error) {
 			return p, err
 		}
 		if at != absent && slices.Contains(p.text, at) {
-			return p, fmt.Errorf("%q would be both the text and the label; set %s and %s", header[at], c.text.flag, label.flag)
+			return p, fmt.Errorf("%q would be both the text and the label; set %s and %s",
+				header[at], c.text.flag, label.flag)
 		}
 		p.labels = append(p.labels, at)
 	}
@@ -146,7 +170,8 @@ func (c columns) find(header []string, sparse bool) (p places, err error) {
 }
 
 func (c column) find(header []string) (int, error) {
-	switch found := c.matches(header); {
+	found := c.matches(header)
+	switch {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
@@ -158,7 +183,8 @@ func (c column) find(header []string) (int, error) {
 }
 
 func (c column) missing(header []string) error {
-	return fmt.Errorf("no %s column among %q; call it %q, or set %s", c.role, plain.Shorten(strings.Join(header, ", "), 120), c.names[0], c.flag)
+	among := plain.Shorten(strings.Join(header, ", "), 120)
+	return fmt.Errorf("no %s column among %q; call it %q, or set %s", c.role, among, c.names[0], c.flag)
 }
 
 func (c column) either(one, other string) error {
@@ -167,11 +193,16 @@ func (c column) either(one, other string) error {
 
 func (c column) matches(header []string) (found []int) {
 	for i, name := range header {
-		if key := columnKey(name); slices.ContainsFunc(c.names, func(known string) bool { return columnKey(known) == key }) {
+		if c.accepts(name) {
 			found = append(found, i)
 		}
 	}
 	return found
+}
+
+func (c column) accepts(name string) bool {
+	key := columnKey(name)
+	return slices.ContainsFunc(c.names, func(known string) bool { return columnKey(known) == key })
 }
 
 var wordJoiners = strings.NewReplacer(" ", "", "_", "", "-", "")

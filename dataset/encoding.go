@@ -21,7 +21,8 @@ const (
 	maxRowBytes = 64 << 20
 )
 
-var errLongRow = fmt.Errorf("the row does not end within %d MiB; close its quotes or braces, or shorten it", maxRowBytes>>20)
+var errLongRow = fmt.Errorf("the row does not end within %d MiB; close its quotes or braces, or shorten it",
+	maxRowBytes>>20)
 
 // encodingOf lets a byte-order mark outrank the name, as browsers do. The mark
 // stays in the text, so that it is written back.
@@ -29,7 +30,8 @@ func encodingOf(start []byte, name string) (encoding.Encoding, error) {
 	named, err := htmlindex.Get(name)
 	switch {
 	case name != "" && (err != nil || named == encoding.Replacement):
-		return nil, fmt.Errorf("--encoding: %q is no encoding's name; use one such as windows-1252, iso-8859-2, shift_jis, gbk or utf-16le", name)
+		return nil, fmt.Errorf("--encoding: %q is no encoding's name; "+
+			"use one such as windows-1252, iso-8859-2, shift_jis, gbk or utf-16le", name)
 	case bytes.HasPrefix(start, []byte("\xFF\xFE")):
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
 	case bytes.HasPrefix(start, []byte("\xFE\xFF")):
@@ -54,13 +56,15 @@ func (f filling) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// checkText refuses what the file's encoding could not have spelt.
+// checkText refuses what the file's encoding could not have written.
 func (s *Source) checkText(text string) error {
 	switch {
 	case strings.Contains(text, "\x00"):
-		return errors.New("there is a NUL byte, as in UTF-16 or a binary file; remove it, or name the encoding, as in --encoding utf-16le")
+		return errors.New("there is a NUL byte, as in UTF-16 or a binary file; " +
+			"remove it, or name the encoding, as in --encoding utf-16le")
 	case !utf8.ValidString(text):
-		return errors.New("the text is not UTF-8; name its encoding, as in --encoding windows-1252, or save it as UTF-8")
+		return errors.New("the text is not UTF-8; " +
+			"name its encoding, as in --encoding windows-1252, or save it as UTF-8")
 	case s.options.Encoding != "" && s.encoding != encoding.Nop && strings.Contains(text, "\uFFFD"):
 		return fmt.Errorf("the text is not %s; correct --encoding", s.options.Encoding)
 	}

@@ -1,7 +1,8 @@
 package dataset
 
 import (
-	"cmp"
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,13 +11,15 @@ import (
 	"strings"
 
 	"gavel/model"
-	"gavel/model/tree"
 )
 
 // Example is one state, with its questions and their right answers.
 type Example struct {
-	// ID is the row's number, or the id of a row that carries its questions.
+	// ID is the row's own, if every row has a different one, or else its number among the rows.
+	// In a log it is the request's id, or else the line's number.
 	ID string
+	// Line is where it starts in its file.
+	Line int
 	// State is compact JSON.
 	State json.RawMessage
 	Asks  *Asks
@@ -28,6 +31,8 @@ type Example struct {
 	Golds []Gold
 	// Tags are those of a row that carries its questions.
 	Tags []string
+	// Call is nil unless the example comes from a log. Its labels are then a model's.
+	Call *Call
 }
 
 // File is a file's examples, in memory.
@@ -37,63 +42,134 @@ type File struct {
 	// Varied says that the rows carry questions that are not all the same.
 	Varied   bool
 	Examples []Example
+	// Log is nil for a table.
+	Log *Log
 	// Note tells the user how the file was read.
 	Note string
+
+	stateBytes int
 }
 
-// Read reads a labelled file. If there is none, the error matches [os.ErrNotExist].
+// Read is [ReadContext] with no way to stop it.
 func Read(path string, options Options) (*File, error) {
-	source, err := Open(path, options)
+	return ReadContext(context.Background(), path, options)
+}
+
+// ReadContext reads a labelled table or a log. If there is none, the error matches [os.ErrNotExist].
+func ReadContext(ctx context.Context, path string, options Options) (*File, error) {
+	source, err := OpenContext(ctx, path, options)
 	if err != nil {
 		return nil, err
 	}
 	defer source.Close()
+	return source.Read(ctx)
+}
 
-	pass, size := source.newPass(source.columns.labels), 0
-	var rows []Row
-	err = pass.survey(func(row Row) error {
-		if row.isEmpty() && source.Format != JSONL {
-			return nil
-		}
-		if size += len(row.State); size > maxFileBytes {
-			return fmt.Errorf("%s has more than %d MiB of text; save a sample of it", source.Name, maxFileBytes>>20)
-		}
-		if row.text, row.native = "", nil; source.Asks != nil {
-			row.Cells = model.Value{}
-		}
-		rows = append(rows, row)
-		return nil
-	})
-	if err != nil {
+// Read reads all the examples of a labelled table or a log.
+func (s *Source) Read(ctx context.Context) (*File, error) {
+	file := &File{}
+	read := file.readTable
+	if s.IsLog() {
+		read = file.readLog
+	}
+	if err := read(ctx, s); err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s has no examples; add rows with a text and a label", source.Name)
-	}
-	file, label := &File{Asks: rows[0].Asks}, pass.labelFromColumns
-	for i, row := range rows {
-		if row.State == nil {
-			return nil, source.rowFault(row, errors.New("the text is empty"))
-		}
-		file.Examples = append(file.Examples, Example{ID: strconv.Itoa(i + 1), State: row.State, Asks: row.Asks})
-		file.Varied = file.Varied || row.Asks != file.Asks
-	}
-	if source.Asks == nil {
-		label = pass.labelFromRows
-	}
-	labels, err := label(rows, file.Examples)
-	if err != nil {
-		return nil, err
-	}
-	for i, example := range file.Examples {
-		file.Examples[i].Label = example.Labels[0]
-	}
-	file.Note = pass.note(fmt.Sprintf("%d examples", len(rows)), labels)
 	return file, nil
 }
 
-func (s *Source) rowFault(row Row, err error) error {
-	return s.fault(row.Line, fmt.Errorf("%w; correct or delete the row", err))
+func (f *File) add(ctx context.Context, s *Source, example Example) error {
+	f.stateBytes += len(example.State)
+	if f.stateBytes > maxFileBytes {
+		return fmt.Errorf("%s has more than %d MiB of text; save a sample of it", s.Name, maxFileBytes>>20)
+	}
+	if f.Asks == nil {
+		f.Asks = example.Asks
+	}
+	f.Varied = f.Varied || !bytes.Equal(f.Spelling, example.Asks.Spelling)
+	f.Examples = append(f.Examples, example)
+	return ctx.Err()
+}
+
+func (f *File) readLog(ctx context.Context, s *Source) (err error) {
+	f.Log, err = s.Calls(func(example Example) error {
+		example.Call.Reply.Body = model.Value{}
+		if example.Call.Shadow != nil {
+			example.Call.Shadow.Body = model.Value{}
+		}
+		return f.add(ctx, s, example)
+	})
+	if err != nil {
+		return err
+	}
+	f.Note = f.Log.Note
+	return nil
+}
+
+var idColumn = column{names: []string{"id"}}
+
+func (f *File) readTable(ctx context.Context, s *Source) error {
+	p := s.newPass(s.columns.labels)
+	var rows []Row
+	err := p.checkedRows(func(row Row) error {
+		if row.isEmpty() && s.Format != JSONL {
+			return nil
+		}
+		rows = append(rows, Row{Record: Record{Line: row.Line}, labels: row.labels})
+		if s.Asks == nil {
+			rows[len(rows)-1].cells = row.cells
+		}
+		if row.Asks == nil {
+			return s.rowFault(row.Line, errNoText)
+		}
+		id := cellAt(row.cells, p.places.id).text
+		return f.add(ctx, s, Example{ID: strings.Clone(id), Line: row.Line, State: row.State, Asks: row.Asks})
+	})
+	if err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		return fmt.Errorf("%s has no examples; add rows with a text and a label", s.Name)
+	}
+	// This waits for the end, because a file with no text column at all has a better message.
+	if at := slices.IndexFunc(f.Examples, func(e Example) bool { return e.State == nil }); at >= 0 {
+		return s.rowFault(rows[at].Line, errNoText)
+	}
+	label := p.labelFromColumns
+	if s.Asks == nil {
+		label = p.labelFromRows
+	}
+	note, err := label(rows, f.Examples)
+	if err != nil {
+		return err
+	}
+	for i := range f.Examples {
+		f.Examples[i].Label = f.Examples[i].Labels[0]
+	}
+	settleIDs(f.Examples)
+	f.Note = p.note(fmt.Sprintf("%d examples", len(rows)), note)
+	return nil
+}
+
+var errNoText = errors.New("the text is empty")
+
+// settleIDs numbers the examples unless their own ids tell them all apart.
+func settleIDs(examples []Example) {
+	distinct := map[string]bool{}
+	for i := range examples {
+		examples[i].ID = strings.TrimSpace(examples[i].ID)
+		distinct[examples[i].ID] = true
+	}
+	if len(distinct) == len(examples) && !distinct[""] {
+		return
+	}
+	for i := range examples {
+		examples[i].ID = strconv.Itoa(i + 1)
+	}
+}
+
+func (s *Source) rowFault(line int, err error) error {
+	return s.fault(line, fmt.Errorf("%w; correct or delete the row", err))
 }
 
 func isLabelled(example Example) bool {
@@ -103,7 +179,8 @@ func isLabelled(example Example) bool {
 // labelFromColumns matches each question's cells with its options, and returns its part of the note.
 func (p *pass) labelFromColumns(rows []Row, examples []Example) (note string, err error) {
 	questions := slices.Clone(p.Asks.Questions)
-	if p.options.FirstLevel != "" && !slices.ContainsFunc(questions, func(q Question) bool { return q.countsLevels() }) {
+	countsLevels := slices.ContainsFunc(questions, func(q Question) bool { return q.countsLevels() })
+	if p.options.FirstLevel != "" && !countsLevels {
 		return "", fmt.Errorf("%s: --first-level is for a score whose levels are words; drop it", p.Name)
 	}
 	note = " and labels from " + quoteAll(p.labels)
@@ -115,7 +192,8 @@ func (p *pass) labelFromColumns(rows []Row, examples []Example) (note string, er
 		has := func(n int) bool {
 			return slices.ContainsFunc(rows, func(r Row) bool { return sameNumber(fold(r.labels[i]), strconv.Itoa(n)) })
 		}
-		if q.firstLevel, err = q.findFirstLevel(has, p.options.FirstLevel); err != nil {
+		q.firstLevel, err = q.findFirstLevel(has, p.options.FirstLevel)
+		if err != nil {
 			return "", fmt.Errorf("%s%s: %w", p.Name, p.inColumn(i), err)
 		}
 		if q.firstLevel == 1 {
@@ -125,18 +203,18 @@ func (p *pass) labelFromColumns(rows []Row, examples []Example) (note string, er
 	for at, row := range rows {
 		example := &examples[at]
 		example.Labels = make([]*string, len(questions))
-		for i, cell := range row.labels {
-			if strings.TrimSpace(cell) == "" {
+		for i, text := range row.labels {
+			if strings.TrimSpace(text) == "" {
 				continue
 			}
-			label, err := questions[i].Match(cell)
+			label, err := questions[i].Match(text)
 			if err != nil {
-				return "", p.rowFault(row, fmt.Errorf("the label%s %w", p.inColumn(i), err))
+				return "", p.rowFault(row.Line, fmt.Errorf("the label%s %w", p.inColumn(i), err))
 			}
 			example.Labels[i] = &label
 		}
 		if !isLabelled(*example) && !p.options.LabelsOptional {
-			return "", p.rowFault(row, errors.New("the label is empty"))
+			return "", p.rowFault(row.Line, errors.New("the label is empty"))
 		}
 	}
 	return note, nil
@@ -148,50 +226,4 @@ func (p *pass) inColumn(question int) string {
 		return ""
 	}
 	return fmt.Sprintf(" in %q", p.labels[question])
-}
-
-// labelFromRows reads the answers, ids and tags of rows that carry their questions.
-func (p *pass) labelFromRows(rows []Row, examples []Example) (note string, err error) {
-	if p.options.LabelColumn+p.options.FirstLevel != "" {
-		return "", fmt.Errorf("the rows of %s carry their own questions and answers; drop --label-column and --first-level, or add --questions", p.Name)
-	}
-	var ids []string
-	rounded := 0
-	for at, row := range rows {
-		example := &examples[at]
-		questions, sole, _ := carriedQuestions(row.Cells, p.Format) // They were read once before.
-		answers, err := carriedAnswers(row.Cells, questions, sole)
-		if err != nil {
-			return "", p.rowFault(row, err)
-		}
-		for _, q := range row.Asks.Questions {
-			answer := tree.At(answers, q.ID)
-			label, gold, err := q.readAnswer(answer)
-			if err != nil {
-				return "", p.rowFault(row, fmt.Errorf("the answer to %q %w", q.ID, err))
-			}
-			if answer.Kind != model.Object && gold.Score != nil {
-				rounded++
-			}
-			example.Labels, example.Golds = append(example.Labels, label), append(example.Golds, gold)
-		}
-		for _, tag := range embedded(tree.At(row.Cells, "tags")).Items {
-			example.Tags = append(example.Tags, tree.Text(tag))
-		}
-		ids = append(ids, cmp.Or(tree.At(row.Cells, "id").Text, tree.At(embedded(tree.At(row.Cells, "_meta")), "id").Text))
-	}
-	if sorted := slices.Compact(slices.Sorted(slices.Values(ids))); len(sorted) == len(ids) && sorted[0] != "" {
-		for at, id := range ids {
-			examples[at].ID = id
-		}
-	}
-	switch labelled := slices.ContainsFunc(examples, isLabelled); {
-	case !labelled && !p.options.LabelsOptional:
-		return "", fmt.Errorf(`%s has questions but no right answers; give each row "expected": {"ID": ANSWER}`, p.Name)
-	case !labelled:
-		return " and no labels", nil
-	case rounded > 0:
-		return fmt.Sprintf(", %d score(s) counted as the nearest level", rounded), nil
-	}
-	return "", nil
 }

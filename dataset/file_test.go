@@ -4,6 +4,8 @@ import (
 	gocmp "cmp"
 	"encoding/csv"
 	"encoding/json"
+	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,17 +16,24 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/tree"
 )
 
 const questionFile = "testdata/question.json"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
+func TestMain(m *testing.M) {
+	testutil.Check(flag.Set("rapid.seed", "1"))
+	testutil.Check(flag.Set("rapid.nofailfile", "true"))
+	m.Run()
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("want an error with %q, got %v", want, err)
 	}
-	return value
 }
 
 func save(t *testing.T, name, content string) string {
@@ -40,7 +49,7 @@ func save(t *testing.T, name, content string) string {
 func examples(w *File) map[string][2]string {
 	found := map[string][2]string{}
 	for _, item := range w.Examples {
-		found[item.ID] = [2]string{tree.Text(must(model.ParseValue(item.State))), *item.Labels[0]}
+		found[item.ID] = [2]string{tree.Text(testutil.Must(model.ParseValue(item.State))), *item.Labels[0]}
 	}
 	return found
 }
@@ -52,12 +61,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"3": {"Is the crème brûlée back on Friday?", "café"},
 		"4": {"Two lines:\nrefund me", "billing"},
 	}
-	table, lines := string(must(os.ReadFile("testdata/tickets.csv"))), string(must(os.ReadFile("testdata/tickets.jsonl")))
+	table, lines := string(testutil.Must(os.ReadFile("testdata/tickets.csv"))), string(testutil.Must(os.ReadFile("testdata/tickets.jsonl")))
 	delimited := func(delimiter rune) string {
 		var out strings.Builder
 		writer := csv.NewWriter(&out)
 		writer.Comma = delimiter
-		must(0, writer.WriteAll(must(csv.NewReader(strings.NewReader(table)).ReadAll())))
+		testutil.Check(writer.WriteAll(testutil.Must(csv.NewReader(strings.NewReader(table)).ReadAll())))
 		return out.String()
 	}
 	files := map[string]string{
@@ -84,7 +93,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		files["cr"+extension] = strings.ReplaceAll(clean, "\n", "\r")
 		files["no last newline"+extension] = strings.TrimSpace(clean)
 		files["blank lines"+extension] = "\n\n" + clean + "\n \n"
-		files["utf-16"+extension] = must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean))
+		files["utf-16"+extension] = testutil.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean))
 	}
 	digests := map[string]bool{}
 	for name, content := range files {
@@ -96,7 +105,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if diff := cmp.Diff(want, examples(w)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
-		digests[string(must(json.Marshal(w.Examples)))] = true
+		var states []json.RawMessage
+		for _, example := range w.Examples {
+			states = append(states, example.State)
+		}
+		digests[fmt.Sprintf("%s", states)] = true
 	}
 	if len(digests) != 1 {
 		t.Errorf("the same examples got %d spellings, and would not share a table", len(digests))
@@ -134,7 +147,7 @@ func TestAmbiguousFilesNameTheLineAndTheCause(t *testing.T) {
 
 func TestNamedColumnsAndObjectStates(t *testing.T) {
 	path := save(t, "a.jsonl", `{"text": "x", "Ticket Body": {"z": 1.50, "a": []}, "team": "billing"}`)
-	w := must(Read(path, Options{Question: questionFile, TextColumn: "ticket_body", LabelColumn: "team"}))
+	w := testutil.Must(Read(path, Options{Question: questionFile, TextColumn: "ticket_body", LabelColumn: "team"}))
 	if got := string(w.Examples[0].State); got != `{"z":1.50,"a":[]}` {
 		t.Errorf("the state lost its order or spelling: %s", got)
 	}
@@ -178,14 +191,14 @@ func TestAnyTextSurvivesCSV(t *testing.T) {
 		for _, text := range texts {
 			rows = append(rows, []string{"billing", text})
 		}
-		must(0, writer.WriteAll(rows))
-		found, err := Read("-", Options{Question: questionFile, Stdin: strings.NewReader(out.String())})
+		testutil.Check(writer.WriteAll(rows))
+		found, err := Read("-", Options{Question: questionFile, Quotes: "csv", Stdin: strings.NewReader(out.String())})
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got []string
 		for _, r := range found.Examples {
-			got = append(got, tree.Text(must(model.ParseValue(r.State))))
+			got = append(got, tree.Text(testutil.Must(model.ParseValue(r.State))))
 		}
 		if diff := cmp.Diff(texts, got); diff != "" {
 			t.Fatal(diff)
@@ -197,7 +210,7 @@ func TestLabelsMayBeOptional(t *testing.T) {
 	for name, c := range map[string]struct{ content, want string }{
 		"none.csv":       {"Exported today\nid;text\n1;one\n2;two\n", "one= two="},
 		"one column.csv": {"\uFEFFtext\r\none\r\ntwo\r\n", "one= two="},
-		"some.csv":       {"text\ntext,label\none,billing\ntwo,\n", "one=billing two="},
+		"some.csv":       {"March\ntext,label\none,billing\ntwo,\n", "one=billing two="},
 		"some.jsonl":     {`{"text":"one","label":"billing"}` + "\n" + `{"text":"two"}`, "one=billing two="},
 	} {
 		path := save(t, name, c.content)
@@ -207,7 +220,7 @@ func TestLabelsMayBeOptional(t *testing.T) {
 		}
 		var got []string
 		for _, item := range w.Examples {
-			got = append(got, tree.Text(must(model.ParseValue(item.State)))+"="+*gocmp.Or(item.Labels[0], new("")))
+			got = append(got, tree.Text(testutil.Must(model.ParseValue(item.State)))+"="+*gocmp.Or(item.Labels[0], new("")))
 		}
 		if slices.Sort(got); strings.Join(got, " ") != c.want {
 			t.Errorf("%s gave %q", name, got)
@@ -226,14 +239,14 @@ func TestTheQuestionsOwnColumnIsALabelColumnToo(t *testing.T) {
 	if _, err := Read(path, options); err == nil || !strings.Contains(err.Error(), `both "category" and "team" could hold the label`) {
 		t.Errorf("got %v", err)
 	}
-	if options.LabelColumn = "team"; *must(Read(path, options)).Examples[0].Labels[0] != "b" {
+	if options.LabelColumn = "team"; *testutil.Must(Read(path, options)).Examples[0].Labels[0] != "b" {
 		t.Error("the named column was not read")
 	}
 }
 
 func TestFirstLevelSettlesHowLabelsCount(t *testing.T) {
 	for first, want := range map[string]string{"0": "1", "1": "0"} {
-		file := must(Read(save(t, "a.csv", "text,label\nhi,1\n"), Options{Question: save(t, "q.json", `{"type":"score","criteria":["low","high"]}`), FirstLevel: first}))
+		file := testutil.Must(Read(save(t, "a.csv", "text,label\nhi,1\n"), Options{Question: save(t, "q.json", `{"type":"score","criteria":["low","high"]}`), FirstLevel: first}))
 		if got := *file.Examples[0].Labels[0]; got != want {
 			t.Errorf("counting from %s, 1 is level %s", first, got)
 		}

@@ -4,30 +4,24 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"io"
 	"strings"
 )
 
-// line is one of a text file's, as it was spelt.
+// line is one of a text file's, as it is written there.
 type line struct{ text, end string }
 
 // clean drops the marks that concatenated files have inside.
 func (l line) clean() string { return strings.TrimLeft(l.text, byteOrderMark) }
 
-// lines reads a text by any of its line ends. As an [io.Reader] it hands over one
-// line at a time, ending in "\n", so that a parser never reads past its record.
+// lines reads a text by any of its line ends, as far ahead as it is asked to look.
 type lines struct {
 	source  *Source
 	scanner *bufio.Scanner
-	// ahead have been looked at, and number counts those taken.
-	ahead  []line
-	number int
-	err    error
-
-	// taken is what Read has handed over since it was last reset, and unread the rest of its line.
-	taken  strings.Builder
-	last   line
-	unread string
+	// ahead have been looked at, and taken counts those before them.
+	ahead []line
+	taken int
+	// err is the fault that ended the text early.
+	err error
 }
 
 func (s *Source) lines() *lines {
@@ -52,51 +46,50 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	return at + 1, data[:at+1], nil
 }
 
-// peek returns the next n lines, or as many as come before the end or a fault.
-func (l *lines) peek(n int) []line {
-	for len(l.ahead) < n && l.err == nil {
-		found, err := l.scanner.Scan(), l.scanner.Err()
-		whole := l.scanner.Text()
-		if errors.Is(err, bufio.ErrTooLong) {
-			err = errLongRow
-		} else if err == nil {
-			err = l.source.checkText(whole)
-		}
-		switch {
-		case err != nil:
-			l.err = l.source.fault(l.number+len(l.ahead)+1, err)
-		case !found:
-			l.err = io.EOF
-		default:
-			text := strings.TrimRight(strings.TrimSuffix(whole, endOfFile), "\r\n")
-			l.ahead = append(l.ahead, line{text, whole[len(text):]})
+// peek returns the line that lies i ahead, unless the end or a fault comes first.
+func (l *lines) peek(i int) (line, bool) {
+	for len(l.ahead) <= i {
+		if !l.scan() {
+			return line{}, false
 		}
 	}
-	return l.ahead[:min(n, len(l.ahead))]
+	return l.ahead[i], true
 }
 
-func (l *lines) next() (line, error) {
-	if len(l.peek(1)) == 0 {
-		return line{}, l.err
+func (l *lines) scan() bool {
+	if l.err != nil {
+		return false
 	}
-	next := l.ahead[0]
-	l.ahead, l.number = l.ahead[1:], l.number+1
-	return next, nil
+	found := l.scanner.Scan()
+	whole, err := l.scanner.Text(), l.scanner.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = errLongRow
+	}
+	if err == nil {
+		err = l.source.checkText(whole)
+	}
+	if err != nil {
+		l.err = l.source.fault(l.taken+len(l.ahead)+1, err)
+		return false
+	}
+	if found {
+		text := strings.TrimRight(strings.TrimSuffix(whole, endOfFile), "\r\n")
+		l.ahead = append(l.ahead, line{text, whole[len(text):]})
+	}
+	return found
 }
 
-func (l *lines) Read(p []byte) (n int, err error) {
-	if l.unread == "" {
-		if l.taken.Len() > maxRowBytes {
-			return 0, errLongRow
+// take joins the next n lines, which have been looked at, into one.
+func (l *lines) take(n int) line {
+	joined := l.ahead[n-1]
+	if n > 1 {
+		var text strings.Builder
+		for _, above := range l.ahead[:n-1] {
+			text.WriteString(above.text + above.end)
 		}
-		next, err := l.next()
-		if err != nil {
-			return 0, err
-		}
-		l.taken.WriteString(next.text + next.end)
-		l.last, l.unread = next, next.clean()+"\n"
+		joined.text = text.String() + joined.text
 	}
-	n = copy(p, l.unread)
-	l.unread = l.unread[n:]
-	return n, nil
+	l.ahead = l.ahead[n:]
+	l.taken += n
+	return joined
 }

@@ -1,31 +1,54 @@
 package dataset
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"math"
-	"math/big"
-	"reflect"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/format"
 
 	"gavel/model"
 )
 
-func (s *Source) openParquet() (*parquet.File, error) {
-	file, err := parquet.OpenFile(s.bytes(), s.opened.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+// emptyPageCodec reads the pages of nulls that some writers mark as compressed, and leave with no bytes.
+type emptyPageCodec struct{ compress.Codec }
+
+func (c emptyPageCodec) Decode(dst, src []byte) ([]byte, error) {
+	if len(src) == 0 {
+		return dst[:0], nil
+	}
+	return c.Codec.Decode(dst, src)
+}
+
+func (s *Source) openParquet() (file *parquet.File, err error) {
+	var codecs []compress.Codec
+	for id := format.Snappy; id <= format.Lz4Raw; id++ {
+		codecs = append(codecs, emptyPageCodec{parquet.LookupCompressionCodec(id)})
+	}
+	err = catchPanic(func() (err error) {
+		file, err = parquet.OpenFile(s.bytes(), s.opened.Size(),
+			parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.FileCompressionCodecs(codecs...))
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as Parquet (%w); check that it was copied whole", s.Name, err)
 	}
 	return file, nil
+}
+
+// catchPanic is for decoders that index by the numbers in a file, which may be damaged.
+func catchPanic(decode func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the data is damaged: %v", cause)
+		}
+	}()
+	return decode()
 }
 
 func (s *Source) scanParquet(visit func(Record) error) error {
@@ -33,178 +56,191 @@ func (s *Source) scanParquet(visit func(Record) error) error {
 	if err != nil {
 		return err
 	}
-	reader := parquet.NewReader(file)
+	assembler := newAssembler(file)
+	names := make([]cell, len(assembler.root.children))
+	for i, field := range assembler.root.children {
+		names[i].name = field.Name()
+	}
+	if err := visit(Record{Line: 1, part: headerPart, cells: names}); err != nil {
+		return err
+	}
+	first := 1
+	for _, group := range file.RowGroups() {
+		if err := s.scanRowGroup(group, first, assembler, visit); err != nil {
+			return err
+		}
+		first += int(group.NumRows())
+	}
+	return nil
+}
+
+func (s *Source) scanRowGroup(group parquet.RowGroup, first int, a *assembler, visit func(Record) error) error {
+	if group.NumRows() == 0 {
+		return nil
+	}
+	reader := group.Rows()
 	defer reader.Close()
-	cells, rows := newParquetCells(file.Schema()), make([]parquet.Row, 64)
-	for number := 1; ; {
-		n, readErr := reader.ReadRows(rows)
-		for _, row := range rows[:n] {
-			r := Record{Line: number, native: row}
-			if r.Cells, err = cells.of(row); err != nil {
-				return s.fault(number, err)
-			}
-			if err := visit(r); err != nil {
+	row := make([]parquet.Row, 1)
+	for number := first; number < first+int(group.NumRows()); number++ {
+		r := Record{Line: number}
+		err := catchPanic(func() error {
+			n, err := reader.ReadRows(row)
+			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
-			number++
-		}
-		if errors.Is(readErr, io.EOF) {
+			if n == 0 {
+				return io.ErrUnexpectedEOF
+			}
+			r.cells = a.cells(row[0])
 			return nil
-		} else if readErr != nil {
-			return s.fault(number, readErr)
+		})
+		if err != nil {
+			return s.fault(number, fmt.Errorf("%w; check that the file was copied whole, or write it again", err))
+		}
+		if err := visit(r); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// parquetCells turns rows into JSON objects.
-type parquetCells struct {
-	schema *parquet.Schema
-	fields []parquet.Field
-	// flat maps a column's index to its field's, unless that is a list, a map or a struct.
-	flat map[int]int
+// parquetField is a node of a schema, with the leaf columns from first up to end under it.
+type parquetField struct {
+	*parquet.Column
+	children   []*parquetField
+	first, end int
 }
 
-func newParquetCells(schema *parquet.Schema) parquetCells {
-	c := parquetCells{schema, schema.Fields(), map[int]int{}}
-	for i, field := range c.fields {
-		if leaf, found := schema.Lookup(field.Name()); found && isFlat(field) {
-			c.flat[leaf.ColumnIndex] = i
-		}
+// assembler builds nested values from the levels of their leaves, as in Melnik et al.,
+// "Dremel: Interactive Analysis of Web-Scale Datasets" (2010).
+type assembler struct {
+	root *parquetField
+	// units has the unit of each leaf column that is a duration, and leaves each one's unread values.
+	units  map[int]time.Duration
+	leaves [][]parquet.Value
+	// unknown is the fault of a leaf in the cell that is being built.
+	unknown error
+}
+
+func newAssembler(file *parquet.File) *assembler {
+	a := &assembler{units: durationUnits(file)}
+	a.root = a.newField(file.Root())
+	return a
+}
+
+func (a *assembler) newField(column *parquet.Column) *parquetField {
+	f := &parquetField{Column: column, first: len(a.leaves)}
+	if column.Leaf() {
+		a.leaves = append(a.leaves, nil)
 	}
+	for _, child := range column.Columns() {
+		f.children = append(f.children, a.newField(child))
+	}
+	f.end = len(a.leaves)
+	return f
+}
+
+func (a *assembler) cells(row parquet.Row) []cell {
+	clear(a.leaves)
+	row.Range(func(column int, values []parquet.Value) bool {
+		a.leaves[column] = values
+		return true
+	})
+	cells := make([]cell, len(a.root.children))
+	for i, field := range a.root.children {
+		a.unknown = nil
+		cells[i] = a.field(field)
+		cells[i].unknown = a.unknown
+	}
+	return cells
+}
+
+// field takes a field's next value, which is null if it is absent and a list if it repeats.
+func (a *assembler) field(f *parquetField) (c cell) {
+	if f.Repeated() {
+		c = a.list(f, func() cell { return a.value(f) })
+	} else if a.isPresent(f) {
+		c = a.value(f)
+	}
+	c.name = f.Name()
 	return c
 }
 
-func isFlat(node parquet.Node) bool { return node.Leaf() && !node.Repeated() }
-
-func (c parquetCells) of(row parquet.Row) (model.Value, error) {
-	var nested map[string]any
-	if len(c.flat) < len(c.fields) {
-		if err := c.schema.Reconstruct(&nested, row); err != nil {
-			return model.Value{}, err
-		}
+// isPresent takes the marks that an absent field leaves in each of its leaves.
+func (a *assembler) isPresent(f *parquetField) bool {
+	if f.first < f.end && a.leaves[f.first][0].DefinitionLevel() >= f.MaxDefinitionLevel() {
+		return true
 	}
-	cells := model.Value{Kind: model.Object, Fields: make([]model.Field, len(c.fields))}
-	for i, field := range c.fields {
-		if cells.Fields[i].Key = field.Name(); !isFlat(field) {
-			cells.Fields[i].Value = nestedValue(field, nested[field.Name()])
-		}
+	for leaf := f.first; leaf < f.end; leaf++ {
+		a.leaves[leaf] = a.leaves[leaf][1:]
 	}
-	for _, value := range row {
-		if i, isFlat := c.flat[value.Column()]; isFlat {
-			cells.Fields[i].Value = leafValue(c.fields[i].Type(), value)
-		}
-	}
-	return cells, nil
+	return false
 }
 
-// nestedValue keeps a struct's fields in their order, and sorts a map's.
-func nestedValue(node parquet.Node, value any) model.Value {
-	switch value := value.(type) {
-	case nil:
-		return model.Value{}
-	case []any:
-		// A list's element lies under one or two wrappers.
-		if annotated := node.Type().LogicalType(); annotated != nil && !node.Leaf() {
-			if node = node.Fields()[0]; len(node.Fields()) == 1 {
-				node = node.Fields()[0]
-			}
-		}
-		list := model.Value{Kind: model.Array}
-		for _, item := range value {
-			list.Items = append(list.Items, nestedValue(node, item))
-		}
-		return list
-	case map[string]any:
-		object := model.Value{Kind: model.Object}
-		if !node.Leaf() && node.Type().LogicalType() == nil {
-			for _, field := range node.Fields() {
-				object.Fields = append(object.Fields, model.Field{Key: field.Name(), Value: nestedValue(field, value[field.Name()])})
-			}
-			return object
-		}
-		if entry := node.Fields(); len(entry) == 1 && len(entry[0].Fields()) == 2 {
-			node = entry[0].Fields()[1]
-		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			object.Fields = append(object.Fields, model.Field{Key: key, Value: nestedValue(node, value[key])})
-		}
-		return object
-	case bool, int32, int64, uint32, uint64, float32, float64, string, []byte:
-		if leaf := parquet.ValueOf(value); node.Leaf() && leaf.Kind() == node.Type().Kind() {
-			return leafValue(node.Type(), leaf)
-		}
-		return leafValue(parquet.ByteArrayType, parquet.ValueOf(value))
+// each calls take for every repetition of a field.
+func (a *assembler) each(f *parquetField, take func()) {
+	for more := a.isPresent(f); more; {
+		take()
+		rest := a.leaves[f.first]
+		more = len(rest) > 0 && rest[0].RepetitionLevel() >= f.MaxRepetitionLevel()
 	}
-	if pointer := reflect.ValueOf(value); pointer.Kind() == reflect.Pointer {
-		if pointer.IsNil() {
-			return model.Value{}
-		}
-		return nestedValue(node, pointer.Elem().Interface())
-	}
-	return model.Text(fmt.Sprint(value))
 }
 
-// leafValue spells dates, times and decimals as people do, and bytes that are no text in base64.
-func leafValue(kind parquet.Type, v parquet.Value) model.Value {
-	if v.IsNull() {
-		return model.Value{}
-	}
-	number := model.Value{Kind: model.Number, Text: v.String()}
-	if annotated := kind.LogicalType(); annotated != nil {
-		switch logical := annotated.Value.(type) {
-		case *format.DateType:
-			return model.Text(time.Unix(int64(v.Int32())*24*3600, 0).UTC().Format(time.DateOnly))
-		case *format.TimestampType:
-			layout := map[bool]string{true: time.RFC3339Nano, false: "2006-01-02T15:04:05.999999999"}[logical.IsAdjustedToUTC]
-			return model.Text(instant(v.Int64(), logical.Unit).Format(layout))
-		case *format.TimeType:
-			return model.Text(instant(v.Int64(), logical.Unit).Format("15:04:05.999999999"))
-		case *format.DecimalType:
-			number.Text = decimal(v, int(logical.Scale))
-			return number
-		case *format.IntType:
-			if !logical.IsSigned {
-				number.Text = strconv.FormatUint(v.Uint64()&(math.MaxUint64>>(64-logical.BitWidth)), 10)
-			}
+func (a *assembler) list(repeated *parquetField, item func() cell) cell {
+	out := []byte{'['}
+	a.each(repeated, func() {
+		if len(out) > 1 {
+			out = append(out, ',')
 		}
-	}
-	switch v.Kind() {
-	case parquet.Boolean:
-		return model.Value{Kind: model.Bool, Text: v.String()}
-	case parquet.Int96: // An old timestamp: nanoseconds, and a Julian day.
-		parts := v.Int96()
-		return model.Text(time.Unix((int64(parts[2])-2440588)*24*3600, int64(parts[1])<<32|int64(parts[0])).UTC().Format(time.RFC3339Nano))
-	case parquet.ByteArray, parquet.FixedLenByteArray:
-		if !utf8.Valid(v.ByteArray()) {
-			return model.Text(base64.StdEncoding.EncodeToString(v.ByteArray()))
-		}
-		return model.Text(v.String())
-	}
-	switch number.Text {
-	case "NaN": // It is how pandas says that a cell is empty.
-		return model.Value{}
-	case "+Inf", "-Inf":
-		return model.Text(number.Text)
-	}
-	return number
+		out = item().appendJSON(out)
+	})
+	return cell{kind: model.Array, text: string(append(out, ']'))}
 }
 
-func instant(count int64, unit format.TimeUnit) time.Time {
-	switch unit.Value.(type) {
-	case *format.MilliSeconds:
-		return time.UnixMilli(count).UTC()
-	case *format.MicroSeconds:
-		return time.UnixMicro(count).UTC()
+// value takes one value of a field that is present.
+func (a *assembler) value(f *parquetField) cell {
+	if f.Leaf() {
+		c := leafCell(f.Type(), a.leaves[f.first][0], a.units[f.first])
+		a.leaves[f.first] = a.leaves[f.first][1:]
+		if c.unknown != nil {
+			a.unknown = fmt.Errorf("in %q, %w", strings.Join(f.Path(), "."), c.unknown)
+		}
+		return c
 	}
-	return time.Unix(0, count).UTC()
+	var members []cell
+	entry, isMap := f.collection()
+	switch {
+	case entry == nil:
+		for _, child := range f.children {
+			members = append(members, a.field(child))
+		}
+	case isMap && len(entry.children) == 2:
+		a.each(entry, func() {
+			key := a.field(entry.children[0])
+			value := a.field(entry.children[1])
+			value.name = key.flat()
+			members = append(members, value)
+		})
+	case f.wrapsElement(entry):
+		return a.list(entry, func() cell { return a.field(entry.children[0]) })
+	default:
+		return a.field(entry)
+	}
+	return cell{kind: model.Object, text: string(objectOf(members))}
 }
 
-func decimal(v parquet.Value, scale int) string {
-	digits := new(big.Int)
-	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-		digits.SetString(v.String(), 10)
-	} else if bytes := v.ByteArray(); digits.SetBytes(bytes).Bit(max(8*len(bytes)-1, 0)) == 1 {
-		digits.Sub(digits, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bytes))))
+// collection returns the repeated field of a list or a map, and nil for a struct.
+func (f *parquetField) collection() (entry *parquetField, isMap bool) {
+	logical := f.Type().LogicalType()
+	if logical == nil || len(f.children) != 1 || !f.children[0].Repeated() {
+		return nil, false
 	}
-	return new(big.Rat).SetFrac(digits, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)
+	_, isMap = logical.Value.(*format.MapType)
+	return f.children[0], isMap
+}
+
+// wrapsElement tells today's lists of three levels from the older ones of two, by the rules of LogicalTypes.md.
+func (f *parquetField) wrapsElement(entry *parquetField) bool {
+	isOldName := slices.Contains([]string{"array", f.Name() + "_tuple"}, entry.Name())
+	return len(entry.children) == 1 && !entry.children[0].Repeated() && !isOldName
 }

@@ -27,7 +27,8 @@ type Question struct {
 // Questions reads a request's questions. Whether its other fields are acceptable
 // is each server's business.
 func Questions(request model.Value) ([]Question, error) {
-	parsed, err := model.ParseRequest(tree.JSON(tree.With(tree.Of("state", model.Text("")), "questions", tree.At(request, "questions"))))
+	bare := tree.With(tree.Of("state", model.Text("")), "questions", tree.At(request, "questions"))
+	parsed, err := model.ParseRequest(tree.JSON(bare))
 	if err != nil {
 		return nil, err
 	}
@@ -39,16 +40,31 @@ func QuestionsOf(request *model.Request) (questions []Question) {
 	for _, asked := range request.Questions {
 		q := Question{ID: asked.ID, Type: asked.Type, Instructions: tree.Text(asked.Instructions)}
 		for _, option := range asked.Options {
-			q.Labels, q.Descriptions = append(q.Labels, option.Label), append(q.Descriptions, tree.Text(option.Description))
+			q.Labels = append(q.Labels, option.Label)
+			q.Descriptions = append(q.Descriptions, tree.Text(option.Description))
 		}
 		questions = append(questions, q)
 	}
 	return questions
 }
 
+// sameAs reports whether two questions differ at most in their ids and in the order of a choice's options.
+func (q *Question) sameAs(other Question) bool {
+	if q.Type != other.Type || q.Instructions != other.Instructions || len(q.Labels) != len(other.Labels) {
+		return false
+	}
+	for i, label := range q.Labels {
+		at := slices.Index(other.Labels, label)
+		if at < 0 || q.Descriptions[i] != other.Descriptions[at] {
+			return false
+		}
+	}
+	return true
+}
+
 var noulWords = map[string]string{
-	"yes": "true", "y": "true", "t": "true", "1": "true", "1.0": "true",
-	"no": "false", "n": "false", "f": "false", "0": "false", "0.0": "false",
+	"true": "true", "yes": "true", "y": "true", "t": "true", "1": "true", "1.0": "true",
+	"false": "false", "no": "false", "n": "false", "f": "false", "0": "false", "0.0": "false",
 }
 
 // Match returns the label that a person or a chat model meant by text.
@@ -63,7 +79,8 @@ func (q *Question) Match(text string) (string, error) {
 	}
 	var found []string
 	for i, label := range q.Labels {
-		if wanted == fold(names[i]) || sameNumber(wanted, names[i]) || q.Type == model.Score && wanted == fold(q.Descriptions[i]) {
+		isLevelText := q.Type == model.Score && wanted == fold(q.Descriptions[i])
+		if wanted == fold(names[i]) || sameNumber(wanted, names[i]) || isLevelText {
 			found = append(found, label)
 		}
 	}
@@ -71,7 +88,8 @@ func (q *Question) Match(text string) (string, error) {
 	case 1:
 		return found[0], nil
 	case 0:
-		return "", fmt.Errorf("%q is not one of the options (%s)", plain.Shorten(text, 60), plain.Line(plain.Shorten(strings.Join(names, ", "), 200)))
+		options := plain.Line(plain.Shorten(strings.Join(names, ", "), 200))
+		return "", fmt.Errorf("%q is not one of the options (%s)", plain.Shorten(text, 60), options)
 	default:
 		return "", fmt.Errorf("%q could mean any of %q", text, found)
 	}
@@ -116,8 +134,8 @@ func (q *Question) findFirstLevel(has func(label int) bool, given string) (int, 
 	}
 	for n := 1; n < len(q.Labels); n++ {
 		if has(n) {
-			return 0, fmt.Errorf("the label %d could mean %.60q, counting from 0, or %.60q, counting from 1; set --first-level, or write the levels' text",
-				n, q.Descriptions[n], q.Descriptions[n-1])
+			return 0, fmt.Errorf("the label %d could mean %.60q, counting from 0, or %.60q, counting from 1; "+
+				"set --first-level, or write the levels' text", n, q.Descriptions[n], q.Descriptions[n-1])
 		}
 	}
 	return 0, nil

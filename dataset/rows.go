@@ -1,7 +1,7 @@
 package dataset
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -28,56 +27,18 @@ type Row struct {
 }
 
 // Rows visits the states and the questions, and reads no label.
-func (s *Source) Rows(visit func(Row) error) error { return s.newPass(nil).run(visit) }
+func (s *Source) Rows(visit func(Row) error) error { return s.newPass(nil).rows(visit) }
 
-// Survey is what a first reading found.
-type Survey struct {
-	Rows int
-	// Note tells the user how the file was read.
-	Note string
-
-	source *Source
-	// names are the columns or keys in the order in which they first came, and width is that of a table's widest row.
-	names []string
-	width int
-}
-
-// Survey visits every row as [Source.Rows] does, and refuses a file whose text could be in another column.
-func (s *Source) Survey(visit func(Row) error) (*Survey, error) {
-	p, survey, seen := s.newPass(nil), &Survey{source: s}, map[string]bool{}
-	err := p.survey(func(row Row) error {
-		if s.Format != JSONL && len(row.Cells.Fields) > len(survey.names) {
-			survey.names = namesOf(row.Cells)
-		}
-		for _, cell := range row.Cells.Fields {
-			if s.Format == JSONL && !seen[cell.Key] {
-				seen[cell.Key], survey.names = true, append(survey.names, cell.Key)
-			}
-		}
-		return visit(row)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if p.text == nil {
-		return nil, fmt.Errorf("%s is empty; add a header and rows with a text", s.Name)
-	}
-	if survey.names == nil {
-		survey.names = namesOf(p.first.Cells)
-	}
-	survey.Rows, survey.Note, survey.width = p.rows, p.note(plain.Count(p.rows)+" rows", ""), p.width
-	return survey, nil
-}
-
-// pass is one reading of a file.
+// pass is one reading of a table.
 type pass struct {
 	*Source
-	wanted columns
-	places places
-	// carried is the latest row's own questions, which the next is likely to share.
-	carried *Asks
+	wanted  columns
+	places  places
+	carried questionSets
 
-	rows, titles, width int
+	// counts has the records of each part, and width the cells of the widest.
+	counts map[part]int
+	width  int
 	// text and labels name the columns that were found, and are empty for one that was not.
 	text, labels []string
 	// first is the first header or object, which is blamed for a column that no row has.
@@ -85,13 +46,14 @@ type pass struct {
 }
 
 func (s *Source) newPass(labels []column) *pass {
-	p := &pass{Source: s, wanted: s.columns, labels: make([]string, len(labels))}
+	p := &pass{Source: s, wanted: s.columns, carried: questionSets{}, counts: map[part]int{}}
 	p.wanted.labels = labels
+	p.labels = make([]string, len(labels))
 	return p
 }
 
-// run visits the rows below the header.
-func (p *pass) run(visit func(Row) error) error {
+// rows visits the rows below the header.
+func (p *pass) rows(visit func(Row) error) error {
 	return p.walk(func(row Row) error {
 		if row.part != dataPart {
 			return nil
@@ -103,111 +65,110 @@ func (p *pass) run(visit func(Row) error) error {
 // walk visits every part of the file. Only those below the header have a state.
 func (p *pass) walk(visit func(Row) error) error {
 	return p.scan(func(r Record) error {
-		switch p.width = max(p.width, r.width); r.part {
-		case titlePart:
-			p.titles++
-			return visit(Row{Record: r})
-		case fillerPart:
+		p.width = max(p.width, r.width)
+		p.counts[r.part]++
+		if r.part == titlePart || r.part == fillerPart {
 			return visit(Row{Record: r})
 		}
 		row, err := p.read(r)
-		switch {
-		case errors.Is(err, errNoQuestions) && p.carried == nil:
-			return fmt.Errorf("%s needs a question to ask of each row; add --questions FILE", p.Name)
-		case err != nil:
+		if errors.Is(err, errNoQuestions) && len(p.carried) == 0 {
+			return p.needsQuestions()
+		}
+		if err != nil {
 			return p.fault(r.Line, err)
-		case r.part == dataPart:
-			p.rows++
 		}
 		return visit(row)
 	})
 }
 
-func (p *pass) survey(visit func(Row) error) error {
-	var guess guess
-	guessed := p.options.TextColumn == "" && p.Asks != nil
-	err := p.run(func(row Row) error {
-		if guessed {
-			guess.add(row)
+func (p *pass) needsQuestions() error {
+	remedy := "add --questions FILE"
+	if p.Format == JSONL {
+		remedy += ", or --request-key and --response-key if it is a log of calls"
+	}
+	return fmt.Errorf("%s needs a question to ask of each row; %s", p.Name, remedy)
+}
+
+// checkedRows also refuses a file that lacks a column, or whose text could be in another.
+func (p *pass) checkedRows(visit func(Row) error) error {
+	var words wordCounts
+	err := p.rows(func(row Row) error {
+		if p.options.TextColumn == "" && p.Asks != nil {
+			words.add(row, cellAt(row.cells, p.places.text[0]))
 		}
 		return visit(row)
 	})
 	if err != nil || p.text == nil {
 		return err
 	}
-	header, texts := namesOf(p.first.Cells), p.wanted.parts
+	texts := p.wanted.parts
 	if len(p.text) == 1 {
 		texts = []column{p.wanted.text}
 	}
 	found := slices.Concat(p.text, p.labels)
 	for i, wanted := range slices.Concat(texts, p.wanted.labels) {
 		if found[i] == "" && !wanted.optional {
-			return p.fault(p.first.Line, wanted.missing(header))
+			return p.fault(p.first.Line, wanted.missing(namesOf(p.first.cells)))
 		}
 	}
-	if other, found := guess.rival(p.text[0], p.labels); found {
+	if other, found := words.rival(p.text[0], p.labels); found {
 		return fmt.Errorf("%s: %w", p.Name, p.wanted.text.either(p.text[0], other))
 	}
 	return nil
 }
 
-func namesOf(cells model.Value) []string {
-	names := make([]string, len(cells.Fields))
-	for i, cell := range cells.Fields {
-		names[i] = cell.Key
-	}
-	return names
-}
-
 func (p *pass) read(r Record) (row Row, err error) {
-	if p.text == nil || !slices.EqualFunc(r.Cells.Fields, p.places.header, func(f model.Field, name string) bool { return f.Key == name }) {
+	sameName := func(c cell, name string) bool { return c.name == name }
+	if p.text == nil || !slices.EqualFunc(r.cells, p.places.header, sameName) {
 		if err := p.locate(r); err != nil {
 			return row, err
 		}
 	}
-	if row = (Row{Record: r, Asks: p.Asks}); r.part == headerPart {
+	row = Row{Record: r, Asks: p.Asks}
+	if r.part == headerPart {
 		return row, nil
 	}
 	for _, at := range p.places.labels {
-		row.labels = append(row.labels, tree.Text(r.cell(at)))
+		label := cellAt(r.cells, at)
+		if label.unknown != nil {
+			return row, label.unknown
+		}
+		row.labels = append(row.labels, label.look())
 	}
-	if row.State = p.state(r); p.Asks != nil || r.isEmpty() {
-		return row, nil
-	}
-	questions, _, err := carriedQuestions(r.Cells, p.Format)
-	if err == nil {
-		row.Asks, err = asksOf(questions)
-	}
+	row.State, err = p.state(r)
 	if err != nil {
 		return row, err
 	}
-	if p.carried != nil && bytes.Equal(p.carried.Spelling, row.Asks.Spelling) {
-		row.Asks = p.carried
+	if p.Asks != nil || r.isEmpty() {
+		return row, nil
 	}
-	p.carried = row.Asks
-	return row, nil
+	key := named(r.cells, "question").text + "\x00" + named(r.cells, "questions").text
+	row.Asks, err = p.carried.get(key, func() (*Asks, error) { return carriedSet(r, p.Format) })
+	return row, err
 }
 
 // locate finds the columns among a record's names.
 func (p *pass) locate(r Record) (err error) {
-	header := namesOf(r.Cells)
-	if p.Asks == nil && p.text == nil && !slices.Contains(header, "questions") && !slices.Contains(header, "question") {
+	if p.Asks == nil && p.text == nil && !has(r.cells, "questions") && !has(r.cells, "question") {
 		return errNoQuestions
 	}
-	if p.places, err = p.wanted.find(header, p.Format == JSONL); err != nil {
+	header := namesOf(r.cells)
+	p.places, err = p.wanted.find(header, p.Format == JSONL)
+	if err != nil {
 		return err
 	}
 	if p.text == nil {
 		p.first = r
 	}
-	if len(p.text) != len(p.places.text) && !slices.ContainsFunc(p.text, func(name string) bool { return name != "" }) {
+	if cmp.Or(p.text...) == "" {
 		p.text = make([]string, len(p.places.text))
 	}
 	for i, at := range p.places.text {
 		if at == absent || i >= len(p.text) {
 			continue
 		}
-		if p.text[i] = header[at]; p.Asks == nil && len(answerCells.matches(header[at:at+1])) > 0 {
+		p.text[i] = header[at]
+		if p.Asks == nil && answerCells.accepts(header[at]) {
 			return fmt.Errorf("%q holds the right answers, so it cannot be text; correct --text-column", header[at])
 		}
 	}
@@ -219,52 +180,62 @@ func (p *pass) locate(r Record) (err error) {
 	return nil
 }
 
-func (r Record) cell(at int) model.Value {
-	if at == absent {
-		return model.Value{}
+// state writes a row's text in one way, whatever file it came from.
+func (p *pass) state(r Record) (json.RawMessage, error) {
+	var texts []cell
+	for _, at := range p.places.text {
+		text := cellAt(r.cells, at)
+		if err := cmp.Or(text.unknown, text.notText); err != nil {
+			return nil, err
+		}
+		if text.format != nil {
+			text = textCell(text.format())
+		}
+		if text.isEmpty() {
+			text = textCell("")
+		}
+		texts = append(texts, text)
 	}
-	return r.Cells.Fields[at].Value
-}
-
-func isEmpty(cell model.Value) bool {
-	return cell.Kind != model.Object && cell.Kind != model.Array && strings.TrimSpace(cell.Text) == ""
-}
-
-func (r Record) isEmpty() bool {
-	return !slices.ContainsFunc(r.Cells.Fields, func(f model.Field) bool { return !isEmpty(f.Value) })
-}
-
-// state spells a text in one way, whatever file it came from.
-func (p *pass) state(r Record) json.RawMessage {
-	at := p.places.text
-	if !slices.ContainsFunc(at, func(at int) bool { return !isEmpty(r.cell(at)) }) {
-		return nil
+	if len(trimEnd(texts)) == 0 {
+		return nil, nil
 	}
-	if len(at) > 1 {
-		state := model.Value{Kind: model.Object}
+
+	state := texts[0]
+	if len(texts) > 1 {
 		for i, part := range p.wanted.parts {
-			cell := r.cell(at[i])
-			if isEmpty(cell) {
-				cell = model.Text("")
-			}
-			state.Fields = append(state.Fields, model.Field{Key: part.names[0], Value: cell})
+			texts[i].name = part.names[0]
 		}
-		return tree.JSON(state)
-	}
-	cell := r.cell(at[0])
-	switch structured := cell.Kind == model.Object || cell.Kind == model.Array; {
-	case structured && p.Format == JSONL:
-		return spellings([]byte(r.text))[p.places.header[at[0]]]
-	case structured:
-		return tree.JSON(cell)
-	case p.Asks == nil && tree.At(r.Cells, "questions").Kind == model.String:
+		state = cell{kind: model.Object, text: string(objectOf(texts))}
+	} else if p.Asks == nil && state.kind == model.String && named(r.cells, "questions").kind == model.String {
 		// Where the questions are JSON inside a text, a state may be too.
-		if parsed := embedded(cell); parsed.Kind != cell.Kind {
-			return tree.JSON(parsed)
-		}
+		state = cellOf(embedded(state.shown()))
 	}
-	state, _ := json.Marshal(cell.Text) // A bare number is not a state, so it becomes text.
-	return state
+	if p.Asks != nil && p.Asks.stateKey != "" {
+		state = underKey(state, p.Asks.stateKey)
+	}
+	return stateOf(state)
+}
+
+// underKey leaves alone an object that has the key already.
+func underKey(state cell, key string) cell {
+	if state.kind == model.Object && tree.At(state.shown(), key).Kind != model.Null {
+		return state
+	}
+	if !state.isNested() {
+		state.kind = model.String
+	}
+	state.name = key
+	return cell{kind: model.Object, text: string(objectOf([]cell{state}))}
+}
+
+func stateOf(c cell) (json.RawMessage, error) {
+	if !c.isNested() {
+		return json.Marshal(c.text) // A bare number is not a state, so it becomes text.
+	}
+	if _, err := model.ParseValue([]byte(c.text)); err != nil {
+		return nil, err
+	}
+	return compact(c.text), nil
 }
 
 func (p *pass) note(count, labels string) string {
@@ -272,11 +243,14 @@ func (p *pass) note(count, labels string) string {
 	if p.Asks == nil {
 		note += ", with their own questions"
 	}
-	if p.book != nil && len(p.book.GetSheetList()) > 1 {
-		note += fmt.Sprintf(", on the sheet %q", p.book.sheet)
+	if p.book != nil && len(p.book.sheets) > 1 {
+		note += fmt.Sprintf(", on the sheet %q", p.book.sheet.name)
 	}
-	if p.titles > 0 {
-		note += fmt.Sprintf(", below %d title line(s)", p.titles)
+	if titles := p.counts[titlePart]; titles > 0 {
+		note += fmt.Sprintf(", below %d title line(s)", titles)
+	}
+	if headers := p.counts[headerPart]; headers > 1 {
+		note += fmt.Sprintf(", and %d repeat(s) of the header", headers-1)
 	}
 	return note
 }

@@ -1,9 +1,12 @@
-// Package dataset reads users' files of rows, questions and requests, and writes
-// a file of rows back with columns added.
+// Package dataset reads users' tables, logs and questions, and writes a table back with columns added.
+//
+// A format is a function that scans a file into records (csv.go, jsonl.go, parquet.go, xlsx.go) and
+// one that writes it (write_*.go). rows.go finds each record's state and questions, and file.go its labels.
 package dataset
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +15,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
 	"golang.org/x/text/encoding"
 
 	"gavel/model"
@@ -29,12 +31,17 @@ const (
 	XLSX    Format = "xlsx"
 )
 
-// FormatOf goes by a file's extension, and is empty for one that says nothing.
-func FormatOf(path string) Format {
-	return map[string]Format{
-		".csv": CSV, ".tsv": CSV, ".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL, ".parquet": Parquet, ".xlsx": XLSX, ".xlsm": XLSX,
-	}[strings.ToLower(filepath.Ext(path))]
+var formats = map[string]Format{
+	".csv": CSV, ".tsv": CSV,
+	".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL,
+	".parquet": Parquet,
+	".xlsx":    XLSX, ".xlsm": XLSX,
 }
+
+// FormatOf goes by a file's extension, and is empty for one that says nothing.
+func FormatOf(path string) Format { return formats[extension(path)] }
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // Source is an open file of rows. It may be read many times, and holds one row at a time.
 type Source struct {
@@ -48,165 +55,190 @@ type Source struct {
 	columns columns
 	file    *os.File
 	opened  os.FileInfo
-	// spooled says that file is our own copy of a pipe.
-	spooled  bool
+	// leftover is the name of our copy of a pipe, on a system that cannot remove an open file.
+	leftover string
 	encoding encoding.Encoding
 	book     *workbook
 }
 
-// Record is a row of a file, with no meaning given to its cells.
-type Record struct {
-	// Line is where it starts: a text's line, or a table's row.
-	Line int
-	// Cells is an object of the cells by their columns' names.
-	Cells model.Value
-
-	part part
-	// text and end are the record as a text file spells it, and its line's end.
-	text, end string
-	// delimiter is a CSV file's, and width counts a row's cells, the empty ones at its end included.
-	delimiter rune
-	width     int
-	native    parquet.Row
-}
-
-// part is what a record is to its file.
-type part int
-
-const (
-	dataPart part = iota
-	headerPart
-	titlePart
-	// fillerPart is all else that a text file must get back: blank lines, comments, an array's brackets.
-	fillerPart
-)
-
-// Open opens a file, or standard input for "-". If there is none, the error matches [os.ErrNotExist].
+// Open is [OpenContext] with no way to stop it.
 func Open(path string, options Options) (*Source, error) {
-	s := &Source{Name: path, options: options}
-	err := s.openFile(path)
-	if err == nil {
-		err = s.prepare(path)
-	}
-	if err != nil {
-		_ = s.Close()
-		return nil, err
-	}
-	return s, nil
+	return OpenContext(context.Background(), path, options)
 }
 
-func (s *Source) openFile(path string) (err error) {
-	pipe := s.options.Stdin
-	if path != "-" {
-		file, err := os.Open(path)
+// OpenContext opens a file, or standard input for "-". If there is none, the error matches [os.ErrNotExist].
+func OpenContext(ctx context.Context, path string, options Options) (*Source, error) {
+	s := &Source{Name: path, options: options}
+	// Nothing interrupts the opening or the reading of a pipe, so they are left behind if ctx ends.
+	done := make(chan error, 1)
+	go func() { done <- s.open(path) }()
+	select {
+	case err := <-done:
 		if err != nil {
-			return err
+			_ = s.Close()
+			return nil, err
 		}
-		if s.opened, err = file.Stat(); err == nil && s.opened.Mode().IsRegular() {
-			s.file = file
-			return nil
-		}
-		defer file.Close()
-		pipe = file
-	} else if s.Name = "standard input"; pipe == nil {
-		pipe = os.Stdin
+		return s, nil
+	case <-ctx.Done():
+		go func() {
+			<-done
+			_ = s.Close()
+		}()
+		return nil, ctx.Err()
 	}
-	// A file is checked whole before its first row is asked about, so a pipe is kept on disk.
-	if s.file, err = os.CreateTemp("", "gavel-input-"); err != nil {
-		return err
-	}
-	s.spooled = true
-	if _, err = io.Copy(s.file, pipe); err != nil {
+}
+
+func (s *Source) open(path string) (err error) {
+	if err := s.openFile(path); err != nil {
 		return err
 	}
 	s.opened, err = s.file.Stat()
+	if err != nil {
+		return err
+	}
+	s.Asks, err = s.options.readQuestions()
+	if err != nil {
+		return err
+	}
+	s.columns, err = newColumns(s.options, s.Asks)
+	if err != nil {
+		return err
+	}
+	if err := s.findFormat(); err != nil {
+		return err
+	}
+	if s.Format == XLSX {
+		s.book, err = s.openWorkbook()
+	}
 	return err
 }
 
-func (s *Source) prepare(path string) (err error) {
-	if s.options.Question != "" {
-		flag, read := "--questions", readAsks
-		if s.options.IsSchema {
-			flag, read = "--schema", readSchema
+func (s *Source) openFile(path string) error {
+	if path == "-" {
+		s.Name = "standard input"
+		if s.options.Stdin == nil {
+			return s.spool(os.Stdin)
 		}
-		if s.Asks, err = read(s.options.Question); err != nil {
-			return fmt.Errorf("%s: %v", flag, err) //nolint:errorlint // Its absence is not the file's.
-		}
+		return s.spool(s.options.Stdin)
 	}
-	if s.columns, err = newColumns(s.options, s.Asks); err != nil {
+	file, err := os.Open(path)
+	if err != nil {
 		return err
 	}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		s.file = file
+		return nil
+	}
+	defer file.Close()
+	return s.spool(file)
+}
+
+// spool keeps a pipe on disk, because a file is checked whole before its first row is asked about.
+func (s *Source) spool(pipe io.Reader) (err error) {
+	s.file, err = os.CreateTemp("", "gavel-input-")
+	if err != nil {
+		return err
+	}
+	// The file loses its name while it is empty, so that not even a kill leaves the user's text behind.
+	if os.Remove(s.file.Name()) != nil {
+		s.leftover = s.file.Name()
+	}
+	if _, err := io.Copy(s.file, pipe); err != nil {
+		return fmt.Errorf("copying %s to a temporary file: %w", s.Name, err)
+	}
+	return nil
+}
+
+// findFormat trusts a file's first bytes over its name.
+func (s *Source) findFormat() error {
 	start, err := io.ReadAll(io.LimitReader(s.bytes(), 4))
 	if err != nil {
 		return err
 	}
-	switch named := FormatOf(path); {
-	case string(start) == "PK\x03\x04":
+	s.Format = FormatOf(s.Name)
+	switch {
+	case string(start) == zipMagic:
 		s.Format = XLSX
-	case string(start) == "PAR1" && named != CSV:
+	case string(start) == parquetMagic && s.Format != CSV:
 		s.Format = Parquet
-	case string(start) == "\xD0\xCF\x11\xE0":
+	case string(start) == oleMagic:
 		return fmt.Errorf("%s is an old workbook, or has a password; save it as xlsx with none", s.Name)
-	case bytes.HasPrefix(start, []byte("\x1F\x8B")):
+	case bytes.HasPrefix(start, []byte(gzipMagic)):
 		return fmt.Errorf("%s is compressed; unpack it, or pipe it in and name the file -", s.Name)
 	default:
-		if s.encoding, err = encodingOf(start, s.options.Encoding); err != nil {
+		s.encoding, err = encodingOf(start, s.options.Encoding)
+		if err != nil {
 			return err
 		}
-		if s.Format = named; named != CSV && named != JSONL {
+		if s.Format != CSV && s.Format != JSONL {
 			s.Format = textFormat(s.text())
 		}
 	}
-	switch {
-	case s.options.Encoding != "" && s.encoding == nil:
-		return fmt.Errorf("--encoding is for a text file, and %s is %s; drop it", s.Name, s.Format)
-	case s.options.Sheet != "" && s.Format != XLSX:
-		return fmt.Errorf("--sheet is for a workbook, and %s is %s; drop it", s.Name, s.Format)
-	case s.Format == XLSX:
-		s.book, err = s.openWorkbook()
-	}
-	if s.spooled {
-		// The open file outlives its name, so not even a kill leaves the user's text behind.
-		s.spooled = os.Remove(s.file.Name()) != nil
-	}
-	return err
+	return nil
 }
+
+// The bytes that start a file of each kind.
+const (
+	zipMagic     = "PK\x03\x04"
+	parquetMagic = "PAR1"
+	oleMagic     = "\xD0\xCF\x11\xE0"
+	gzipMagic    = "\x1F\x8B"
+)
 
 // Close frees the file.
 func (s *Source) Close() (err error) {
-	if s.book != nil {
-		err = s.book.Close()
-	}
 	if s.file != nil {
-		err = errors.Join(err, s.file.Close())
+		err = s.file.Close()
 	}
-	if s.spooled {
-		err = errors.Join(err, os.Remove(s.file.Name()))
+	if s.leftover != "" {
+		err = errors.Join(err, os.Remove(s.leftover))
 	}
 	return err
 }
 
 func (s *Source) bytes() *io.SectionReader { return io.NewSectionReader(s.file, 0, s.opened.Size()) }
 
+// errStop ends a scan whose caller has read enough.
+var errStop = errors.New("the caller has read enough")
+
 // Records returns the rows below the header. The first error ends them.
 func (s *Source) Records() iter.Seq2[Record, error] {
-	return until(func(yield func(Record) error) error {
-		return s.scan(func(r Record) error {
+	return func(yield func(Record, error) bool) {
+		err := s.scan(func(r Record) error {
 			if r.part != dataPart {
 				return nil
 			}
-			return yield(r)
+			r.Cells.Kind = model.Object
+			for _, c := range r.cells {
+				if c.unknown != nil {
+					return s.fault(r.Line, c.unknown)
+				}
+				r.Cells.Fields = append(r.Cells.Fields, model.Field{Key: c.name, Value: c.shown()})
+			}
+			if !yield(r, nil) {
+				return errStop
+			}
+			return nil
 		})
-	})
+		if err != nil && !errors.Is(err, errStop) {
+			yield(Record{}, err)
+		}
+	}
 }
 
-// scan visits every part of the file in order.
+// scan visits every part of a table in order.
 func (s *Source) scan(visit func(Record) error) error {
-	read := map[Format]func(func(Record) error) error{CSV: s.scanCSV, JSONL: s.scanJSON, Parquet: s.scanParquet, XLSX: s.scanSheet}
-	if err := read[s.Format](visit); err != nil {
+	if err := s.options.checkFor(s); err != nil {
 		return err
 	}
-	if now, err := s.file.Stat(); err != nil || now.Size() != s.opened.Size() || !now.ModTime().Equal(s.opened.ModTime()) {
+	scanners := map[Format]func(func(Record) error) error{
+		CSV: s.scanCSV, JSONL: s.scanJSON, Parquet: s.scanParquet, XLSX: s.scanSheet,
+	}
+	if err := scanners[s.Format](visit); err != nil {
+		return err
+	}
+	now, err := s.file.Stat()
+	if err != nil || now.Size() != s.opened.Size() || !now.ModTime().Equal(s.opened.ModTime()) {
 		return fmt.Errorf("%s changed while it was being read; work on a copy", s.Name)
 	}
 	return nil
@@ -221,20 +253,3 @@ func (s *Source) At(line int) string {
 }
 
 func (s *Source) fault(line int, err error) error { return fmt.Errorf("%s: %w", s.At(line), err) }
-
-var errEnough = errors.New("the caller has read enough")
-
-// until turns a walk that an error ends into a sequence that ends with that error.
-func until[T any](walk func(yield func(T) error) error) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		err := walk(func(item T) error {
-			if !yield(item, nil) {
-				return errEnough
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, errEnough) {
-			yield(*new(T), err)
-		}
-	}
-}

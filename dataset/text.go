@@ -42,20 +42,22 @@ func ReadPlainText(name string, input io.Reader, limit int64, remedy string) (st
 		return "", err
 	case int64(len(raw)) > limit:
 		return "", fmt.Errorf("%s is larger than the limit of %d bytes; %s", name, limit, remedy)
-	case bytes.HasPrefix(raw, []byte("PK\x03\x04")), bytes.HasPrefix(raw, []byte("\xD0\xCF\x11\xE0")):
+	case bytes.HasPrefix(raw, []byte(zipMagic)), bytes.HasPrefix(raw, []byte(oleMagic)):
 		return "", fmt.Errorf("%s is a workbook or an archive; save it as JSON", name)
 	}
 	// DOS tools end a file with Ctrl-Z, and concatenated files have marks inside.
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(strings.TrimSuffix(string(raw), "\x1A"))
+	text := lineEnds.Replace(strings.TrimSuffix(string(raw), endOfFile))
 	text = strings.ReplaceAll(strings.TrimLeft(text, "\uFEFF"), "\n\uFEFF", "\n")
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
 		if strings.Contains(line, "\x00") {
-			return "", fmt.Errorf("%s line %d: there is a NUL byte, as in UTF-16 or a binary file; remove it, or save the file as UTF-8", name, number)
+			return "", fmt.Errorf("%s line %d: there is a NUL byte, as in UTF-16 or a binary file; "+
+				"remove it, or save the file as UTF-8", name, number)
 		}
 		if !utf8.ValidString(line) {
-			return "", fmt.Errorf("%s line %d: the text is not UTF-8, and its encoding cannot be told; save it as UTF-8", name, number)
+			return "", fmt.Errorf("%s line %d: the text is not UTF-8, and its encoding cannot be told; "+
+				"save it as UTF-8", name, number)
 		}
 	}
 	return text, nil

@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"gavel/model"
 )
 
-// Column is one that is added to a file. It holds text unless it is Numeric.
+// Column is one that is added to a file.
 type Column struct {
-	Name    string
+	Name string
+	// Kind is [model.Number] or [model.Bool], or else the column holds text.
+	Kind model.Kind
+	// Numeric is the same as a Kind of [model.Number].
 	Numeric bool
 }
 
@@ -24,8 +28,9 @@ type Output struct {
 	added []Column
 	// places finds an added column by its name.
 	places map[string]int
-	// delimiter is that of a CSV file that is made from another format.
-	delimiter rune
+	// extension is that of the file to write.
+	extension string
+	write     func(io.Writer, Filler) error
 }
 
 // Filler returns a row's added cells by their columns' names. Those that it leaves out are empty.
@@ -34,59 +39,136 @@ type Filler func(Row) ([]model.Field, error)
 // Output refuses now what could not be written later. The extension of path chooses
 // the format, if it names one, and texts are those that the added cells may hold.
 func (s *Survey) Output(path string, added []Column, texts []string) (*Output, error) {
-	source := s.source
-	o := &Output{Format: cmp.Or(FormatOf(path), source.Format), Survey: s, added: added, places: map[string]int{}, delimiter: ','}
-	if isTSV(path) {
-		o.delimiter = '\t'
+	o := &Output{
+		Format: cmp.Or(FormatOf(path), s.source.Format), Survey: s,
+		added: slices.Clone(added), places: map[string]int{}, extension: extension(path),
 	}
 	for i, column := range added {
-		if slices.Contains(s.names, column.Name) {
-			return nil, fmt.Errorf("%s already has a column %q; rename it, or give the question another id", source.Name, column.Name)
+		clashes := func(own typedColumn) bool { return strings.EqualFold(own.name, column.Name) }
+		if slices.ContainsFunc(s.columns, clashes) {
+			return nil, fmt.Errorf("%s already has a column %q; rename it, or give the question another id",
+				s.source.Name, column.Name)
 		}
-		o.places[column.Name], texts = i, append(texts, column.Name)
+		if column.Numeric {
+			o.added[i].Kind = model.Number
+		}
+		o.places[column.Name] = i
+		texts = append(texts, column.Name)
 	}
-	if o.Format != source.Format {
-		return o, o.checkConversion()
+	if o.Format != s.source.Format || o.changesDelimiter() {
+		return o, o.planConversion()
 	}
-	if source.encoding == nil {
+	switch o.Format {
+	case Parquet:
+		o.write = o.extendParquet
 		return o, nil
+	case XLSX:
+		return o, o.planWorkbook()
 	}
-	for _, text := range texts {
-		if _, err := source.encoding.NewEncoder().String(text); err != nil {
-			return nil, fmt.Errorf("%q cannot be written in %s; save %s as UTF-8", text, source.options.Encoding, source.Name)
-		}
-	}
-	return o, nil
+	o.write = o.extendText
+	return o, o.checkTexts(texts)
 }
 
-// Write writes the whole file, a row at a time.
-func (o *Output) Write(w io.Writer, fill Filler) error {
-	write := o.convert
-	if o.Format == o.source.Format {
-		write = map[Format]func(io.Writer, Filler) error{CSV: o.writeText, JSONL: o.writeText, Parquet: o.writeParquet, XLSX: o.writeWorkbook}[o.Format]
+// changesDelimiter keeps the commas, semicolons or bars of a file that stays CSV.
+func (o *Output) changesDelimiter() bool {
+	hasTabs := o.delimiter == '\t'
+	isRenamed := o.extension != extension(o.source.Name)
+	return o.Format == CSV && isRenamed && (o.extension == ".tsv" && !hasTabs || o.extension == ".csv" && hasTabs)
+}
+
+func (o *Output) planConversion() error {
+	if o.unknown != nil {
+		return o.unknown
 	}
+	switch o.Format {
+	case CSV:
+		o.write = o.convertToCSV
+		return nil
+	case XLSX:
+		o.write = o.convertToWorkbook
+		return o.checkNewWorkbook()
+	case JSONL:
+		o.write = o.convertToJSONL
+	case Parquet:
+		o.write = o.convertToParquet
+	}
+	seen := map[string]bool{}
+	for _, column := range o.columns {
+		if seen[column.name] {
+			return fmt.Errorf("%s has two columns called %q, and %s cannot; rename one",
+				o.source.Name, column.name, o.Format)
+		}
+		seen[column.name] = true
+	}
+	return nil
+}
+
+// Write writes the whole file, a row at a time. It calls fill once for each row, in order.
+func (o *Output) Write(w io.Writer, fill Filler) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	if err := write(buffered, fill); err != nil {
+	written := 0
+	err := o.write(buffered, func(row Row) ([]model.Field, error) {
+		written++
+		return fill(row)
+	})
+	if err != nil {
 		return err
+	}
+	if written != o.Rows {
+		return fmt.Errorf("%s had %d rows when it was checked, and %d when it was written; work on a copy",
+			o.source.Name, o.Rows, written)
 	}
 	return buffered.Flush()
 }
 
 // addedCells returns what goes at the end of a table's row: nothing for a title, and the names for a header.
-func (o *Output) addedCells(row Row, fill Filler) ([]model.Value, error) {
-	cells := make([]model.Value, len(o.added))
-	switch row.part {
-	case headerPart:
+func (o *Output) addedCells(row Row, fill Filler) ([]cell, error) {
+	if row.part != headerPart && row.part != dataPart {
+		return nil, nil
+	}
+	cells := make([]cell, len(o.added))
+	if row.part == headerPart {
 		for i, column := range o.added {
-			cells[i] = model.Text(column.Name)
+			cells[i] = textCell(column.Name)
 		}
 		return cells, nil
-	case dataPart:
-		fields, err := fill(row)
-		for _, field := range fields {
-			cells[o.places[field.Key]] = field.Value
-		}
-		return cells, err
 	}
-	return nil, nil
+	fields, err := fill(row)
+	for _, field := range fields {
+		at, found := o.places[field.Key]
+		if !found {
+			return nil, fmt.Errorf("the output has no column %q", field.Key)
+		}
+		cells[at] = cellOf(field.Value)
+	}
+	return cells, err
+}
+
+// convertedHeader returns the names of all the columns.
+func (o *Output) convertedHeader() (names []cell) {
+	for _, column := range slices.Concat(o.columns, o.addedTypes()) {
+		names = append(names, textCell(column.name))
+	}
+	return names
+}
+
+// convertedRows visits each row's own cells and its added ones, in the order of the header.
+func (o *Output) convertedRows(fill Filler, visit func([]cell) error) error {
+	return o.source.Rows(func(row Row) error {
+		added, err := o.addedCells(row, fill)
+		if err != nil {
+			return err
+		}
+		cells := make([]cell, len(o.columns), len(o.columns)+len(added))
+		for i, c := range row.cells {
+			if o.source.Format == JSONL {
+				i = o.keys[c.name]
+			}
+			if i >= len(cells) {
+				return fmt.Errorf("%s changed while it was being read; work on a copy", o.source.Name)
+			}
+			cells[i] = c
+		}
+		return visit(append(cells, added...))
+	})
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -34,7 +35,7 @@ func rewrite(in, out, answer string, options Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	output, err := survey.Output(out, []Column{{Name: "a"}, {Name: "p", Numeric: true}}, []string{answer})
+	output, err := survey.Output(out, []Column{{Name: "a"}, {Name: "p", Kind: model.Number}}, []string{answer})
 	if err != nil {
 		return "", err
 	}
@@ -50,9 +51,9 @@ func rewrite(in, out, answer string, options Options) (string, error) {
 
 func TestTextFilesComeBackAsTheyWereSpelt(t *testing.T) {
 	utf16 := func(text string) string {
-		return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
+		return testutil.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
 	}
-	latin := func(text string) string { return must(charmap.Windows1252.NewEncoder().String(text)) }
+	latin := func(text string) string { return testutil.Must(charmap.Windows1252.NewEncoder().String(text)) }
 	for _, c := range []struct{ name, encoding, in, want string }{
 		{"excel.csv", "", "\uFEFFid;text\r\n007;\" two\nlines \"\r\n8;\r\n", "\uFEFFid;text;a;p\r\n007;\" two\nlines \";é;0.5\r\n8;;;\r\n"},
 		{"title.csv", "", "March\n\ntext,n\n=1+1,1\n\nshort", "March\n\ntext,n,a,p\n=1+1,1,é,0.5\n\nshort,,é,0.5"},
@@ -74,7 +75,7 @@ func TestTextFilesComeBackAsTheyWereSpelt(t *testing.T) {
 func TestAddedTextIsNoFormula(t *testing.T) {
 	path := save(t, "a.csv", "n,text\n1,hi\n")
 	for answer, want := range map[string]string{"=A1": "'=A1", "+1": "'+1", "@x": "'@x", "-A1": "'-A1", "-1": "-1", "\t=A1": "\"'\t=A1\"", "a;=A1": `"a;=A1"`} {
-		if got := must(rewrite(path, "-", answer, Options{})); got != "n,text,a,p\n1,hi,"+want+",0.5\n" {
+		if got := testutil.Must(rewrite(path, "-", answer, Options{})); got != "n,text,a,p\n1,hi,"+want+",0.5\n" {
 			t.Errorf("%q gave %q", answer, got)
 		}
 	}
@@ -87,9 +88,9 @@ func TestAnyCellSurvivesRewriting(t *testing.T) {
 		var in strings.Builder
 		writer := csv.NewWriter(&in)
 		writer.Comma = rapid.SampledFrom([]rune(delimiters)).Draw(t, "delimiter")
-		must(0, writer.WriteAll(rows))
+		testutil.Check(writer.WriteAll(rows))
 		answer := "a" + cell.Draw(t, "answer")
-		reader := csv.NewReader(strings.NewReader(must(rewrite("-", "-", answer, Options{TextColumn: "text", Stdin: strings.NewReader(in.String())}))))
+		reader := csv.NewReader(strings.NewReader(testutil.Must(rewrite("-", "-", answer, Options{TextColumn: "text", Quotes: "csv", Stdin: strings.NewReader(in.String())}))))
 		reader.Comma = writer.Comma
 		want := [][]string{{"n", "text", "a", "p"}}
 		for _, row := range rows[1:] {
@@ -97,7 +98,7 @@ func TestAnyCellSurvivesRewriting(t *testing.T) {
 				want[len(want)-1] = append(row, "", "")
 			}
 		}
-		if diff := cmp.Diff(want, must(reader.ReadAll())); diff != "" {
+		if diff := cmp.Diff(want, testutil.Must(reader.ReadAll())); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -118,32 +119,32 @@ func TestWhatCannotBeWrittenIsRefusedFirst(t *testing.T) {
 
 func TestAWorkbookKeepsAllThatItHad(t *testing.T) {
 	book := excelize.NewFile()
-	must(book.NewSheet("Tickets"))
-	bold, hidden := must(book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})), must(book.NewStyle(&excelize.Style{CustomNumFmt: new(";;;")}))
+	testutil.Must(book.NewSheet("Tickets"))
+	bold, hidden := testutil.Must(book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})), testutil.Must(book.NewStyle(&excelize.Style{CustomNumFmt: new(";;;")}))
 	for i, row := range [][]any{{"March"}, {"n", "text"}, {1.5, "hi", 7}, {2}, nil, {nil, " ho "}} {
-		must(0, book.SetSheetRow("Tickets", fmt.Sprint("A", i+1), &row))
+		testutil.Check(book.SetSheetRow("Tickets", fmt.Sprint("A", i+1), &row))
 	}
-	must(0, book.SetCellFormula("Tickets", "A6", "A3+A4"))
-	must(0, book.SetCellStyle("Tickets", "A2", "H2", bold))
-	must(0, book.SetCellStyle("Tickets", "C3", "C3", hidden))
-	must(0, book.AutoFilter("Tickets", "A2:C6", nil))
-	before := must(book.WriteToBuffer()).String()
+	testutil.Check(book.SetCellFormula("Tickets", "A6", "A3+A4"))
+	testutil.Check(book.SetCellStyle("Tickets", "A2", "H2", bold))
+	testutil.Check(book.SetCellStyle("Tickets", "C3", "C3", hidden))
+	testutil.Check(book.AutoFilter("Tickets", "A2:C6", nil))
+	before := testutil.Must(book.WriteToBuffer()).String()
 
-	after := must(rewrite(save(t, "a.xlsx", before), "-", "=1<2", Options{}))
-	got := must(excelize.OpenReader(strings.NewReader(after)))
+	after := testutil.Must(rewrite(save(t, "a.xlsx", before), "-", "=1<2", Options{}))
+	got := testutil.Must(excelize.OpenReader(strings.NewReader(after)))
 	want := [][]string{{"March"}, {"n", "text", "", "a", "p"}, {"1.5", "hi", "7", "=1<2", "0.5"}, {"2"}, nil, {"", " ho ", "", "=1<2", "0.5"}}
-	if diff := cmp.Diff(want, must(got.GetRows("Tickets", excelize.Options{RawCellValue: true}))); diff != "" {
+	if diff := cmp.Diff(want, testutil.Must(got.GetRows("Tickets", excelize.Options{RawCellValue: true}))); diff != "" {
 		t.Error(diff)
 	}
-	if must(got.GetCellFormula("Tickets", "A6")) != "A3+A4" || must(got.GetCellFormula("Tickets", "D3")) != "" || must(got.GetCellStyle("Tickets", "E2")) != bold {
+	if testutil.Must(got.GetCellFormula("Tickets", "A6")) != "A3+A4" || testutil.Must(got.GetCellFormula("Tickets", "D3")) != "" || testutil.Must(got.GetCellStyle("Tickets", "E2")) != bold {
 		t.Error("a formula or a format is wrong")
 	}
 	open := func(archive string) *zip.Reader {
-		return must(zip.NewReader(strings.NewReader(archive), int64(len(archive))))
+		return testutil.Must(zip.NewReader(strings.NewReader(archive), int64(len(archive))))
 	}
 	for _, part := range open(before).File {
-		text := must(fs.ReadFile(open(after), part.Name))
-		if part.Name != "xl/worksheets/sheet2.xml" && !bytes.Equal(text, must(fs.ReadFile(open(before), part.Name))) {
+		text := testutil.Must(fs.ReadFile(open(after), part.Name))
+		if part.Name != "xl/worksheets/sheet2.xml" && !bytes.Equal(text, testutil.Must(fs.ReadFile(open(before), part.Name))) {
 			t.Errorf("%s changed", part.Name)
 		}
 		if part.Name == "xl/worksheets/sheet2.xml" && (!bytes.Contains(text, []byte(`:E6"></autoFilter>`)) || bytes.Count(text, []byte(`r="D2"`)) != 1) {
@@ -165,13 +166,13 @@ func TestParquetKeepsItsTypesAndOrder(t *testing.T) {
 	}
 	rows := []own{{1<<62 + 1, new("hi"), []string{"x", "y"}}, {2, nil, []string{}}}
 	var in bytes.Buffer
-	must(0, parquet.Write(&in, rows, parquet.KeyValueMetadata("owner", "support")))
-	out := strings.NewReader(must(rewrite(save(t, "a.parquet", in.String()), "-", "é", Options{})))
+	testutil.Check(parquet.Write(&in, rows, parquet.KeyValueMetadata("owner", "support")))
+	out := strings.NewReader(testutil.Must(rewrite(save(t, "a.parquet", in.String()), "-", "é", Options{})))
 	want := []labelled{{rows[0], new("é"), new(0.5)}, {rows[1], nil, nil}}
-	if diff := cmp.Diff(want, must(parquet.Read[labelled](out, out.Size())), cmp.AllowUnexported(labelled{})); diff != "" {
+	if diff := cmp.Diff(want, testutil.Must(parquet.Read[labelled](out, out.Size())), cmp.AllowUnexported(labelled{})); diff != "" {
 		t.Error(diff)
 	}
-	file := must(parquet.OpenFile(out, out.Size()))
+	file := testutil.Must(parquet.OpenFile(out, out.Size()))
 	if owner, _ := file.Lookup("owner"); owner != "support" || fmt.Sprint(file.Schema().Columns()) != "[[z] [text] [tags list element] [a] [p]]" {
 		t.Errorf("got %q and %v", owner, file.Schema().Columns())
 	}
@@ -188,23 +189,24 @@ func TestEveryFormatBecomesEveryOther(t *testing.T) {
 		Text string `parquet:"text"`
 	}
 	files[".parquet"], files[".xlsx"] = save(t, "a.parquet", ""), save(t, "a.xlsx", "")
-	must(0, parquet.WriteFile(files[".parquet"], []row{{"007", "hi, there"}, {"8", ""}}))
+	testutil.Check(parquet.WriteFile(files[".parquet"], []row{{"007", "hi, there"}, {"8", ""}}))
 	book := excelize.NewFile()
 	for i, row := range [][]any{{"z", "text"}, {"007", "hi, there"}, {8}} {
-		must(0, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
+		testutil.Check(book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
 	}
-	must(0, os.WriteFile(files[".xlsx"], must(book.WriteToBuffer()).Bytes(), 0o600))
+	testutil.Check(os.WriteFile(files[".xlsx"], testutil.Must(book.WriteToBuffer()).Bytes(), 0o600))
 	for _, from := range extensions {
 		for _, to := range slices.DeleteFunc(slices.Clone(extensions), func(to string) bool { return to == from }) {
-			source := must(Open(save(t, "b"+to, must(rewrite(files[from], "b"+to, "é", Options{}))), Options{Question: questionFile}))
+			source := testutil.Must(Open(save(t, "b"+to, testutil.Must(rewrite(files[from], "b"+to, "é", Options{}))), Options{Question: questionFile}))
 			var got []string
-			must(0, source.Rows(func(row Row) error {
+			for row, err := range source.Records() {
+				testutil.Check(err)
 				for _, cell := range row.Cells.Fields {
 					got = append(got, cell.Key+"="+tree.Text(cell.Value))
 				}
-				return nil
-			}))
-			if must(0, source.Close()); strings.Join(got, " ") != "z=007 text=hi, there a=é p=0.5 z=8 text= a= p=" {
+			}
+			testutil.Check(source.Close())
+			if strings.Join(got, " ") != "z=007 text=hi, there a=é p=0.5 z=8 text= a= p=" {
 				t.Errorf("%s as %s: %q", from, to, got)
 			}
 		}

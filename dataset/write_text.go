@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -11,18 +12,37 @@ import (
 	"gavel/model/tree"
 )
 
-// writeText copies a CSV or JSON file as it was spelt, and adds to the end of each row.
-func (o *Output) writeText(w io.Writer, fill Filler) error {
-	extend := o.extendCSV
+// checkTexts refuses added texts that the file's encoding, or its lack of quotes, cannot hold.
+func (o *Output) checkTexts(texts []string) error {
+	s := o.source
+	for _, text := range texts {
+		if _, err := s.encoding.NewEncoder().String(text); err != nil {
+			return fmt.Errorf("%q cannot be written in %s; save %s as UTF-8", text, s.options.Encoding, s.Name)
+		}
+		if s.options.Quotes == noQuotes && strings.ContainsAny(text, string(o.delimiter)+"\r\n") {
+			return fmt.Errorf("%q cannot be written without quotes; name a file of another format with --out", text)
+		}
+	}
+	return nil
+}
+
+// extendText copies a CSV or JSON file as it is written, and adds to the end of each row.
+func (o *Output) extendText(w io.Writer, fill Filler) error {
+	extend := o.extendCSVRow
 	if o.Format == JSONL {
 		extend = extendObject
+	}
+	wantsLines := o.extension == ".jsonl" || o.extension == ".ndjson"
+	if wantsLines && extension(o.source.Name) != o.extension {
+		extend = extendObjectOnOneLine
 	}
 	encoded := transform.NewWriter(w, o.source.encoding.NewEncoder())
 	err := o.source.newPass(nil).walk(func(row Row) error {
 		text, err := extend(row, fill)
-		if err == nil {
-			_, err = io.WriteString(encoded, text+row.end)
+		if err != nil {
+			return err
 		}
+		_, err = io.WriteString(encoded, text+row.end)
 		return err
 	})
 	if err != nil {
@@ -31,26 +51,29 @@ func (o *Output) writeText(w io.Writer, fill Filler) error {
 	return encoded.Close()
 }
 
-func (o *Output) extendCSV(row Row, fill Filler) (string, error) {
+func (o *Output) extendCSVRow(row Row, fill Filler) (string, error) {
 	cells, err := o.addedCells(row, fill)
 	if cells == nil {
 		return row.text, err
 	}
-	return row.text + strings.Repeat(string(row.delimiter), 1+o.width-row.width) + joinCells(cells, row.delimiter), err
+	padding := strings.Repeat(string(o.delimiter), 1+max(0, o.width-row.width))
+	return row.text + padding + joinCells(cells, o.delimiter, o.source.options.Quotes != noQuotes), err
 }
 
-var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
+var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?([eE][+-]?\d+)?$`)
 
 // joinCells keeps a spreadsheet from running a text as a formula. It quotes every
 // delimiter, since a spreadsheet splits at the one of its user's language.
-func joinCells(cells []model.Value, delimiter rune) string {
+func joinCells(cells []cell, delimiter rune, quotes bool) string {
 	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		text := tree.Text(cell)
-		if cell.Kind == model.String && strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 && !negativeNumber.MatchString(text) {
+	for i, c := range cells {
+		text := c.flat()
+		startsFormula := strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0
+		if c.kind == model.String && startsFormula && !negativeNumber.MatchString(text) {
 			text = "'" + text
 		}
-		if strings.ContainsAny(text, delimiters+"\"\r\n") || text != strings.TrimSpace(text) {
+		needsQuotes := strings.ContainsAny(text, delimiters+"\"\r\n"+byteOrderMark) || text != strings.TrimSpace(text)
+		if quotes && needsQuotes {
 			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 		}
 		texts[i] = text
@@ -66,10 +89,52 @@ func extendObject(row Row, fill Filler) (string, error) {
 	if len(fields) == 0 {
 		return row.text, err
 	}
-	members := tree.JSON(model.Value{Kind: model.Object, Fields: fields})
-	if members[0] = ','; len(row.Cells.Fields) == 0 {
-		members = members[1:]
+	object := tree.JSON(model.Value{Kind: model.Object, Fields: fields})
+	added := string(object[1 : len(object)-1])
+	if len(row.cells) > 0 {
+		added = "," + added
 	}
 	last := len(strings.TrimRight(strings.TrimSuffix(row.text, "}"), " \t\r\n"))
-	return row.text[:last] + string(members[:len(members)-1]) + row.text[last:], err
+	return row.text[:last] + added + row.text[last:], err
+}
+
+// extendObjectOnOneLine makes JSONL of an array, or of objects that take several lines.
+func extendObjectOnOneLine(row Row, fill Filler) (string, error) {
+	if row.part != dataPart {
+		if strings.HasPrefix(row.text, byteOrderMark) && row.Line == 1 {
+			return byteOrderMark, nil // UTF-16 cannot be read without it.
+		}
+		return "", nil
+	}
+	text, err := extendObject(row, fill)
+	if strings.ContainsAny(text, "\r\n") {
+		text = string(compact(text))
+	}
+	return text + "\n", err
+}
+
+func (o *Output) convertToCSV(w io.Writer, fill Filler) error {
+	delimiter := ','
+	if o.extension == ".tsv" {
+		delimiter = '\t'
+	}
+	add := func(cells []cell) error {
+		_, err := io.WriteString(w, joinCells(cells, delimiter, true)+"\n")
+		return err
+	}
+	if err := add(o.convertedHeader()); err != nil {
+		return err
+	}
+	return o.convertedRows(fill, add)
+}
+
+func (o *Output) convertToJSONL(w io.Writer, fill Filler) error {
+	header := o.convertedHeader()
+	return o.convertedRows(fill, func(cells []cell) error {
+		for i := range cells {
+			cells[i].name = header[i].text
+		}
+		_, err := w.Write(append(objectOf(cells), '\n'))
+		return err
+	})
 }

@@ -4,274 +4,243 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"path"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/xuri/excelize/v2"
-
-	"gavel/model"
 )
 
-// writeWorkbook copies the archive, and adds cells to the XML of one sheet as it passes. excelize would
-// hold the whole sheet in memory, and its stream writer starts from an empty one.
-func (o *Output) writeWorkbook(w io.Writer, fill Filler) error {
-	archive, err := zip.NewReader(o.source.bytes(), o.source.opened.Size())
-	if err != nil {
-		return err
-	}
-	sheet, err := sheetPart(archive, o.source.book.sheet)
-	if err != nil {
-		return fmt.Errorf("%s: %w; save it again as xlsx, or name a CSV file with --out", o.source.Name, err)
-	}
-	out := zip.NewWriter(w)
-	for _, part := range archive.File {
-		if part == sheet {
-			err = o.writeSheet(out, part, fill)
-		} else {
-			err = out.Copy(part)
+// workbookCopy copies a workbook's archive, and adds cells to the XML of one sheet as it passes.
+type workbookCopy struct {
+	*Output
+	sheetLayout
+}
+
+func (c *workbookCopy) writeArchive(w io.Writer, fill Filler) error {
+	archive := zip.NewWriter(w)
+	for _, part := range c.source.book.archive.File {
+		var err error
+		switch {
+		case part == c.part:
+			err = c.writeSheet(archive, fill)
+		case c.table != nil && part == c.table.part:
+			err = rewritePart(archive, part, c.editTable)
+		default:
+			err = archive.Copy(part)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return out.Close()
+	return archive.Close()
 }
 
-// sheetPart follows the workbook's links from a sheet's name to its XML.
-func sheetPart(archive *zip.Reader, name string) (*zip.File, error) {
-	var index struct {
-		Sheets []struct {
-			Name string `xml:"name,attr"`
-			Link string `xml:"id,attr"`
-		} `xml:"sheets>sheet"`
-		Links []struct {
-			ID     string `xml:"Id,attr"`
-			Target string `xml:"Target,attr"`
-		} `xml:"Relationship"`
+// edit returns what takes the place of a token's bytes.
+type edit func(x *xmlPart, token xml.Token, raw []byte) ([]byte, error)
+
+func rewritePart(archive *zip.Writer, part *zip.File, edit edit) error {
+	out, err := archive.CreateHeader(&zip.FileHeader{Name: part.Name, Method: zip.Deflate, Modified: part.Modified})
+	if err != nil {
+		return err
 	}
-	for _, part := range []string{"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} {
-		text, err := fs.ReadFile(archive, part)
-		if err == nil {
-			err = xml.Unmarshal(text, &index)
-		}
+	return walkXML(part, func(x *xmlPart, token xml.Token, raw []byte) error {
+		edited, err := edit(x, token, raw)
 		if err != nil {
-			return nil, err
-		}
-	}
-	for _, sheet := range index.Sheets {
-		for _, link := range index.Links {
-			if sheet.Name != name || sheet.Link != link.ID {
-				continue
-			}
-			target, absolute := strings.CutPrefix(link.Target, "/")
-			if !absolute {
-				target = path.Join("xl", target)
-			}
-			if at := slices.IndexFunc(archive.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, target) }); at >= 0 {
-				return archive.File[at], nil
-			}
-		}
-	}
-	return nil, fmt.Errorf("the sheet %q is not where the workbook says", name)
-}
-
-func (o *Output) writeSheet(archive *zip.Writer, part *zip.File, fill Filler) (err error) {
-	s := sheetCopy{added: len(o.added)}
-	if s.width, s.height, err = measureSheet(part); err != nil {
-		return err
-	}
-	if s.width+s.added > excelize.MaxColumns {
-		return fmt.Errorf("the sheet has no room for %d more columns; name a CSV file with --out", s.added)
-	}
-	if s.out, err = archive.CreateHeader(&zip.FileHeader{Name: part.Name, Method: zip.Deflate, Modified: part.Modified}); err != nil {
-		return err
-	}
-	if s.sheetXML, err = openSheet(part); err != nil {
-		return err
-	}
-	defer s.Close()
-	err = o.source.newPass(nil).walk(func(row Row) error {
-		cells, err := o.addedCells(row, fill)
-		if err != nil || !slices.ContainsFunc(cells, func(cell model.Value) bool { return cell.Kind != model.Null }) {
 			return err
 		}
-		return s.copyThrough(row.Line, cells, row.part == headerPart)
+		_, err = out.Write(edited)
+		return err
 	})
-	if err != nil {
+}
+
+// addedRow is what one row of the sheet gains.
+type addedRow struct {
+	number   int
+	cells    []cell
+	isHeader bool
+	// err ends the rows.
+	err error
+}
+
+// addedRows leaves out the empty rows, which a sheet need not store.
+func (c *workbookCopy) addedRows(fill Filler) iter.Seq[addedRow] {
+	return func(yield func(addedRow) bool) {
+		stopped := false
+		err := c.source.newPass(nil).walk(func(row Row) error {
+			cells, err := c.addedCells(row, fill)
+			if err != nil || row.isEmpty() {
+				return err
+			}
+			stopped = !yield(addedRow{number: row.Line, cells: cells, isHeader: row.part == headerPart})
+			if stopped {
+				return errStop
+			}
+			return nil
+		})
+		if err != nil && !stopped {
+			yield(addedRow{err: err})
+		}
+	}
+}
+
+func (c *workbookCopy) writeSheet(archive *zip.Writer, fill Filler) error {
+	next, stop := iter.Pull(c.addedRows(fill))
+	defer stop()
+	s := &sheetEditor{sheetLayout: c.sheetLayout, next: next}
+	s.pending, _ = next()
+	if err := rewritePart(archive, c.part, s.edit); err != nil {
 		return err
 	}
-	if err = s.copyThrough(-1, nil, false); errors.Is(err, io.EOF) {
+	if s.pending.number != 0 {
+		return fmt.Errorf("%s: its answers could not be placed", c.source.At(s.pending.number))
+	}
+	return s.pending.err
+}
+
+// sheetEditor adds the cells of one row after another.
+type sheetEditor struct {
+	sheetLayout
+	// pending is the next row to add to, and has the number 0 after the last.
+	pending addedRow
+	next    func() (addedRow, bool)
+	// headerStyle is that of the header's last cell, and skipDepth that of an element which is being dropped.
+	headerStyle, skipDepth int
+}
+
+func (s *sheetEditor) edit(x *xmlPart, token xml.Token, raw []byte) ([]byte, error) {
+	if s.skipDepth > 0 {
+		if len(x.open) < s.skipDepth {
+			s.skipDepth = 0
+		}
+		return nil, nil
+	}
+	switch tag := token.(type) {
+	case xml.StartElement:
+		return s.editStart(x, tag, raw), s.pending.err
+	case xml.EndElement:
+		if tag.Name.Local == "row" && x.isIn("sheetData") && x.row == s.pending.number {
+			raw = append(s.takeCells(tag.Name), raw...)
+			s.pending, _ = s.next()
+		}
+	}
+	return raw, s.pending.err
+}
+
+func (s *sheetEditor) editStart(x *xmlPart, tag xml.StartElement, raw []byte) []byte {
+	isPending := x.row == s.pending.number
+	isCell := isPending && x.isIn("row", "c")
+	switch {
+	case isCell && x.column > s.last, isPending && x.isIn("row", "extLst"):
+		return append(s.takeCells(tag.Name), raw...)
+	case isCell && x.column >= s.first:
+		s.skipDepth = len(x.open) // It has only a format.
+		return nil
+	case isCell && s.pending.isHeader:
+		s.headerStyle, _ = strconv.Atoi(attribute(tag, "s"))
+	case x.isIn("sheetData", "row") && attribute(tag, "spans") != "":
+		return startTag(withAttribute(tag, "spans", ""), raw)
+	case x.isIn("dimension"), x.isIn("autoFilter") && s.table == nil:
+		// A filter that left the new columns out would sort the others away from them.
+		a := parseArea(attribute(tag, "ref"))
+		a = area{max(a.left, 1), max(a.top, 1), max(a.right, s.last), max(a.bottom, s.height)}
+		return startTag(withAttribute(tag, "ref", a.String()), raw)
+	case x.isIn("cols", "col"):
+		if shown := s.showColumns(tag); shown != nil {
+			s.skipDepth = len(x.open)
+			return shown
+		}
+	}
+	return raw
+}
+
+// takeCells returns the pending row's cells the first time that it is asked.
+func (s *sheetEditor) takeCells(sibling xml.Name) []byte {
+	style := 0
+	if s.pending.isHeader {
+		style = s.headerStyle
+	}
+	text := cellsXML(prefixOf(sibling), s.first, s.pending.number, s.pending.cells, style)
+	s.pending.cells = nil
+	return []byte(text)
+}
+
+// showColumns splits a hidden range of columns around the added ones. It returns nil for any other range.
+func (s *sheetEditor) showColumns(tag xml.StartElement) (out []byte) {
+	const usualWidth = "16"
+	first, _ := strconv.Atoi(attribute(tag, "min"))
+	last, _ := strconv.Atoi(attribute(tag, "max"))
+	width, err := strconv.ParseFloat(attribute(tag, "width"), 64)
+	isHidden := isTrue(attribute(tag, "hidden")) || err == nil && width < 1
+	if !isHidden || last < s.first || first > s.last {
 		return nil
 	}
-	return err
-}
-
-// sheetXML reads a sheet's tokens, each with its bytes, and knows which cell it is in.
-type sheetXML struct {
-	io.Closer
-	decoder *xml.Decoder
-	// unread has the bytes that the decoder has taken and not yet made a token of.
-	unread      bytes.Buffer
-	row, column int
-	inRows      bool
-}
-
-func openSheet(part *zip.File) (*sheetXML, error) {
-	file, err := part.Open()
-	if err != nil {
-		return nil, err
-	}
-	s := &sheetXML{Closer: file}
-	s.decoder = xml.NewDecoder(io.TeeReader(file, &s.unread))
-	return s, nil
-}
-
-// next returns bytes that are valid until it is called again.
-func (s *sheetXML) next() (xml.Token, []byte, error) {
-	from := s.decoder.InputOffset()
-	token, err := s.decoder.RawToken()
-	switch tag := token.(type) {
-	case xml.EndElement:
-		s.inRows = s.inRows && tag.Name.Local != "sheetData"
-	case xml.StartElement:
-		// A row or a cell that gives no place follows the one before.
-		switch place := attribute(tag, "r"); {
-		case tag.Name.Local == "sheetData":
-			s.inRows = true
-		case s.inRows && tag.Name.Local == "row":
-			if s.row, s.column = s.row+1, 0; place != "" {
-				s.row, err = strconv.Atoi(place)
-			}
-		case s.inRows && tag.Name.Local == "c":
-			if s.column++; place != "" {
-				s.column, _, err = excelize.CellNameToCoordinates(place)
-			}
+	add := func(tag xml.StartElement, first, last int) {
+		if first <= last {
+			tag = withAttribute(withAttribute(tag, "min", strconv.Itoa(first)), "max", strconv.Itoa(last))
+			out = append(out, startTag(tag, []byte("/>"))...)
 		}
 	}
-	return token, s.unread.Next(int(s.decoder.InputOffset() - from)), err
+	shown := withAttribute(withAttribute(xml.StartElement{Name: tag.Name}, "width", usualWidth), "customWidth", "1")
+	add(tag, first, s.first-1)
+	add(shown, max(first, s.first), min(last, s.last))
+	add(tag, s.last+1, last)
+	return out
 }
 
-func attribute(tag xml.StartElement, name string) string {
-	if at := slices.IndexFunc(tag.Attr, func(a xml.Attr) bool { return a.Name == xml.Name{Local: name} }); at >= 0 {
-		return tag.Attr[at].Value
+// editTable extends the Excel table over the added columns.
+func (c *workbookCopy) editTable(x *xmlPart, token xml.Token, raw []byte) ([]byte, error) {
+	if tag, ok := token.(xml.EndElement); ok && tag.Name.Local == "tableColumns" {
+		id := 0
+		for _, column := range c.table.Columns {
+			id = max(id, column.ID)
+		}
+		var added []byte
+		for i, column := range c.added {
+			name := escapeCell(column.Name)
+			added = fmt.Appendf(added, `<%stableColumn id="%d" name="%s"/>`, prefixOf(tag.Name), id+1+i, name)
+		}
+		return append(added, raw...), nil
 	}
-	return ""
+	tag, ok := token.(xml.StartElement)
+	switch {
+	case ok && x.isIn("tableColumns"):
+		return startTag(withAttribute(tag, "count", strconv.Itoa(len(c.table.Columns)+len(c.added))), raw), nil
+	case ok && (len(x.open) == 1 || x.isIn("autoFilter") || x.isIn("sortState")):
+		a := parseArea(attribute(tag, "ref"))
+		a.right = c.last
+		return startTag(withAttribute(tag, "ref", a.String()), raw), nil
+	}
+	return raw, nil
 }
 
-// measureSheet returns the last column that has a value or a formula, shown or not, and the last such row.
-func measureSheet(part *zip.File) (width, height int, err error) {
-	sheet, err := openSheet(part)
-	if err != nil {
-		return 0, 0, err
+func prefixOf(name xml.Name) string {
+	if name.Space == "" {
+		return ""
 	}
-	defer sheet.Close()
-	for {
-		token, _, err := sheet.next()
-		if errors.Is(err, io.EOF) {
-			return width, height, nil
-		} else if err != nil {
-			return 0, 0, err
-		}
-		if tag, starts := token.(xml.StartElement); starts && sheet.inRows && slices.Contains([]string{"v", "f", "is"}, tag.Name.Local) {
-			width, height = max(width, sheet.column), sheet.row
-		}
-	}
+	return name.Space + ":"
 }
 
-// sheetCopy writes a sheet of width by height cells again, with more columns.
-type sheetCopy struct {
-	*sheetXML
-	out                  io.Writer
-	width, height, added int
+// withAttribute drops the attribute if value is empty.
+func withAttribute(tag xml.StartElement, name, value string) xml.StartElement {
+	key := xml.Name{Local: name}
+	tag.Attr = slices.DeleteFunc(slices.Clone(tag.Attr), func(a xml.Attr) bool { return a.Name == key })
+	if value != "" {
+		tag.Attr = append(tag.Attr, xml.Attr{Name: key, Value: value})
+	}
+	return tag
 }
 
-// copyThrough copies up to the end of a row, and adds cells to it. They take the
-// place of cells that have only a format. A header's get the format of its last.
-func (s *sheetCopy) copyThrough(row int, cells []model.Value, isHeader bool) error {
-	style, replaced := "", false
-	for ended := false; !ended; {
-		token, spelt, err := s.next()
-		if err != nil {
-			return err
-		}
-		inRow, before, skip := s.inRows && s.row == row, "", replaced
-		switch tag := token.(type) {
-		case xml.StartElement:
-			switch {
-			case !inRow || tag.Name.Local != "c" && tag.Name.Local != "extLst":
-				spelt = s.widen(tag, spelt)
-			case s.column > s.width+s.added || tag.Name.Local == "extLst":
-				before, cells = s.spell(tag.Name.Space, cells, style), nil
-			case s.column > s.width:
-				replaced, skip = true, true
-			case isHeader:
-				style = attribute(tag, "s")
-			}
-		case xml.EndElement:
-			if ended = inRow && tag.Name.Local == "row"; ended {
-				before = s.spell(tag.Name.Space, cells, style)
-			}
-			replaced = replaced && tag.Name.Local != "c"
-		}
-		if before != "" {
-			spelt = append([]byte(before), spelt...)
-		}
-		if skip {
-			continue
-		}
-		if _, err := s.out.Write(spelt); err != nil {
-			return err
-		}
+// startTag writes a tag that closes itself if the one that it replaces did.
+func startTag(tag xml.StartElement, replaced []byte) []byte {
+	var out strings.Builder
+	out.WriteString("<" + prefixOf(tag.Name) + tag.Name.Local)
+	for _, a := range tag.Attr {
+		fmt.Fprintf(&out, ` %s%s="%s"`, prefixOf(a.Name), a.Name.Local, escapeXML(a.Value))
 	}
-	return nil
-}
-
-// widen corrects the tags that give the rows' extent. A filter that left the new
-// columns out would sort the others away from them.
-func (s *sheetCopy) widen(tag xml.StartElement, spelt []byte) []byte {
-	replace := func(name, value string) []byte {
-		return bytes.Replace(spelt, fmt.Appendf(nil, " %s=%q", name, attribute(tag, name)), []byte(value), 1)
+	if bytes.HasSuffix(replaced, []byte("/>")) {
+		out.WriteByte('/')
 	}
-	if tag.Name.Local == "row" {
-		return replace("spans", "")
-	}
-	if tag.Name.Local != "dimension" && tag.Name.Local != "autoFilter" {
-		return spelt
-	}
-	first, last, _ := strings.Cut(attribute(tag, "ref"), ":")
-	width, height, _ := excelize.CellNameToCoordinates(last) // A single cell leaves both below 1.
-	if tag.Name.Local == "autoFilter" && width < s.width {
-		return spelt
-	}
-	last, _ = excelize.CoordinatesToCellName(max(width, s.width+s.added), max(height, s.height))
-	return replace("ref", fmt.Sprintf(` ref="%s:%s"`, first, last))
-}
-
-// spell writes texts as inline strings, which no spreadsheet takes for a formula, a number or a date.
-func (s *sheetCopy) spell(prefix string, cells []model.Value, style string) string {
-	if prefix != "" {
-		prefix += ":"
-	}
-	if _, err := strconv.Atoi(style); err != nil {
-		style = "0"
-	}
-	var out, text strings.Builder
-	for i, cell := range cells {
-		place, _ := excelize.CoordinatesToCellName(s.width+1+i, s.row) // The sheet has room.
-		switch cell.Kind {
-		case model.Number:
-			fmt.Fprintf(&out, `<%sc r="%s"><%[1]sv>%[3]s</%[1]sv></%[1]sc>`, prefix, place, cell.Text)
-		case model.String, model.Bool:
-			text.Reset()
-			_ = xml.EscapeText(&text, []byte(cell.Text)) // A strings.Builder cannot fail.
-			fmt.Fprintf(&out, `<%sc r="%s" s="%s" t="inlineStr"><%[1]sis><%[1]st xml:space="preserve">%[4]s</%[1]st></%[1]sis></%[1]sc>`, prefix, place, style, &text)
-		}
-	}
-	return out.String()
+	return []byte(out.String() + ">")
 }

@@ -1,103 +1,186 @@
 package dataset
 
 import (
+	"encoding/xml"
 	"errors"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
+	"gavel/model"
 )
-
-// workbook is the sheet of an xlsx file that holds the rows.
-type workbook struct {
-	*excelize.File
-	sheet string
-	head  header
-}
 
 // openWorkbook takes the sheet that was named, or else the visible one that has the columns.
 func (s *Source) openWorkbook() (*workbook, error) {
-	// A larger part is unpacked to a temporary file.
-	file, err := excelize.OpenFile(s.file.Name(), excelize.Options{UnzipXMLSizeLimit: 1 << 20})
-	if err != nil || len(file.GetSheetList()) == 0 {
-		if file != nil {
-			_ = file.Close()
-		}
-		return nil, fmt.Errorf("%s is an archive, but no xlsx workbook that can be read; save it again as xlsx, or save it as CSV", s.Name)
+	book, err := readWorkbook(s.bytes())
+	if err != nil {
+		return nil, s.workbookFault(err)
 	}
-	book, bestFit, rival := &workbook{File: file}, -1, ""
-	for _, sheet := range file.GetSheetList() {
-		if visible, _ := file.GetSheetVisible(sheet); !strings.EqualFold(sheet, s.options.Sheet) && (s.options.Sheet != "" || !visible) {
+	var names []string
+	bestFit, rival := -1, ""
+	for _, sheet := range book.sheets {
+		names = append(names, sheet.name)
+		isWanted := strings.EqualFold(sheet.name, s.options.Sheet) || s.options.Sheet == "" && !sheet.hidden
+		if !isWanted {
 			continue
 		}
-		var top []header
-		err := book.walk(sheet, func(number int, cells []string) error {
-			if top = append(top, header{above: number - 1, names: trimEnd(cells)}); number > maxTitleLines {
-				return errEnough
-			}
-			return nil
-		})
-		if _, isChart := errors.AsType[excelize.ErrSheetNotExist](err); err != nil && !isChart && !errors.Is(err, errEnough) {
-			return book, fmt.Errorf("%s, sheet %q: %w", s.Name, sheet, err)
+		top, err := book.topRows(sheet, s.options.headerLines())
+		if err != nil {
+			return nil, s.workbookFault(err)
 		}
-		head := s.columns.findHeader(top)
-		if fit := s.columns.fit(head.names); fit > bestFit || book.head.names == nil {
-			book.sheet, book.head, bestFit, rival = sheet, head, fit, ""
+		head := s.findHeader(top)
+		fit := s.columns.fit(head.names)
+		if fit > bestFit || book.head.names == nil {
+			book.sheet, book.head, book.top = sheet, head, top
+			bestFit, rival = fit, ""
 		} else if fit == bestFit && fit > 0 {
-			rival = sheet
+			rival = sheet.name
 		}
 	}
 	switch {
-	case book.sheet == "":
-		return book, fmt.Errorf("%s has the sheets %q; name one of them with --sheet", s.Name, file.GetSheetList())
+	case bestFit < 0:
+		return nil, fmt.Errorf("%s has the sheets %q; name one of them with --sheet", s.Name, names)
 	case rival != "":
-		return book, fmt.Errorf("%s: both the sheets %q and %q could hold the rows; set --sheet", s.Name, book.sheet, rival)
+		return nil, fmt.Errorf("%s: both the sheets %q and %q could hold the rows; set --sheet",
+			s.Name, book.sheet.name, rival)
 	}
-	return book, nil
+	return book, s.checkHeader(book.head, book.top)
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+func (s *Source) workbookFault(err error) error {
+	return fmt.Errorf("%s: %v", s.Name, err) //nolint:errorlint // A missing part is not a missing file.
+}
 
-// walk visits a sheet's rows, with each cell as the sheet shows it.
-func (b *workbook) walk(sheet string, visit func(number int, cells []string) error) error {
-	rows, err := b.Rows(sheet)
-	if err != nil {
-		return err
+func (b *workbook) topRows(sheet sheet, count int) (top []header, err error) {
+	err = b.walk(sheet, func(number int, cells []cell) error {
+		if number > count {
+			return errStop
+		}
+		top = append(top, newHeader(number, 0, cells))
+		return nil
+	})
+	if errors.Is(err, errStop) {
+		return top, nil
 	}
-	defer rows.Close()
-	for number := 1; rows.Next(); number++ {
-		cells, err := rows.Columns()
-		if err != nil {
-			return err
-		}
-		for i, cell := range cells {
-			cells[i] = lineEnds.Replace(cell)
-		}
-		if err := visit(number, trimCells(cells)); err != nil {
-			return err
-		}
-	}
-	return rows.Error()
+	return top, err
 }
 
 func (s *Source) scanSheet(visit func(Record) error) error {
 	var table table
-	// Sheets often end in rows that have only a format, so an empty row counts once a filled one follows.
-	filled := 0
-	return s.book.walk(s.book.sheet, func(number int, cells []string) error {
-		if !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
-			return visit(Record{Line: number, part: fillerPart, width: len(cells)})
+	lastFilled := 0
+	err := s.book.walk(s.book.sheet, func(number int, cells []cell) error {
+		if len(trimEnd(cells)) == 0 {
+			return nil
 		}
-		if number <= s.book.head.above {
-			return visit(Record{Line: number, part: titlePart, width: len(cells)})
+		if number < s.book.head.line {
+			return visit(Record{Line: number, part: titlePart})
 		}
-		for filled++; table.names != nil && filled < number; filled++ {
-			if err := visit(table.record(Record{Line: filled}, nil)); err != nil {
+		// Sheets often end in rows that have only a format, so an empty row counts once a filled one follows.
+		for empty := lastFilled + 1; table.header != nil && empty < number; empty++ {
+			if err := visit(table.record(Record{Line: empty}, nil)); err != nil {
 				return err
 			}
 		}
-		filled = number
+		lastFilled = number
 		return visit(table.record(Record{Line: number}, cells))
 	})
+	if _, ok := errors.AsType[*damagedError](err); ok {
+		return s.workbookFault(err)
+	}
+	return err
+}
+
+// storedCell is a <c> element.
+type storedCell struct {
+	kind, style          string
+	text                 []byte
+	hasValue, hasFormula bool
+}
+
+// walk visits the rows that a sheet stores.
+func (b *workbook) walk(sheet sheet, visit func(number int, cells []cell) error) error {
+	part, err := b.part(sheet.part)
+	if err != nil {
+		return err
+	}
+	formatter := &formatter{date1904: b.date1904}
+	var cells []cell
+	var stored storedCell
+	return walkXML(part, func(x *xmlPart, token xml.Token, _ []byte) error {
+		switch tag := token.(type) {
+		case xml.StartElement:
+			if x.isIn("row", "c") {
+				stored = storedCell{kind: attribute(tag, "t"), style: attribute(tag, "s")}
+			}
+			stored.hasValue = stored.hasValue || x.isIn("c", "v") || x.isIn("c", "is")
+			stored.hasFormula = stored.hasFormula || x.isIn("c", "f")
+		case xml.CharData:
+			if x.isIn("c", "v") && stored.kind != "inlineStr" || x.isInText() {
+				stored.text = append(stored.text, tag...)
+			}
+		case xml.EndElement:
+			if tag.Name.Local == "row" && x.isIn("sheetData") {
+				row := cells
+				cells = nil
+				return visit(x.row, row)
+			}
+			if tag.Name.Local != "c" || !x.isIn("row") || len(stored.text) == 0 && !stored.hasFormula {
+				return nil
+			}
+			c, err := b.read(stored, formatter, x.column, x.row)
+			if err != nil {
+				return &damagedError{part.Name, fmt.Errorf("in %s, %w", cellName(x.column, x.row), err)}
+			}
+			cells = append(cells, make([]cell, x.column-len(cells))...)
+			cells[x.column-1] = c
+		}
+		return nil
+	})
+}
+
+func (b *workbook) read(stored storedCell, formatter *formatter, column, row int) (cell, error) {
+	text := string(stored.text)
+	if stored.hasFormula && b.lacksResult(stored) {
+		return cell{unknown: fmt.Errorf("the formula in %s has no stored result; "+
+			"open the workbook in a spreadsheet, and save it again", cellName(column, row))}, nil
+	}
+	switch stored.kind {
+	case "s":
+		index, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil || index < 0 || index >= len(b.sharedStrings) {
+			return cell{}, fmt.Errorf("shared string %.20s is missing", text)
+		}
+		return tableCell(b.sharedStrings[index]), nil
+	case "str", "inlineStr", "d":
+		return tableCell(unescapeCell(text)), nil
+	case "e":
+		c := textCell(text)
+		c.notText = fmt.Errorf("%s has the error %.20s, and no text; correct or clear it", cellName(column, row), text)
+		return c, nil
+	case "b":
+		value := strconv.FormatBool(isTrue(text))
+		return cell{kind: model.Bool, text: value, format: func() string { return strings.ToUpper(value) }}, nil
+	}
+	var format numberFormat
+	style, _ := strconv.Atoi(stored.style)
+	if style < 0 || style >= max(len(b.formats), 1) {
+		return cell{}, fmt.Errorf("style %d is missing", style)
+	}
+	if len(b.formats) > 0 {
+		format = b.formats[style]
+	}
+	text = strings.TrimSpace(text)
+	c, err := format.value(text, b.date1904)
+	value := c.text
+	c.format = func() string { return formatter.show(text, format, value) }
+	return c, err
+}
+
+// lacksResult knows that libraries which do not calculate store nothing, or a 0 and a request to recalculate.
+func (b *workbook) lacksResult(formula storedCell) bool {
+	if formula.kind == "str" || formula.kind == "inlineStr" {
+		return !formula.hasValue
+	}
+	isNumber := formula.kind == "" || formula.kind == "n"
+	return len(formula.text) == 0 || b.uncalculated && isNumber && string(formula.text) == "0"
 }
