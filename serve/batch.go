@@ -9,63 +9,76 @@ import (
 	"gavel/model"
 )
 
-// systemOneBatch reads upstream's batch: a request with states in place of state.
-func systemOneBatch(body []byte, limits Limits) (call, error) {
-	root, err := model.ParseValue(body)
-	if err != nil {
-		return call{}, err
-	}
+// readBatch reads upstream's batch: a request with states in place of state.
+func readBatch(root model.Value, limits Limits) (call, error) {
 	if root.Kind != model.Object {
-		return call{}, &model.RequestError{Fault: model.FaultValue, Reason: "the request must be an object with states and questions"}
+		const reason = "the request must be an object with states and questions"
+		return call{}, &model.RequestError{Fault: model.FaultValue, Reason: reason}
 	}
-	b, states, shared := call{locate: locateState, encode: encodeBatch}, []model.Value(nil), object{{Key: "state", Value: model.Text("")}}
+	b := batchBody{shared: object{{Key: "state", Value: model.Text("")}}}
 	for _, field := range root.Fields {
-		refuse := func(fault model.Fault, reason string) (call, error) {
-			return call{}, &model.RequestError{Fault: fault, Path: []string{field.Key}, Reason: reason}
-		}
-		switch v := field.Value; {
-		case field.Key == "states":
-			if v.Kind != model.Array {
-				return refuse(model.FaultValue, "must be an array of states")
-			}
-			if states = v.Items; len(states) == 0 {
-				return refuse(model.FaultEmpty, "there is no state; send at least one")
-			}
-		case v.Kind == model.Null:
-		case field.Key == "state":
-			return refuse(model.FaultValue, "a batch would not read this field; move it into states")
-		case field.Key == "batch_size":
-			if b.together, err = strconv.Atoi(v.Text); err != nil || v.Kind != model.Number || b.together < 1 {
-				return refuse(model.FaultValue, "must be a whole number of states, from 1")
-			}
-		case field.Key == "sort_by_length": // Every device sorts the rows of a pass by length.
-			if v.Kind != model.Bool {
-				return refuse(model.FaultValue, "must be true or false")
-			}
-		default:
-			shared = append(shared, field)
+		if err := b.read(field); err != nil {
+			return call{}, err
 		}
 	}
-	if states == nil {
-		return call{}, &model.RequestError{Fault: model.FaultMissing, Path: []string{"states"}, Reason: "this field is required; send an array of states"}
+	if b.states == nil {
+		return call{}, badBatchField("states", model.FaultMissing, "this field is required; send an array of states")
 	}
-
-	if body, err = shared.value().MarshalJSON(); err != nil {
-		return call{}, err
-	}
-	template, err := model.ParseRequest(body)
+	template, err := model.ReadRequest(b.shared.value())
 	if err != nil {
 		return call{}, err
 	}
-	if err := limits.checkQuestions(len(states) * len(template.Questions)); err != nil {
+	if err := limits.checkQuestions(len(b.states) * len(template.Questions)); err != nil {
 		return call{}, err
 	}
-	for _, state := range states {
+	asked := call{together: b.size, locate: locateState, encode: encodeBatch}
+	for _, state := range b.states {
 		request := *template
 		request.State = state
-		b.requests = append(b.requests, &request)
+		asked.requests = append(asked.requests, &request)
 	}
-	return b, nil
+	return asked, nil
+}
+
+// batchBody is a batch's own fields, and those that its requests share.
+type batchBody struct {
+	states []model.Value
+	size   int
+	shared object
+}
+
+func (b *batchBody) read(field model.Field) error {
+	key, v := field.Key, field.Value
+	switch {
+	case key == "states":
+		if v.Kind != model.Array {
+			return badBatchField(key, model.FaultValue, "must be an array of states")
+		}
+		if len(v.Items) == 0 {
+			return badBatchField(key, model.FaultEmpty, "there is no state; send at least one")
+		}
+		b.states = v.Items
+	case v.Kind == model.Null:
+	case key == "state":
+		return badBatchField(key, model.FaultValue, "a batch would not read this field; move it into states")
+	case key == "batch_size":
+		size, err := strconv.Atoi(v.Text)
+		if err != nil || v.Kind != model.Number || size < 1 {
+			return badBatchField(key, model.FaultValue, "must be a whole number of states, from 1")
+		}
+		b.size = size
+	case key == "sort_by_length": // Every device sorts the rows of a pass by length.
+		if v.Kind != model.Bool {
+			return badBatchField(key, model.FaultValue, "must be true or false")
+		}
+	default:
+		b.shared = append(b.shared, field)
+	}
+	return nil
+}
+
+func badBatchField(key string, fault model.Fault, reason string) error {
+	return &model.RequestError{Fault: fault, Path: []string{key}, Reason: reason}
 }
 
 // locateState says which state an error is about.
@@ -75,7 +88,8 @@ func locateState(err error, state int) error {
 		located.What = fmt.Sprintf("states.%d: %s", state, tooLong.What)
 		return &located
 	}
-	if malformed, ok := errors.AsType[*model.RequestError](err); ok && len(malformed.Path) > 0 && malformed.Path[0] == "state" {
+	malformed, ok := errors.AsType[*model.RequestError](err)
+	if ok && len(malformed.Path) > 0 && malformed.Path[0] == "state" {
 		located := *malformed
 		located.Path = slices.Concat([]string{"states", strconv.Itoa(state)}, malformed.Path[1:])
 		return &located
@@ -84,7 +98,8 @@ func locateState(err error, state int) error {
 }
 
 func encodeBatch(replies []Reply) ([]byte, error) {
-	results, tokens := model.Value{Kind: model.Array}, 0
+	results := model.Value{Kind: model.Array}
+	tokens := 0
 	for _, reply := range replies {
 		results.Items = append(results.Items, reply.Value())
 		tokens += reply.Usage.InputTokens

@@ -6,9 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
-	"time"
-
-	"github.com/labstack/echo/v4"
 
 	"gavel/serve/internal/ledger"
 )
@@ -62,14 +59,14 @@ func followConnection(socket net.Conn, state http.ConnState) {
 	c.account.AwaitClient()
 }
 
-func (c *connection) bytes() int { return perConnection + perHeaderByte*int(c.headerBytes.Load()) }
+func (c *connection) bytes() int64 { return perConnection + perTextByte*c.headerBytes.Load() }
 
 func (c *connection) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 && c.inHeaders.Load() {
 		c.headerBytes.Add(int64(n))
 		c.account.Moved()
-		if err := c.account.Hold(int64(c.bytes())); err != nil {
+		if err := c.account.Hold(c.bytes()); err != nil {
 			return 0, &net.OpError{Op: "read", Err: err} // net/http then hangs up without a reply.
 		}
 	}
@@ -80,7 +77,8 @@ func (c *connection) Read(p []byte) (int, error) {
 func (c *connection) Write(p []byte) (written int, err error) {
 	for part := range slices.Chunk(p, 64<<10) {
 		n, err := c.Conn.Write(part)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 		c.account.Moved()
@@ -90,7 +88,7 @@ func (c *connection) Write(p []byte) (written int, err error) {
 
 // CloseWrite lets net/http deliver a refusal to a client that is still sending.
 func (c *connection) CloseWrite() error {
-	if socket, can := c.Conn.(interface{ CloseWrite() error }); can {
+	if socket, ok := c.Conn.(interface{ CloseWrite() error }); ok {
 		return socket.CloseWrite()
 	}
 	return nil
@@ -99,28 +97,4 @@ func (c *connection) CloseWrite() error {
 func (c *connection) Close() error {
 	c.account.Close()
 	return c.Conn.Close()
-}
-
-// expenseOf starts to count a request, on its connection's account. In another
-// program's server it has one of its own.
-func (s *Server) expenseOf(c echo.Context) (_ *expense, end func()) {
-	request := c.Request()
-	// Whoever fixes the queue's size would rather wait than be refused.
-	e := &expense{lanes: s.lanes, patient: s.config.Limits.QueueTokens > 0}
-	e.client, _, _ = net.SplitHostPort(request.RemoteAddr)
-	if own, is := request.Context().Value(connectionKey{}).(*connection); is {
-		own.inHeaders.Store(false) // A request whose headers came with the one before is never called active.
-		e.account, e.fixed = own.account, own.bytes()
-		return e, e.prepared
-	}
-	control := http.NewResponseController(c.Response())
-	e.fixed, e.account = perConnection, s.memory.Open(func() {
-		// A server whose writers have no deadlines must rely on its own timeouts.
-		_, _ = control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())
-	})
-	e.account.AwaitClient()
-	return e, func() {
-		e.prepared()
-		e.account.Close()
-	}
 }

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"time"
@@ -51,8 +52,8 @@ func DefaultLimits() Limits {
 
 func (l Limits) withDefaults() (Limits, error) {
 	d := DefaultLimits()
-	if min(l.BodyBytes, l.Depth, l.Questions, l.TextBytes, l.RowTokens, l.RequestTokens, l.ReplyBytes, l.QueueTokens) < 0 || l.RequestMemory < 0 ||
-		min(l.HeaderTime, l.ReadTime, l.DrainTime) < 0 {
+	least := min(l.BodyBytes, l.Depth, l.Questions, l.TextBytes, l.RowTokens, l.RequestTokens, l.ReplyBytes)
+	if min(least, l.QueueTokens) < 0 || l.RequestMemory < 0 || min(l.HeaderTime, l.ReadTime, l.DrainTime) < 0 {
 		return l, fmt.Errorf("a limit is negative in %+v; use 0 for its default", l)
 	}
 	if l.Depth > d.Depth {
@@ -68,12 +69,14 @@ func (l Limits) withDefaults() (Limits, error) {
 	l.DrainTime = cmp.Or(l.DrainTime, d.DrainTime)
 
 	// Whoever raises a limit must be able to send a request of that size.
-	replyScale := max(1, float64(l.Questions)/float64(d.Questions), float64(l.TextBytes)/float64(d.TextBytes))
-	l.ReplyBytes = cmp.Or(l.ReplyBytes, scaled(defaultReplyBytes, replyScale))
-	scale := max(replyScale, float64(l.BodyBytes)/float64(d.BodyBytes), float64(l.RequestTokens)/float64(d.RequestTokens), float64(l.ReplyBytes)/defaultReplyBytes)
+	scale := max(1, ratio(l.Questions, d.Questions), ratio(l.TextBytes, d.TextBytes))
+	l.ReplyBytes = cmp.Or(l.ReplyBytes, scaled(defaultReplyBytes, scale))
+	scale = max(scale, ratio(l.BodyBytes, d.BodyBytes), ratio(l.RequestTokens, d.RequestTokens))
+	scale = max(scale, ratio(l.ReplyBytes, defaultReplyBytes))
 	l.RequestMemory = cmp.Or(l.RequestMemory, int64(scaled(defaultRequestMemory, scale)))
 	if l.RequestMemory < leastRequestMemory {
-		return l, fmt.Errorf("the memory for requests is %d bytes; give it at least %d", l.RequestMemory, leastRequestMemory)
+		return l, fmt.Errorf("the memory for requests is %d bytes; give it at least %d",
+			l.RequestMemory, leastRequestMemory)
 	}
 	return l, nil
 }
@@ -84,29 +87,25 @@ const (
 	leastRequestMemory   = 2 << 20
 )
 
+func ratio(a, b int) float64 { return float64(a) / float64(b) }
+
 // scaled stays far from overflow, even for a limit that is meant as none.
 func scaled(bytes int, scale float64) int { return int(min(float64(bytes)*scale, 1<<50)) }
 
+// Entries is the most items and fields that a request's arrays and objects may hold together.
+func (l Limits) Entries() int { return max(l.TextBytes, DefaultLimits().TextBytes) / 8 }
+
 // checkShape scans JSON text for too much nesting and for too many entries,
 // which parse to many times their size. It leaves other faults to the parser.
-func (l Limits) checkShape(body []byte) (entries int, _ error) {
-	mostEntries := max(l.TextBytes, DefaultLimits().TextBytes) / 8
-	depth := 0
-	for mark := range jsonshape.Marks(body) {
-		switch mark {
-		case ',':
-			entries++
-		case '[', '{':
-			entries++
-			if depth++; depth > l.Depth {
-				return 0, plainRefusal(http.StatusBadRequest, "too_deep", "arrays and objects are nested more than %d deep; flatten them", l.Depth)
-			}
-		default:
-			depth--
-		}
+func (l Limits) checkShape(body []byte) (int, error) {
+	entries, depth := jsonshape.Count(body)
+	if depth > l.Depth {
+		return 0, plainRefusal(http.StatusBadRequest, "too_deep",
+			"arrays and objects are nested more than %d deep; flatten them", l.Depth)
 	}
-	if entries > mostEntries {
-		return 0, tooMuchText("the request's arrays and objects hold %d entries, and the limit is %d", entries, mostEntries)
+	if entries > l.Entries() {
+		return 0, tooMuchText("the request's arrays and objects hold %d entries, and the limit is %d",
+			entries, l.Entries())
 	}
 	return entries, nil
 }
@@ -114,12 +113,22 @@ func (l Limits) checkShape(body []byte) (entries int, _ error) {
 func (l Limits) checkQuestions(count int) error {
 	if count > l.Questions {
 		return plainRefusal(http.StatusBadRequest, "too_many_questions",
-			"the request asks for %d answers, and the limit is %d; split it, or raise --max-questions", count, l.Questions)
+			"the request asks for %d answers, and the limit is %d; split it, or raise --max-questions",
+			count, l.Questions)
 	}
 	return nil
 }
 
-// checkInput applies the limits that need no tokenizer.
+// checkCall applies the limits that need no tokenizer, and reserves the memory to tokenize and answer a call.
+func (s *Server) checkCall(ctx context.Context, l *lease, c call) error {
+	size, err := s.config.Limits.checkInput(c)
+	if err != nil {
+		return err
+	}
+	kept := len(c.requests)*perState + (size.text+size.reply)*perTextByte
+	return l.prepare(ctx, kept, size.text*perTokenizedByte)
+}
+
 func (l Limits) checkInput(c call) (size inputSize, _ error) {
 	questions := 0
 	for _, request := range c.requests {
@@ -129,12 +138,16 @@ func (l Limits) checkInput(c call) (size inputSize, _ error) {
 		return size, err
 	}
 	for _, request := range c.requests {
-		switch size.add(request, max(1, c.replyScale)); {
-		case size.text > l.TextBytes:
-			return size, tooMuchText("the state and questions hold at least %d bytes of text, and the limit is %d", size.text, l.TextBytes)
-		case size.reply > l.ReplyBytes:
+		size.add(request, max(1, c.replyScale))
+		if size.text > l.TextBytes {
+			return size, tooMuchText("the state and questions hold at least %d bytes of text, and the limit is %d",
+				size.text, l.TextBytes)
+		}
+		if size.reply > l.ReplyBytes {
 			return size, plainRefusal(http.StatusBadRequest, "reply_too_large",
-				"the reply could take %d bytes or more, and the limit is %d; use shorter ids and labels, split the request, or raise --max-reply-bytes", size.reply, l.ReplyBytes)
+				"the reply could take %d bytes or more, and the limit is %d; "+
+					"use shorter ids and labels, split the request, or raise --max-reply-bytes",
+				size.reply, l.ReplyBytes)
 		}
 	}
 	return size, nil
@@ -142,22 +155,28 @@ func (l Limits) checkInput(c call) (size inputSize, _ error) {
 
 // tooMuchText has the type by which Jev's clients know input that is too long.
 func tooMuchText(format string, count, limit int) error {
-	return typedRefusal(http.StatusBadRequest, "max_tokens_exceeded", fmt.Sprintf(format, count, limit)+"; send less, or raise --max-text-bytes")
+	message := fmt.Sprintf(format, count, limit) + "; send less, or raise --max-text-bytes"
+	return typedRefusal(http.StatusBadRequest, "max_tokens_exceeded", message)
 }
 
-// checkWork refuses a request's tokens so far, or its longest row.
-func (l Limits) checkWork(tokens, longest int) error {
-	switch {
-	case l.RowTokens > 0 && longest > l.RowTokens:
-		return &model.TooLongError{
-			What: "a question with the state", Tokens: longest, Limit: l.RowTokens,
-			Remedy: "shorten the input, lower max_len, or raise --max-row-tokens",
-		}
-	case tokens > l.RequestTokens:
-		return &model.TooLongError{
-			What: "the work of this request", Tokens: tokens, Limit: l.RequestTokens,
-			Remedy: "split the request, or raise --max-request-tokens",
-		}
+// checkRow takes the length of a row with its prefix.
+func (l Limits) checkRow(tokens int) error {
+	if l.RowTokens == 0 || tokens <= l.RowTokens {
+		return nil
 	}
-	return nil
+	return &model.TooLongError{
+		What: "a question with the state", Tokens: tokens, Limit: l.RowTokens,
+		Remedy: "shorten the input, lower max_len, or raise --max-row-tokens",
+	}
+}
+
+// checkTokens takes a request's tokens so far.
+func (l Limits) checkTokens(tokens int) error {
+	if tokens <= l.RequestTokens {
+		return nil
+	}
+	return &model.TooLongError{
+		What: "the work of this request", Tokens: tokens, Limit: l.RequestTokens,
+		Remedy: "split the request, or raise --max-request-tokens",
+	}
 }

@@ -16,22 +16,21 @@ import (
 )
 
 const (
-	// The SDK reads and decodes a message twice, and keeps its copies until it has replied.
-	mcpParses     = 4
-	mcpKeptCopies = 12
+	// The SDK reads and decodes a message several times, and keeps its copies until it has replied.
+	mcpCopies = 8
 	// perMCPSession is its goroutines and buffers.
 	perMCPSession = 128 << 10
 	// A result holds the reply twice, and in each the SDK spells < with six bytes.
 	mcpReplyScale = 12
 	// A schema's questions are written as JSON, with up to six bytes for one, and parsed.
-	perSchema = 6*schema.MaxTextBytes*perParsedByte + 2*schema.MaxOptions*perParsedEntry
+	perSchema = 6*schema.MaxTextBytes*perJSONByte + 2*schema.MaxOptions*perJSONEntry
 )
 
 // mcpExchange is the HTTP request that a tool was called in.
 type mcpExchange struct {
 	echo.Context
-	expense *expense
-	start   time.Time
+	lease *lease
+	start time.Time
 }
 
 type mcpExchangeKey struct{}
@@ -42,27 +41,26 @@ func (s *Server) mcpHandler() echo.HandlerFunc {
 	server := tools.NewServer(s.callTool)
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true,
-		// checkHost and readBody have seen to these, by the server's own settings.
+		// checkHost and receiveJSON have seen to these, by the server's own settings.
 		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1,
 	})
 	return func(c echo.Context) error {
 		x := &mcpExchange{Context: c, start: time.Now()}
-		e, end := s.expenseOf(c)
-		defer end()
-		defer e.account.AwaitClient() // to read a refusal
+		x.lease = s.leaseFor(c)
+		defer x.lease.end()
 
-		e.fixed += perMCPSession
-		body, entries, err := s.readBody(c, e, mcpParses)
+		if err := x.lease.reserve(perMCPSession); err != nil {
+			return err
+		}
+		body, err := s.receiveJSON(c, x.lease, mcpCopies)
 		if err != nil {
 			return err
 		}
 		if bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("[")) {
 			return plainRefusal(http.StatusBadRequest, "invalid_request", "a JSON-RPC batch is not supported; send one message in each request")
 		}
-		x.expense, e.parsed = e, len(body)*mcpKeptCopies+entries*2*perKeptEntry
 		c.Response().Before(func() {
-			e.prepared()
-			e.account.AwaitClient()
+			x.lease.awaitClient()
 			startWriting(c)
 		})
 		request := c.Request().WithContext(context.WithValue(c.Request().Context(), mcpExchangeKey{}, x))
@@ -88,9 +86,9 @@ func (s *Server) callTool(ctx context.Context, tool *tools.Call) ([]model.Answer
 func (s *Server) answerTool(x *mcpExchange, tool *tools.Call) (_ Reply, err error) {
 	defer catchPanic(&err)
 	// Unlike the SDK's context, this one ends when the client leaves or the server stops.
-	ctx, e := x.Request().Context(), x.expense
+	ctx := x.Request().Context()
 	if tool.TakesSchema {
-		if err := e.hold(perSchema); err != nil {
+		if err := x.lease.reserve(perSchema); err != nil {
 			return Reply{}, err
 		}
 	}
@@ -100,7 +98,7 @@ func (s *Server) answerTool(x *mcpExchange, tool *tools.Call) (_ Reply, err erro
 	}
 	asked := single(request)
 	request.NoCache, asked.replyScale = forbidsCache(x.Request().Header), mcpReplyScale
-	replies, timing, err := s.decide(ctx, asked, e)
+	replies, timing, err := s.decide(ctx, asked, x.lease)
 	if s.noteReplies(x, replies, timing, x.start); err != nil {
 		return Reply{}, err
 	}

@@ -5,6 +5,9 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+
+	"gavel/internal/testutil"
+	"gavel/serve/internal/queue"
 )
 
 func TestOverloadIsRetryableAndSparesAnAdmittedRequest(t *testing.T) {
@@ -46,9 +49,10 @@ func TestAPanicInASharedPassFailsOnlyItsCulprit(t *testing.T) {
 		var clients sync.WaitGroup
 		for _, mark := range []int32{1, 2, bomb, 3} {
 			clients.Go(func() {
-				job := m.queue.Insist()
+				rows := rowsOf(mark, 1, 10)
+				job := testutil.Must(m.queue.Admit(queue.Work{Model: m, Rows: rows}))
 				defer job.End()
-				if _, _, err := job.Run(t.Context(), m, rowsOf(mark, 1, 10)); (err != nil) != (mark == bomb) {
+				if _, _, err := job.Run(t.Context(), rows); (err != nil) != (mark == bomb) {
 					t.Errorf("the row marked %d ended with %v", mark, err)
 				}
 			})

@@ -13,23 +13,21 @@ const (
 
 // inputSize is what can be known of a call's cost before its text is tokenized.
 type inputSize struct {
-	states, options int
 	// text is what the tokenizer gets, and reply the most that the answers take as JSON.
 	text, reply int
 }
 
 func (s *inputSize) add(request *model.Request, replyScale int) {
-	s.states++
 	s.text += valueBytes(request.State, 0)
 	reply := replyBytesPerState
 	for _, q := range request.Questions {
-		s.options += len(q.Options)
 		s.text += valueBytes(q.Instructions, 0)
 		chosen := 0
 		for _, option := range q.Options {
 			label := quotedBytes(option.Label)
 			s.text += len(option.Label) + valueBytes(option.Description, 0)
-			reply, chosen = reply+replyBytesPerOption+label, max(chosen, label)
+			reply += replyBytesPerOption + label
+			chosen = max(chosen, label)
 			if q.Type == model.Score {
 				reply += label + jsonBytes(option.Description) // the legend
 			}
@@ -42,35 +40,24 @@ func (s *inputSize) add(request *model.Request, replyScale int) {
 	s.reply += reply * replyScale
 }
 
-// effort takes an option or a state to cost as much as a few words, however short it is.
-func (s inputSize) effort() int { return s.text + 16*s.options + 128*s.states }
-
-func (s inputSize) whilePlanned() int {
-	return s.text*perTokenizedByte + s.states*perState + s.options*perOption
-}
-
-func (s inputSize) whileAnswered(rows, tokens int) int {
-	return s.text*perKeptTextByte + s.states*perState + s.options*perOption + rows*perRow + tokens*perToken + s.reply*perReplyByte
-}
-
 // valueBytes counts two bytes a level for each entry, because a family may indent them,
-// and inside arrays and objects the control characters that it may spell out.
+// and inside arrays and objects the control characters that it may escape.
 func valueBytes(v model.Value, depth int) int {
 	size := len(v.Text) + 2*depth
 	if depth > 0 {
-		size += spelledOut(v.Text)
+		size += escapeBytes(v.Text)
 	}
 	for _, item := range v.Items {
 		size += valueBytes(item, depth+1)
 	}
 	for _, field := range v.Fields {
-		size += len(field.Key) + spelledOut(field.Key) + valueBytes(field.Value, depth+1)
+		size += len(field.Key) + escapeBytes(field.Key) + valueBytes(field.Value, depth+1)
 	}
 	return size
 }
 
-// spelledOut is what \u0001 and its like add to a text.
-func spelledOut(text string) (more int) {
+// escapeBytes is what \u0001 and its like add to a text.
+func escapeBytes(text string) (more int) {
 	for i := range len(text) {
 		if c := text[i]; c < ' ' && c != '\n' && c != '\t' && c != '\r' {
 			more += len(`\u0001`) - 1
@@ -81,7 +68,7 @@ func spelledOut(text string) (more int) {
 
 // quotedBytes bounds a text as a JSON string, with the comma or colon after it.
 func quotedBytes(text string) int {
-	size := len(`"",`) + len(text) + spelledOut(text)
+	size := len(`"",`) + len(text) + escapeBytes(text)
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
 			size++

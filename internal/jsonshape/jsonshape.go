@@ -6,8 +6,27 @@ import (
 	"iter"
 )
 
-// Marks yields the brackets, braces and commas that are outside strings. The text need not be valid.
-func Marks(text []byte) iter.Seq[byte] {
+// Count returns the entries of all arrays and objects, and how deep they nest.
+// An empty one counts as having one entry. The text need not be valid.
+func Count(text []byte) (entries, maxDepth int) {
+	depth := 0
+	for mark := range marks(text) {
+		switch mark {
+		case ',':
+			entries++
+		case '[', '{':
+			entries++
+			depth++
+			maxDepth = max(maxDepth, depth)
+		default:
+			depth--
+		}
+	}
+	return entries, maxDepth
+}
+
+// marks yields the brackets, braces and commas that are outside strings.
+func marks(text []byte) iter.Seq[byte] {
 	return func(yield func(byte) bool) {
 		for i := nextMark(text, 0); i < len(text); i = nextMark(text, i+1) {
 			if text[i] == '"' {
@@ -50,16 +69,17 @@ func endOfString(text []byte, start int) int {
 }
 
 // Sizes returns the entries of each array and object, in the order in which they open.
-// An empty one counts as having one. It stops at the first that lies deeper than mostDepth.
-func Sizes(text []byte, mostDepth int) (sizes []int32) {
+// An empty one counts as having one. It stops at the first that lies deeper than maxDepth.
+func Sizes(text []byte, maxDepth int) (sizes []int32) {
 	var open []int
-	for mark := range Marks(text) {
+	for mark := range marks(text) {
 		switch {
 		case mark == '[' || mark == '{':
-			if len(open) == mostDepth {
+			if len(open) == maxDepth {
 				return sizes
 			}
-			open, sizes = append(open, len(sizes)), append(sizes, 1)
+			open = append(open, len(sizes))
+			sizes = append(sizes, 1)
 		case len(open) == 0:
 			return sizes
 		case mark == ',':

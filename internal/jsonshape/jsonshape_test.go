@@ -20,3 +20,15 @@ func TestSizesCountOnlyWhatIsOutsideStrings(t *testing.T) {
 		}
 	}
 }
+
+func TestCountGivesAllEntriesAndTheDeepestNesting(t *testing.T) {
+	for text, want := range map[string][2]int{
+		`{"a": [1, [2, 3, 4]], "b": {}}`: {8, 3},
+		`["a,[", "\",{"]`:                {2, 1},
+		`7`:                              {0, 0},
+	} {
+		if entries, depth := Count([]byte(text)); [2]int{entries, depth} != want {
+			t.Errorf("%s gave %d entries and the depth %d, want %v", text, entries, depth, want)
+		}
+	}
+}

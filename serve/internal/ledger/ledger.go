@@ -1,4 +1,5 @@
-// Package ledger shares a budget of memory among connections and requests.
+// Package ledger shares a budget of memory among connections and requests, and
+// keeps the preparation of large requests to a part of the cores.
 package ledger
 
 import (
@@ -14,19 +15,20 @@ var (
 	ErrFull = errors.New("the server's memory for requests is in use")
 	// ErrTooLarge refuses more than one account can ever have.
 	ErrTooLarge = errors.New("the request needs too much memory")
-	// ErrCut says that the account lost its memory, because its client was too slow.
-	ErrCut = errors.New("the client was too slow, and its memory was needed")
+	// ErrEvicted says that the account lost its memory, because its client was too slow.
+	ErrEvicted = errors.New("the client was too slow, and its memory was needed")
 )
 
-// A client is slow once it has moved no byte for silence, or has taken longTransfer
+// A client is slow once it has moved no byte for maxSilence, or has taken maxTransfer
 // over one body or reply. That matters only when memory runs short.
 const (
-	silence      = 250 * time.Millisecond
-	longTransfer = 2 * time.Second
+	maxSilence  = 250 * time.Millisecond
+	maxTransfer = 2 * time.Second
 )
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
+	slots  *Slots
 	budget int64
 
 	mutex sync.Mutex
@@ -36,7 +38,9 @@ type Ledger struct {
 }
 
 // New returns a ledger with nothing in use.
-func New(budget int64) *Ledger { return &Ledger{budget: budget, waiting: map[*Account]struct{}{}} }
+func New(budget int64) *Ledger {
+	return &Ledger{slots: newSlots(), budget: budget, waiting: map[*Account]struct{}{}}
+}
 
 // Used is the bytes that all accounts hold.
 func (l *Ledger) Used() int64 {
@@ -48,78 +52,87 @@ func (l *Ledger) Used() int64 {
 // Account is the memory of one client.
 type Account struct {
 	ledger *Ledger
-	cut    func()
+	hangUp func()
 	held   int64
 	closed bool
 	// since is when the wait for the client began, and moved when it last moved a byte.
 	since, moved time.Time
 }
 
-// Open starts an account that holds nothing. cut must make its wait for the client
+// Open starts an account that holds nothing. hangUp must make its wait for the client
 // fail, and is called with the ledger locked.
-func (l *Ledger) Open(cut func()) *Account { return &Account{ledger: l, cut: cut} }
+func (l *Ledger) Open(hangUp func()) *Account { return &Account{ledger: l, hangUp: hangUp} }
+
+// Slots are for the requests that hold much memory, since those also take long to prepare.
+func (a *Account) Slots() *Slots { return a.ledger.slots }
 
 // Hold sets what the account holds. It grows only while it leaves as much again
-// free, so that large accounts leave room for smaller ones. To make room, it takes
-// the memory of slow clients.
+// free, so that large accounts leave room for smaller ones. If memory is short, it
+// evicts slow clients.
 func (a *Account) Hold(bytes int64) error {
 	l := a.ledger
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	switch lacking := l.used - a.held + 2*bytes - l.budget; {
+	lacking := l.used - a.held + 2*bytes - l.budget
+	switch {
 	case a.closed:
-		return ErrCut
+		return ErrEvicted
 	case bytes > l.budget/2:
 		return ErrTooLarge
-	case bytes > a.held && lacking > 0 && !l.reclaim(lacking, a):
+	case bytes > a.held && lacking > 0 && !l.evict(lacking, a):
 		return ErrFull
 	}
-	l.used, a.held = l.used-a.held+bytes, bytes
+	l.used += bytes - a.held
+	a.held = bytes
 	return nil
 }
 
-// reclaim cuts slow clients, the largest first, or none if they would not be enough.
-func (l *Ledger) reclaim(bytes int64, asker *Account) bool {
+// evict frees bytes from slow clients, the largest first, or nothing if they hold too few.
+func (l *Ledger) evict(bytes int64, asker *Account) bool {
 	var slow []*Account
 	var held int64
 	now := time.Now()
 	for a := range l.waiting {
-		if a != asker && (now.Sub(a.moved) >= silence || now.Sub(a.since) >= longTransfer) {
-			slow, held = append(slow, a), held+a.held
+		if a != asker && (now.Sub(a.moved) >= maxSilence || now.Sub(a.since) >= maxTransfer) {
+			slow = append(slow, a)
+			held += a.held
 		}
 	}
 	if held < bytes {
 		return false
 	}
-	slices.SortFunc(slow, func(a, b *Account) int { return cmp.Or(cmp.Compare(b.held, a.held), a.moved.Compare(b.moved)) })
+	slices.SortFunc(slow, func(a, b *Account) int {
+		return cmp.Or(cmp.Compare(b.held, a.held), a.moved.Compare(b.moved))
+	})
 	for i := 0; bytes > 0; i++ {
 		bytes -= slow[i].held
 		slow[i].close()
-		slow[i].cut()
+		slow[i].hangUp()
 	}
 	return true
 }
 
-// CutSilent cuts every client that has moved no byte for so long.
+// CutSilent evicts every client that has moved no byte for so long.
 func (l *Ledger) CutSilent(d time.Duration) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for a := range l.waiting {
 		if time.Since(a.moved) >= d {
 			a.close()
-			a.cut()
+			a.hangUp()
 		}
 	}
 }
 
-// AwaitClient says that what happens next is up to the client.
+// AwaitClient says that what happens next is up to the client, which may be evicted if it is slow.
 func (a *Account) AwaitClient() {
 	l := a.ledger
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if !a.closed {
-		now := time.Now()
-		l.waiting[a], a.since, a.moved = struct{}{}, now, now
+		l.waiting[a] = struct{}{}
+		a.since = time.Now()
+		a.moved = a.since
 	}
 }
 
@@ -130,14 +143,15 @@ func (a *Account) Moved() {
 	a.moved = time.Now()
 }
 
-// Work ends the wait for the client, so that the account can no longer be cut.
-// It returns [ErrCut] if that came too late.
-func (a *Account) Work() error {
+// Pin ends the wait for the client, so that the account can no longer be evicted.
+// It returns [ErrEvicted] if that came too late.
+func (a *Account) Pin() error {
 	a.ledger.mutex.Lock()
 	defer a.ledger.mutex.Unlock()
-	if delete(a.ledger.waiting, a); a.closed {
-		return ErrCut
+	if a.closed {
+		return ErrEvicted
 	}
+	delete(a.ledger.waiting, a)
 	return nil
 }
 
@@ -150,5 +164,7 @@ func (a *Account) Close() {
 
 func (a *Account) close() {
 	delete(a.ledger.waiting, a)
-	a.ledger.used, a.held, a.closed = a.ledger.used-a.held, 0, true
+	a.ledger.used -= a.held
+	a.held = 0
+	a.closed = true
 }

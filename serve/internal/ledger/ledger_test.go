@@ -39,20 +39,20 @@ func TestOnlySlowClientsLoseTheirMemoryAndOnlyWhenItIsNeeded(t *testing.T) {
 			return a
 		}
 		stalled, trickling, working := open("stalled"), open("trickling"), open("working")
-		expect(t, working.Work(), nil)
+		expect(t, working.Pin(), nil)
 		newcomer := l.Open(nil)
 		expect(t, newcomer.Hold(300), ErrFull)
 
-		time.Sleep(silence)
+		time.Sleep(maxSilence)
 		trickling.Moved()
 		expect(t, newcomer.Hold(200), nil)
 		if expect(t, newcomer.Hold(400), ErrFull); cut != "" {
 			t.Errorf("%s was cut for nothing", cut)
 		}
 		expect(t, newcomer.Hold(300), nil)
-		expect(t, stalled.Work(), ErrCut)
+		expect(t, stalled.Pin(), ErrEvicted)
 
-		time.Sleep(longTransfer)
+		time.Sleep(maxTransfer)
 		trickling.Moved()
 		expect(t, newcomer.Hold(400), nil)
 		if expect(t, newcomer.Hold(500), ErrFull); cut != "stalledtrickling" || l.Used() != 600 {

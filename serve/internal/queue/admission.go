@@ -7,129 +7,137 @@ import (
 )
 
 const (
-	// quiet is a backlog so small that the device would soon be idle.
-	quiet = 250 * time.Millisecond
-	// mostLongPeers is how many long jobs of one size may wait.
-	mostLongPeers = 3
-	// A flow may hold burstShare times the room that is free. For floodMemory after
-	// a refusal of its size, it may hold only as much as is free.
-	burstShare  = 4
-	floodMemory = 5 * time.Second
-	// claimTime is how long room is kept for a job that was refused.
-	claimTime = 20 * time.Second
-	// shareMemory is the time over which the sizes' shares are compared.
-	shareMemory = 30 * time.Second
+	// clientTimeout is how long Jev's SDKs wait for an attempt. It is also how long a refusal is remembered.
+	clientTimeout = 10 * time.Second
+	// shortWait is a delay that any job can bear.
+	shortWait = 500 * time.Millisecond
+	// usageMemory is the time over which the sizes' use of the device is compared.
+	usageMemory = 30 * time.Second
+	// maxLongJobs is how many long jobs of about one size may wait.
+	maxLongJobs = 3
 )
 
-// flow is the jobs that share one part of the room: a client's, of one octave of size.
+// flow is the jobs that have one fair share: a client's, for one model, of one size class.
 type flow struct {
 	client string
+	model  Model
 	size   int
 }
 
-// history is what has lately become of the jobs of one size.
-type history struct {
-	// admitted is their seconds of device time, as of updated.
-	admitted float64
-	updated  time.Time
-	refused  time.Time
-	// Until claimEnds, sizes that have had more keep the backlog within claim,
-	// so that a job which was refused for its wait gets in when it is sent again.
-	claim     time.Duration
-	claimEnds time.Time
+// admission is what the queue remembers of its decisions.
+type admission struct {
+	lastRefusal time.Time
+	usage       [sizeClasses]usage
+	reserved    reservation
 }
 
-func (h *history) share(now time.Time) float64 {
-	return h.admitted * math.Exp(-now.Sub(h.updated).Seconds()/shareMemory.Seconds())
+// usage is the device time that a size class has lately been given.
+type usage struct {
+	seconds float64
+	updated time.Time
 }
 
-// admits decides on a job that would have such a wait, and remembers what it decided.
-func (q *Queue) admits(j *Job, wait time.Duration) (admitted bool) {
-	h, cost := &q.history[j.flow.size], j.cost()
-	longestWait := max(horizon-cost.planned(), slack(cost.planned()))
+func (u usage) at(now time.Time) float64 {
+	return u.seconds * math.Exp(-now.Sub(u.updated).Seconds()/usageMemory.Seconds())
+}
+
+// reservation keeps the line short for a job that was refused, so that it gets in when it
+// is sent again. Otherwise smaller jobs would always take the capacity before it was enough.
+type reservation struct {
+	size    int
+	maxWait time.Duration
+	expires time.Time
+}
+
+// maxWait is half of the time that a job can spare. The other half is for wrong predictions.
+func maxWait(cost time.Duration) time.Duration { return max((clientTimeout-cost)/2, shortWait) }
+
+// admits decides on a job that would have such a wait.
+func (q *Queue) admits(j *Job, wait time.Duration, deadline time.Time) (admitted bool) {
 	switch {
+	case j.priority == Always:
+		return true
+	case j.priority == Background:
+		return backlog(q.line)+backlog(q.background) < timeSlice
 	case q.config.Limit > 0:
-		admitted = q.isWithinLimit(j)
+		admitted = q.admitsByTokens(j)
+	// On an idle device a job may always try, in case the prediction is wrong.
+	case !deadline.IsZero() && len(q.line) > 0 && wait+j.cost() > time.Until(deadline):
 	case j.long:
-		admitted = q.longPeers(j) < mostLongPeers
-	case wait > longestWait:
-		h.claim, h.claimEnds = longestWait, q.now.Add(claimTime)
+		admitted = q.longPeers(j) < maxLongJobs
 	default:
-		admitted = q.leavesRoom(j)
+		admitted = q.admitsByWait(j, wait)
 	}
-	if admitted {
-		h.admitted, h.updated, h.claimEnds = h.share(q.now)+min(cost.likely, patience).Seconds(), q.now, time.Time{}
-	} else {
-		h.refused = q.now
+	if !admitted {
+		q.admission.lastRefusal = j.entered
 	}
 	return admitted
 }
 
+// isOverloaded turns fair sharing on. Until then one flow may fill the queue with a burst.
+func (q *Queue) isOverloaded() bool { return time.Since(q.admission.lastRefusal) < clientTimeout }
+
+func (q *Queue) admitsByWait(j *Job, wait time.Duration) bool {
+	a := &q.admission
+	now := j.entered
+	size := j.flow.size
+	allowed := maxWait(j.cost())
+	if now.Before(a.reserved.expires) && q.hasHadMore(size, a.reserved.size) {
+		allowed = min(allowed, max(a.reserved.maxWait-j.cost(), 0))
+	} else if wait > allowed {
+		a.reserved = reservation{size: size, maxWait: allowed, expires: now.Add(clientTimeout)}
+	}
+	if wait > allowed || q.isOverloaded() && !q.isWithinShare(j.flow) {
+		return false
+	}
+	if a.reserved.size == size {
+		a.reserved = reservation{}
+	}
+	a.usage[size] = usage{a.usage[size].at(now) + j.cost().Seconds(), now}
+	return true
+}
+
+// hasHadMore reports whether one size class has lately had more of the device than another.
+func (q *Queue) hasHadMore(size, other int) bool {
+	now := time.Now()
+	return q.admission.usage[size].at(now) > q.admission.usage[other].at(now)
+}
+
+// isWithinShare lets a flow hold only as much as is left free, so that others can still get in.
+// This is the dynamic threshold of Choudhury and Hahne (1998).
+func (q *Queue) isWithinShare(f flow) bool {
+	var own time.Duration
+	for _, j := range q.line {
+		if j.flow == f {
+			own += j.need()
+		}
+	}
+	return own <= max(maxWait(0)-backlog(q.line), shortWait)
+}
+
+// admitsByTokens lets one job of over half the limit wait beside the others, so that one of any size can get in.
+func (q *Queue) admitsByTokens(j *Job) bool {
+	isLarge := func(j *Job) bool { return j.tokens > q.config.Limit/2 }
+	jobs := slices.Concat(q.line, q.long)
+	if isLarge(j) {
+		return !slices.ContainsFunc(jobs, isLarge)
+	}
+	free := q.config.Limit
+	own := 0
+	for _, other := range slices.DeleteFunc(jobs, isLarge) {
+		free -= other.tokens
+		if other.flow == j.flow {
+			own += other.tokens
+		}
+	}
+	return j.tokens <= free && (own <= free || !q.isOverloaded())
+}
+
 func (q *Queue) longPeers(j *Job) (peers int) {
-	for _, other := range q.long {
-		if isLongPeer(other, j) {
+	for _, other := range slices.Concat(q.line, q.long) {
+		if other.long && arePeers(other, j) {
 			peers++
 		}
 	}
 	return peers
-}
-
-// leavesRoom reports whether other flows can still get in after j.
-func (q *Queue) leavesRoom(j *Job) bool {
-	var own, all, timely time.Duration
-	for _, other := range q.line {
-		// One job never fills the room, since short ones can pass it.
-		need := min(other.need(), horizon/2)
-		if all += need; !other.long {
-			timely += other.need()
-		}
-		if other.flow == j.flow {
-			own += need
-		}
-	}
-	if timely <= quiet {
-		return true
-	}
-	mine, cost, backlog := &q.history[j.flow.size], j.cost().likely, q.backlog()
-	for size := range q.history {
-		h := &q.history[size]
-		if h != mine && q.now.Before(h.claimEnds) && backlog+cost > h.claim && h.share(q.now) < mine.share(q.now) {
-			// Or the smallest jobs would take all that the claim leaves.
-			mine.claim, mine.claimEnds = h.claim-cost, q.now.Add(claimTime)
-			return false
-		}
-	}
-	multiple := q.multiple(j)
-	if q.speed.measured < trusted {
-		multiple = 1
-	}
-	return own <= time.Duration(multiple)*max(horizon-all, 0)
-}
-
-// multiple is how many times the free room j's flow may hold.
-func (q *Queue) multiple(j *Job) int {
-	if q.now.Sub(q.history[j.flow.size].refused) < floodMemory {
-		return 1
-	}
-	return burstShare
-}
-
-// isWithinLimit shares out tokens as leavesRoom does time. One job of over half the
-// limit may wait beside the others, so that a request of any size can get in.
-func (q *Queue) isWithinLimit(j *Job) bool {
-	limit := q.config.Limit
-	isLarge := func(j *Job) bool { return j.tokens > limit/2 }
-	var own, all int
-	for other := range q.jobs {
-		if isLarge(other) {
-			continue
-		}
-		if all += other.tokensLeft(); other.flow == j.flow {
-			own += other.tokensLeft()
-		}
-	}
-	if isLarge(j) {
-		return !slices.ContainsFunc(q.line, isLarge) && !slices.ContainsFunc(q.long, isLarge)
-	}
-	return all+j.tokens <= limit && own/q.multiple(j) <= limit-all
 }

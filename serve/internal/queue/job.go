@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"gavel/model"
@@ -11,41 +10,36 @@ import (
 // Job is one request's place in a queue, from [Queue.Admit] to [Job.End]. Its
 // queue's mutex guards it.
 type Job struct {
-	queue *Queue
-	flow  flow
-	parts []part
-	// tokens is the whole of the job, and used its share of the device so far.
-	tokens int
-	used   time.Duration
+	queue    *Queue
+	model    Model
+	speed    *speed
+	flow     flow
+	priority Priority
+
+	// tokens are those still to compute, in sequences of about length.
+	tokens, length int
 	// entered is when it took its place in the line.
 	entered time.Time
-	// long says that it cannot end within a client's patience, and runs in slices.
-	long bool
-	// slice is what a long job has left of its present one.
-	slice time.Duration
+	// spent is its share of the passes that have ended.
+	spent time.Duration
+	// A long job cannot end within clientTimeout. It leaves the line when it has used sliceEnd.
+	long     bool
+	sliceEnd time.Duration
 
 	// round is the call of Run in progress, or nil.
 	round *round
 }
 
-// part is the tokens that a job has left for one model, in pieces like those of sample.
-type part struct {
-	model  Model
-	tokens int
-	sample load
-}
-
 // round is the rows of one call of Run.
 type round struct {
-	model Model
-	rows  []model.Row
-	// pieces are the rows still to compute.
-	pieces []piece
+	// rows and sequences are those that have no output yet.
+	rows      []model.Row
+	sequences []sequence
+	// pass, unless nil, has started on the first of them, which are inPass.
+	pass   *pass
+	inPass portion
 	// alone is set once a shared pass has failed, to find out whose fault it was.
 	alone bool
-	// pass is the one that has started on some of the rows, or nil, and inPass their tokens.
-	pass   *pass
-	inPass int
 
 	outputs   []model.Output
 	inference time.Duration
@@ -54,77 +48,59 @@ type round struct {
 	done chan struct{}
 }
 
-// rest is the rows that have no output yet.
-func (r *round) rest() []model.Row { return r.rows[len(r.outputs):] }
+// portion is how much of a round is in a pass.
+type portion struct{ sequences, rows, tokens int }
 
-func (q *Queue) newJob(client string, all []Work) *Job {
-	j := &Job{queue: q}
-	for _, w := range all {
-		first := loadOf(piecesOf(w.Rows))
-		j.parts = append(j.parts, part{w.Model, first.tokens + w.LaterTokens, first})
-		j.tokens += first.tokens + w.LaterTokens
-	}
-	j.flow = flow{client, octave(j.tokens)}
+func newJob(q *Queue, work Work) *Job {
+	j := &Job{queue: q, model: work.Model, priority: work.Priority}
+	j.tokens, j.length = measure(sequencesOf(work.Rows))
+	j.tokens += work.LaterTokens
+	j.flow = flow{client: work.Client, model: work.Model, size: sizeClass(j.tokens)}
 	return j
 }
 
-func (j *Job) partFor(m Model) *part {
-	at := slices.IndexFunc(j.parts, func(p part) bool { return p.model == m })
-	if at < 0 {
-		at, j.parts = len(j.parts), append(j.parts, part{model: m})
+// timeInPass is the job's share of the time that its present pass has run.
+func (j *Job) timeInPass() time.Duration {
+	r := j.round
+	if r == nil || r.pass == nil {
+		return 0
 	}
-	return &j.parts[at]
+	share := float64(r.inPass.tokens) / float64(max(r.pass.tokens, 1))
+	return time.Duration(share * float64(r.pass.elapsed()))
 }
 
-func (j *Job) tokensLeft() (tokens int) {
-	for _, p := range j.parts {
-		tokens += p.tokens
-	}
-	return tokens
-}
+// used is the job's device time so far.
+func (j *Job) used() time.Duration { return j.spent + j.timeInPass() }
 
-// forecast is a device time. It is a range where a state may leave the cache.
-type forecast struct{ least, likely time.Duration }
+// left is the device time still to come. A job that has overrun is guessed to go on for half as long again.
+func (j *Job) left() time.Duration {
+	left := j.speed.predict(j.tokens, j.length) - j.timeInPass()
+	return max(left, -left/2)
+}
 
 // cost is the device time of the whole job.
-func (j *Job) cost() (f forecast) {
-	speed, certain := &j.queue.speed, j.used
-	for _, p := range j.parts {
-		unstarted := p.tokens
-		if r := j.round; r != nil && r.pass != nil && r.model == p.model {
-			unstarted -= r.inPass
-			certain += r.pass.partOf(r.pass.remaining(), r.inPass)
-		}
-		certain += speed.cost(p.model, unstarted, p.sample.length())
-		f.likely += speed.rereading(p.model, unstarted, p.sample)
-	}
-	return forecast{certain, certain + f.likely}
-}
+func (j *Job) cost() time.Duration { return j.used() + j.left() }
 
 // need is the time that the job takes at its present place in the line.
 func (j *Job) need() time.Duration {
 	if j.long {
-		return max(j.slice, 0)
+		return max(j.sliceEnd-j.used(), 0)
 	}
-	return j.cost().likely - j.used
+	return j.left()
 }
 
 // Run computes rows, and returns the time of the passes that they were in. Even
 // if ctx ends, no pass is reading the rows when Run returns. Calls must not overlap.
-func (j *Job) Run(ctx context.Context, m Model, rows []model.Row) ([]model.Output, time.Duration, error) {
+func (j *Job) Run(ctx context.Context, rows []model.Row) ([]model.Output, time.Duration, error) {
 	if err := ctx.Err(); err != nil || len(rows) == 0 {
 		return nil, 0, err
 	}
-	r := &round{model: m, rows: rows, pieces: piecesOf(rows), outputs: make([]model.Output, 0, len(rows)), done: make(chan struct{})}
-	j.queue.change(func() {
-		// A model need not declare its later rounds.
-		p, given := j.partFor(m), loadOf(r.pieces)
-		j.round, p.tokens, p.sample = r, max(p.tokens, given.tokens), given
-	})
+	r := &round{rows: rows, sequences: sequencesOf(rows), done: make(chan struct{})}
+	j.startRound(r)
 	select {
 	case <-r.done:
 	case <-ctx.Done():
-		j.queue.change(func() { j.abandon(ctx.Err()) })
+		j.abandon(ctx.Err())
 		<-r.done
 	}
 	if r.err != nil {
@@ -133,13 +109,25 @@ func (j *Job) Run(ctx context.Context, m Model, rows []model.Row) ([]model.Outpu
 	return r.outputs, r.inference, nil
 }
 
+func (j *Job) startRound(r *round) {
+	tokens, length := measure(r.sequences)
+	j.queue.lock()
+	defer j.queue.unlock()
+	j.round = r
+	j.tokens = max(j.tokens, tokens) // A model need not declare its later rounds.
+	j.length = length
+}
+
 // abandon drops the rows of a client that has left, and stops their pass if that serves nobody else.
 func (j *Job) abandon(cause error) {
+	j.queue.lock()
+	defer j.queue.unlock()
 	r := j.round
 	if r == nil {
 		return // It ended meanwhile.
 	}
-	if r.err = cause; r.pass == nil {
+	r.err = cause
+	if r.pass == nil {
 		j.endRound()
 	} else if !r.pass.wanted() {
 		r.pass.cancel()
@@ -154,12 +142,9 @@ func (j *Job) endRound() {
 // End gives up the job's place. No call of Run may be in progress.
 func (j *Job) End() {
 	q := j.queue
-	q.change(func() { q.line, q.long = without(q.line, j), without(q.long, j) })
-}
-
-func without[T comparable](all []T, one T) []T {
-	if at := slices.Index(all, one); at >= 0 {
-		return slices.Delete(all, at, at+1)
-	}
-	return all
+	q.lock()
+	defer q.unlock()
+	q.line = without(q.line, j)
+	q.long = without(q.long, j)
+	q.background = without(q.background, j)
 }

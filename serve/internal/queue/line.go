@@ -6,94 +6,97 @@ import (
 )
 
 const (
-	// patience is how long Jev's SDKs wait for an attempt.
-	patience = 10 * time.Second
-	// mostPlanned is the largest cost that is planned for, so that every timely job may wait a little.
-	mostPlanned = 9 * time.Second
-	// horizon is the wait that the queue plans for. The rest of patience is for wrong predictions.
-	horizon = 7 * time.Second
-	// A long job gets sliceTime each time that it comes through the line, or half of
-	// its wait there if that is more.
-	sliceTime = time.Second
-	// shorterBy is how many times shorter a job must be to pass another.
+	// shorterBy is how many times shorter a job must be to overtake another.
 	shorterBy = 4
+	// timeSlice is the least that a long job gets each time that it comes through the line.
+	timeSlice = time.Second
 )
 
-// planned is the cost that a timely job's wait must allow for.
-func (f forecast) planned() time.Duration { return min(f.likely, mostPlanned) }
-
-// slack is how long a job may wait because others passed it: it gives away half
-// of the time that it can spare.
-func slack(cost time.Duration) time.Duration { return (patience - cost) / 2 }
-
-// backlog is the wait at the back of the line.
-func (q *Queue) backlog() (wait time.Duration) {
-	for _, j := range q.line {
+// backlog is the wait behind some jobs.
+func backlog(jobs []*Job) (wait time.Duration) {
+	for _, j := range jobs {
 		wait += j.need()
 	}
 	return wait
 }
 
-// place finds where in the line a new job goes, and its wait there. It passes
-// much longer jobs, for as long as that leaves each of them on time.
-func (q *Queue) place(cost time.Duration) (at int, wait time.Duration) {
-	for at, wait = len(q.line), q.backlog(); at > 0; at-- {
-		ahead := q.line[at-1]
-		its := ahead.cost()
-		allowed := its.likely + slack(its.planned())
-		if ahead.long {
-			allowed = sliceTime + slack(sliceTime)
-		}
-		if cost*shorterBy > its.likely || q.now.Sub(ahead.entered)+wait+cost > allowed {
-			break
-		}
-		wait -= ahead.need()
+// place finds where in the line a new job goes, and its wait there.
+func (q *Queue) place(j *Job) (at int, wait time.Duration) {
+	at = len(q.line)
+	wait = backlog(q.line)
+	for at > 0 && q.mayOvertake(j, q.line[at-1], wait) {
+		at--
+		wait -= q.line[at].need()
 	}
 	return at, wait
 }
 
-// isLongPeer reports whether two long jobs are of one size, and so run one after the
-// other. That bounds the memory of the passes that are half done.
-func isLongPeer(a, b *Job) bool { return a.flow.size/2 == b.flow.size/2 }
+// mayOvertake lets j go before a much longer job that is left on time. That job would have ended after left.
+func (q *Queue) mayOvertake(j, ahead *Job, left time.Duration) bool {
+	cost := ahead.cost()
+	if j.cost()*shorterBy > cost {
+		return false
+	}
+	if ahead.long {
+		cost = timeSlice
+	}
+	maxLatency := cost + maxWait(cost)
+	if j.model != ahead.model {
+		// A fast model must stay fast beside a slow one that has filled the queue.
+		maxLatency += maxWait(maxLatency)
+	} else if q.isOverloaded() && q.hasHadMore(j.flow.size, ahead.flow.size) {
+		return false
+	}
+	return time.Since(ahead.entered)+left+j.cost() <= maxLatency
+}
 
-// rotate keeps one long job in the line. When its slice is used up, the one that
-// has waited longest for another joins at the back.
+// arePeers reports whether two long jobs are within about four times in size. Such jobs run one after
+// the other, which bounds the memory of the passes that are half done.
+func arePeers(a, b *Job) bool { return a.flow.size/4 == b.flow.size/4 }
+
+// rotate keeps one long job in the line, round robin among the sizes.
 func (q *Queue) rotate() {
+	at := slices.IndexFunc(q.line, func(j *Job) bool { return j.long })
+	if at >= 0 {
+		if q.line[at].need() > 0 {
+			return
+		}
+		q.requeue(q.line[at])
+	}
 	if len(q.long) == 0 {
 		return
 	}
-	if at := slices.IndexFunc(q.line, func(j *Job) bool { return j.long }); at >= 0 {
-		if q.line[at].slice > 0 {
-			return
-		}
-		q.line = slices.Delete(q.line, at, at+1)
-	}
-	var next *Job
-	for i, j := range q.long {
-		isFirstOfItsSize := !slices.ContainsFunc(q.long[:i], func(earlier *Job) bool { return isLongPeer(earlier, j) })
-		if isFirstOfItsSize && (next == nil || j.entered.Before(next.entered)) {
-			next = j
-		}
-	}
-	next.entered, next.slice = q.now, max(sliceTime, q.backlog()/2)
-	// A last sliver is not worth another wait in the line.
-	if left := next.cost().likely - next.used; left < next.slice*3/2 {
-		next.slice = next.slice * 3 / 2
-	}
+	next := q.long[0]
+	next.entered = time.Now()
+	next.sliceEnd = next.used() + max(timeSlice, backlog(q.line)/2)
+	q.long = q.long[1:]
 	q.line = append(q.line, next)
 }
 
-// demote takes a running job for a long one, once it has proved too slow to end in
+// requeue takes a long job out of the line. It and its peers go behind the other sizes.
+func (q *Queue) requeue(j *Job) {
+	var others []*Job
+	peers := []*Job{j}
+	for _, other := range q.long {
+		if arePeers(other, j) {
+			peers = append(peers, other)
+		} else {
+			others = append(others, other)
+		}
+	}
+	q.line = without(q.line, j)
+	q.long = append(others, peers...)
+}
+
+// demote makes the running job a long one, once it has proved too slow to end in
 // time. Otherwise one wrong prediction would hold up the whole line.
-func (q *Queue) demote(p *pass) {
-	j := p.shares[0].job
-	if len(p.shares) > 1 || j.long || j.cost().least <= patience {
+func (q *Queue) demote() {
+	if q.running == nil {
 		return
 	}
-	if p.ran > p.expected {
-		// Its client may leave before the pass can be measured, and send the same again.
-		q.speed.observe(p.model, p.load, p.ran+p.remaining())
+	j := q.running.jobs[0]
+	if !j.long && j.priority != Background && j.cost() > clientTimeout {
+		j.long = true
+		q.requeue(j)
 	}
-	j.long, j.slice = true, 0
-	q.line, q.long = without(q.line, j), append(q.long, j)
 }

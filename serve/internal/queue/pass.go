@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -11,172 +10,171 @@ import (
 	"gavel/model/queueing"
 )
 
-// packedTokens is the size up to which a piece gains from company on a device that packs.
-const packedTokens = 512
+// maxPreempted bounds the passes that are half done.
+const maxPreempted = 16
 
 // pass is one call of a model's Run, with rows from one job or from several.
 type pass struct {
 	queue  *Queue
-	model  Model
-	shares []share
+	jobs   []*Job
 	rows   []model.Row
-	load   load
-	// ran leaves out the time for which the pass was interrupted.
-	expected, ran time.Duration
+	tokens int
+
+	// ran is its time on the device before resumed, which is when it last got the device.
+	ran     time.Duration
+	resumed time.Time
 
 	cancel context.CancelFunc
-	resume chan struct{}
+	wake   chan struct{}
 }
 
-// share is one job's part of a pass.
-type share struct {
-	job          *Job
-	pieces, rows int
-}
-
-// newPass takes the lead's next piece, whatever its size, and fills the budget with
-// more of its pieces and then with short ones from behind it in the line. A long
-// piece keeps the device busy by itself, and would only delay the others.
+// newPass takes the lead's next sequence, whatever its size. It fills the token budget
+// with more of the lead's, and then from the same model's jobs that follow in the line.
 func (q *Queue) newPass(lead *Job) *pass {
-	p := &pass{queue: q, model: lead.round.model, resume: make(chan struct{}, 1)}
-	budget := q.config.PassTokens
-	whole, mixes := max(budget, lead.round.pieces[0].tokens), q.mixes(lead)
-	if p.take(lead, whole, whole, math.MaxInt64); !mixes {
+	p := &pass{queue: q, wake: make(chan struct{}, 1)}
+	isWhole := p.take(lead, max(q.config.PassTokens, lead.round.sequences[0].tokens))
+	if !isWhole || !q.canShare(lead) {
 		return p
 	}
-	longest := budget / 4
-	if q.config.Packs {
-		longest = max(longest, min(budget/2, packedTokens))
+	line := q.line
+	if lead.priority == Background {
+		line = q.background
 	}
-	// Company delays the jobs before it, and may not take any of them past the horizon.
-	spare, end := time.Duration(math.MaxInt64), time.Duration(0)
-	for _, j := range q.line[slices.Index(q.line, lead):] {
-		end += j.need()
-		if j != lead && q.mixes(j) && j.round.model == p.model {
-			before := p.expected
-			p.take(j, budget, longest, max(spare, quiet-p.expected))
-			spare -= p.expected - before
+	budget := min(q.config.PassTokens, lead.speed.tokensIn(shortWait)) // Those who join delay the lead.
+	for _, j := range line[slices.Index(line, lead)+1:] {
+		if j.model != lead.model || j.round == nil || j.round.pass != nil {
+			continue
 		}
-		if q.config.Limit == 0 {
-			spare = min(spare, horizon-end-q.now.Sub(j.entered))
+		if !q.canShare(j) || !p.take(j, budget) {
+			break // The jobs behind it must not get ahead of it.
 		}
 	}
 	return p
 }
 
-// mixes reports whether a job's next rows may start beside another job's.
-func (q *Queue) mixes(j *Job) bool {
+// canShare reports whether a job's next rows may be in a pass with another job's.
+func (q *Queue) canShare(j *Job) bool {
+	return !j.long && !j.round.alone && (q.config.Packs || len(j.round.rows[0].Prefix) == 0)
+}
+
+// take adds j's next sequences while the pass is within budget, and reports whether all fitted.
+func (p *pass) take(j *Job, budget int) bool {
 	r := j.round
-	return r != nil && r.pass == nil && !r.alone && !j.long && (q.config.Packs || len(r.rest()[0].Prefix) == 0)
-}
-
-// take adds j's next pieces of up to longest tokens, while the pass is within budget
-// and they are within the time to spare.
-func (p *pass) take(j *Job, budget, longest int, spare time.Duration) {
-	r, s := j.round, share{job: j}
-	r.inPass = 0
-	for _, next := range r.pieces {
-		if next.tokens > longest || p.load.tokens+next.tokens > budget {
+	r.inPass = portion{}
+	for _, next := range r.sequences {
+		if p.tokens+next.tokens > budget {
 			break
 		}
-		cost := p.queue.speed.cost(p.model, next.tokens, next.tokens)
-		if spare -= cost; spare < 0 {
-			break
-		}
-		s.pieces, s.rows, r.inPass = s.pieces+1, s.rows+next.rows, r.inPass+next.tokens
-		p.load.add(next)
-		p.expected += cost
+		p.tokens += next.tokens
+		r.inPass.sequences++
+		r.inPass.rows += next.rows
+		r.inPass.tokens += next.tokens
 	}
-	if s.pieces > 0 {
+	if r.inPass.sequences > 0 {
 		r.pass = p
-		p.shares = append(p.shares, s)
-		p.rows = append(p.rows, r.rest()[:s.rows]...)
+		p.jobs = append(p.jobs, j)
+		p.rows = append(p.rows, r.rows[:r.inPass.rows]...)
 	}
+	return r.inPass.sequences == len(r.sequences)
 }
 
-// remaining guesses that a pass which has overrun will go on for half as long again.
-func (p *pass) remaining() time.Duration { return max(p.expected-p.ran, (p.ran-p.expected)/2) }
-
-// partOf is what some of the pass's tokens take of a time.
-func (p *pass) partOf(d time.Duration, tokens int) time.Duration {
-	return time.Duration(float64(d) * float64(tokens) / float64(max(p.load.tokens, 1)))
+// elapsed leaves out the time for which the pass was preempted.
+func (p *pass) elapsed() time.Duration {
+	if p.queue.running != p {
+		return p.ran
+	}
+	return p.ran + time.Since(p.resumed)
 }
 
 // wanted reports whether any of the pass's clients is still there.
 func (p *pass) wanted() bool {
-	return slices.ContainsFunc(p.shares, func(s share) bool { return s.job.round.err == nil })
+	return slices.ContainsFunc(p.jobs, func(j *Job) bool { return j.round.err == nil })
 }
 
 func (p *pass) start() {
 	ctx, cancel := context.WithCancel(queueing.WithTurns(context.Background(), p))
 	p.cancel = cancel
+	p.resumed = time.Now()
 	go func() {
 		defer cancel()
-		outputs, err := p.model.Run(ctx, p.rows)
+		outputs, err := p.jobs[0].model.Run(ctx, p.rows)
 		if err == nil && len(outputs) != len(p.rows) {
 			err = fmt.Errorf("the model gave %d outputs for %d rows", len(outputs), len(p.rows))
 		}
-		p.queue.change(func() { p.settle(outputs, err) })
+		p.finish(outputs, err)
 	}()
 }
 
-// Over is asked by the device, between two executions.
+// Over is asked by the device, between two operations.
 func (p *pass) Over() bool {
 	q := p.queue
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	q.tick()
-	return p.wanted() && len(q.interrupted) < mostInterrupted && q.next().round.pass != p
+	q.lock()
+	defer q.unlock()
+	next := q.next()
+	return next != nil && next.round.pass != p && p.wanted() && len(q.preempted) < maxPreempted
 }
 
-// Await is called with the device free.
+// Await is called with the device free, and returns when the pass has it again.
 func (p *pass) Await() {
 	q := p.queue
-	q.change(func() { q.running, q.interrupted = nil, append(q.interrupted, p) })
-	<-p.resume
+	q.lock()
+	p.leaveDevice()
+	q.preempted = append(q.preempted, p)
+	q.unlock()
+	<-p.wake
 }
 
-// measure teaches the queue's speed what the pass took.
-func (p *pass) measure(outputs []model.Output) {
-	// The cache may have changed after the rows were built.
-	rows, evicted := slices.Clone(p.rows), 0
-	for i, row := range p.rows {
-		if rows[i].PrefixCached = outputs[i].PrefixCached; row.PrefixCached && !rows[i].PrefixCached && !Continues(rows, i) {
-			evicted += len(row.Prefix)
-		}
-	}
-	speed, pieces := &p.queue.speed, piecesOf(rows)
-	if p.load.cached > 0 {
-		speed.evicted.add(float64(evicted), float64(p.load.cached), evictionHaste*p.ran)
-	}
-	speed.observe(p.model, loadOf(pieces), p.ran)
-	speed.count(loadOf(pieces).tokens, p.ran)
+func (p *pass) leaveDevice() {
+	p.ran = p.elapsed()
+	p.queue.running = nil
 }
 
-// settle hands the pass's outcome to its jobs.
-func (p *pass) settle(outputs []model.Output, err error) {
+func (p *pass) resume() {
+	p.resumed = time.Now()
+	p.wake <- struct{}{}
+}
+
+// finish hands the pass's outcome to its jobs.
+func (p *pass) finish(outputs []model.Output, err error) {
 	q := p.queue
-	q.running = nil
+	q.lock()
+	defer q.unlock()
+	p.leaveDevice()
 	if err == nil {
-		p.measure(outputs)
-		q.config.Watcher.Computed(p.model, len(p.shares), p.rows, outputs)
+		p.measureSpeed(outputs)
+		q.config.Watcher.Computed(p.jobs[0].model, len(p.jobs), p.rows, outputs)
 	}
-	for _, s := range p.shares {
-		r := s.job.round
+	for _, j := range p.jobs {
+		r := j.round
+		j.spent = j.used()
 		r.pass = nil
 		r.inference += p.ran
 		switch {
 		case err == nil:
-			r.outputs, outputs = append(r.outputs, outputs[:s.rows]...), outputs[s.rows:]
-			r.pieces = r.pieces[s.pieces:]
-			s.job.partFor(p.model).tokens -= r.inPass
-		case len(p.shares) > 1:
+			r.outputs = append(r.outputs, outputs[:r.inPass.rows]...)
+			outputs = outputs[r.inPass.rows:]
+			r.rows = r.rows[r.inPass.rows:]
+			r.sequences = r.sequences[r.inPass.sequences:]
+			j.tokens -= r.inPass.tokens
+		case len(p.jobs) > 1:
 			r.alone = true
 		case r.err == nil:
 			r.err = err
 		}
-		if r.err != nil || len(r.pieces) == 0 {
-			s.job.endRound()
+		if r.err != nil || len(r.rows) == 0 {
+			j.endRound()
 		}
 	}
+}
+
+// measureSpeed counts no prefix that was expected in the state cache. If it was evicted while it
+// waited, the model seems so much slower, which is how predictions come to allow for evictions.
+func (p *pass) measureSpeed(outputs []model.Output) {
+	rows := slices.Clone(p.rows)
+	for i := range rows {
+		rows[i].PrefixCached = rows[i].PrefixCached || outputs[i].PrefixCached
+	}
+	tokens, length := measure(sequencesOf(rows))
+	p.queue.recent = p.jobs[0].speed
+	p.queue.recent.observe(tokens, length, p.ran)
 }

@@ -1,9 +1,10 @@
 // Package queue shares a device among the rows of many requests. It knows no HTTP
 // and no family of models.
 //
-// A request is admitted or refused once, for all of its work, by the wait that
-// measured speeds predict (admission.go, speed.go). It then has a place in one
-// line (line.go), whose front the device computes in passes (pass.go).
+// Admission control takes or refuses a request once, for all of its work, by the wait
+// that its model's measured speed predicts (admission.go, speed.go). The request then has
+// a place in one line, where short jobs overtake long ones (line.go). The device computes
+// the front of the line in passes, each within a token budget and open to preemption (pass.go).
 package queue
 
 import (
@@ -16,22 +17,19 @@ import (
 	"gavel/model"
 )
 
-// ErrFull refuses work for which there is no room now.
+// ErrFull refuses work that the queue cannot take now.
 var ErrFull = errors.New("the device's queue is full")
 
-// mostInterrupted bounds the passes that are half done.
-const mostInterrupted = 16
-
-// Model computes rows. Only rows of one Model share a pass.
+// Model computes rows. Only rows of one Model share a pass. Run must not panic.
 type Model interface {
 	Run(context.Context, []model.Row) ([]model.Output, error)
 }
 
 // Config sets up a Queue.
 type Config struct {
-	// PassTokens is the size up to which rows share a pass.
+	// PassTokens is the token budget of a pass.
 	PassTokens int
-	// Packs says that the device computes different prefixes together, and not in turn.
+	// Packs says that the device computes different prefixes together, and not one after another.
 	Packs bool
 	// Limit, unless 0, admits by tokens, whatever the wait.
 	Limit   int
@@ -50,138 +48,130 @@ type Queue struct {
 	config Config
 
 	mutex sync.Mutex
-	// now is the time of the last tick.
-	now time.Time
-	// line is in the order of running. It has one of the long jobs, which are in order of arrival.
-	line, long  []*Job
-	running     *pass
-	interrupted []*pass
-	speed       speed
-	history     [octaves]history
+	// line is in the order of running. It has one long job at most, and the others wait in long.
+	// Those in background run only when none in the line can.
+	line, long, background []*Job
+	admission              admission
+
+	running   *pass
+	preempted []*pass
+
+	speeds map[Model]*speed
+	// recent is the speed of the model that ran last.
+	recent *speed
 }
 
 // New returns an empty queue.
 func New(config Config) *Queue {
-	return &Queue{config: config, speed: speed{rates: map[Model]*[octaves]ratio{}}}
+	return &Queue{config: config, speeds: map[Model]*speed{}, recent: &speed{}}
 }
 
-// Admit gives a request a place for all its work, or returns [ErrFull]. Clients
-// that are told apart by name get room of their own.
-func (q *Queue) Admit(client string, work ...Work) (*Job, error) {
-	j := q.newJob(client, work)
-	if !q.enter(j, q.admits) {
+// Admit gives work a place in the queue, or returns [ErrFull].
+func (q *Queue) Admit(work Work) (*Job, error) {
+	j := newJob(q, work)
+	q.lock()
+	defer q.unlock()
+	if q.speeds[j.model] == nil {
+		q.speeds[j.model] = &speed{}
+	}
+	j.speed = q.speeds[j.model]
+	j.entered = time.Now()
+	j.long = j.priority != Background && j.cost() > clientTimeout
+
+	at, wait := q.place(j)
+	switch {
+	case !q.admits(j, wait, work.Deadline):
 		return nil, ErrFull
+	case j.priority == Background:
+		q.background = append(q.background, j)
+	case j.long:
+		q.long = append(q.long, j)
+	default:
+		q.line = slices.Insert(q.line, at, j)
 	}
 	return j, nil
 }
 
-// Insist is Admit for the server's own work, which is never refused.
-func (q *Queue) Insist(work ...Work) *Job {
-	j := q.newJob("", work)
-	q.enter(j, func(*Job, time.Duration) bool { return true })
-	return j
-}
-
-func (q *Queue) enter(j *Job, admits func(j *Job, wait time.Duration) bool) (admitted bool) {
-	q.change(func() {
-		j.entered, j.long = q.now, j.cost().least > patience
-		at, wait := q.place(j.cost().likely)
-		switch admitted = admits(j, wait); {
-		case admitted && j.long:
-			q.long = append(q.long, j)
-		case admitted:
-			q.line = slices.Insert(q.line, at, j)
-		}
-	})
-	return admitted
+// Forget drops all that the queue knows of a model.
+func (q *Queue) Forget(m Model) {
+	q.lock()
+	defer q.unlock()
+	delete(q.speeds, m)
 }
 
 // Status is what a queue holds.
 type Status struct {
 	Requests, Tokens int
-	// Limit is the tokens that it has room for, at the device's recent speed.
+	// Limit is the tokens that it can hold, at the device's recent speed.
 	Limit int
 	// Wait is what is expected for a request that joins at the back.
 	Wait time.Duration
 }
 
 // Status describes the queue as it is now.
-func (q *Queue) Status() (s Status) {
-	q.change(func() {
-		for j := range q.jobs {
-			s.Requests, s.Tokens = s.Requests+1, s.Tokens+j.tokensLeft()
-		}
-		s.Wait = q.backlog()
-		if s.Limit = q.config.Limit; s.Limit == 0 {
-			s.Limit = q.speed.tokensIn(horizon)
-		}
-	})
+func (q *Queue) Status() Status {
+	q.lock()
+	defer q.unlock()
+	s := Status{Limit: q.config.Limit, Wait: backlog(q.line)}
+	if s.Limit == 0 {
+		s.Limit = q.recent.tokensIn(maxWait(0))
+	}
+	for _, j := range slices.Concat(q.line, q.long, q.background) {
+		s.Requests++
+		s.Tokens += j.tokens
+	}
 	return s
 }
 
-// jobs yields each job once.
-func (q *Queue) jobs(yield func(*Job) bool) {
-	for _, j := range q.line {
-		if !j.long && !yield(j) {
-			return
-		}
-	}
-	slices.Values(q.long)(yield)
+// lock brings the line up to date, since the running pass has gone on meanwhile.
+func (q *Queue) lock() {
+	q.mutex.Lock()
+	q.demote()
+	q.rotate()
 }
 
-// change does something to the queue, and then gives a free device its next pass.
-func (q *Queue) change(do func()) {
-	q.mutex.Lock()
+// unlock first gives a free device its next pass.
+func (q *Queue) unlock() {
 	defer q.mutex.Unlock()
-	q.tick()
-	do()
 	q.rotate()
 	if q.running != nil {
 		return
 	}
-	switch j := q.next(); {
+	j := q.next()
+	switch {
 	case j == nil:
 	case j.round.pass == nil:
 		q.running = q.newPass(j)
 		q.running.start()
 	default:
 		q.running = j.round.pass
-		q.interrupted = without(q.interrupted, q.running)
-		q.running.resume <- struct{}{}
+		q.preempted = without(q.preempted, q.running)
+		q.running.resume()
 	}
 }
 
-// tick charges the running pass's jobs with the time since the last tick.
-func (q *Queue) tick() {
-	before := q.now
-	if q.now = time.Now(); q.running == nil {
-		return
-	}
-	p, passed := q.running, q.now.Sub(before)
-	p.ran += passed
-	for _, s := range p.shares {
-		own := p.partOf(passed, s.job.round.inPass)
-		s.job.used, s.job.slice = s.job.used+own, s.job.slice-own
-	}
-	q.demote(p)
-	q.rotate()
-}
-
-// next is the job whose turn it is, or nil if none has rows waiting.
+// next is the job that should have the device, or nil if none has rows waiting.
 func (q *Queue) next() *Job {
 	// A pass that nobody wants needs only a moment, to free its memory.
-	for _, p := range q.interrupted {
+	for _, p := range q.preempted {
 		if !p.wanted() {
-			return p.shares[0].job
+			return p.jobs[0]
 		}
 	}
-	for _, jobs := range [][]*Job{q.line, q.long[:min(1, len(q.long))]} {
-		if at := slices.IndexFunc(jobs, func(j *Job) bool { return j.round != nil }); at >= 0 {
-			return jobs[at]
+	for _, jobs := range [][]*Job{q.line, q.background} {
+		for _, j := range jobs {
+			if j.round != nil {
+				return j
+			}
 		}
-	}
-	if q.running != nil {
-		return q.running.shares[0].job
 	}
 	return nil
+}
+
+func without[T comparable](all []T, one T) []T {
+	at := slices.Index(all, one)
+	if at < 0 {
+		return all
+	}
+	return slices.Delete(all, at, at+1)
 }

@@ -3,7 +3,9 @@ package queue
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -21,6 +23,10 @@ type outcome struct {
 	took, inference time.Duration
 }
 
+func (o outcome) String() string {
+	return fmt.Sprintf("%v after %v, with %v of inference", o.err, o.took, o.inference)
+}
+
 // rig is a queue with a simulated device.
 type rig struct {
 	t      *testing.T
@@ -32,7 +38,7 @@ type rig struct {
 func withQueue(t *testing.T, config Config, test func(*testing.T, rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newRig(t, config, &simulated{})
-		b.measure(rowsOf(0, 5, 500))
+		b.warmUp(rowsOf(0, 5, 500))
 		test(t, b)
 	})
 }
@@ -42,46 +48,61 @@ func newRig(t *testing.T, config Config, device *simulated) rig {
 	return rig{t, device, New(config)}
 }
 
-// measure runs rows as a warm-up does.
-func (b rig) measure(rows []model.Row) {
-	job := b.queue.Insist(Work{Model: b.device, Rows: rows})
-	defer job.End()
-	if _, _, err := job.Run(b.t.Context(), b.device, rows); err != nil {
-		b.t.Fatal(err)
+// warmUp teaches the queue the device's speed.
+func (b rig) warmUp(rows []model.Row) {
+	if got := b.runWork(b.t.Context(), Work{Model: b.device, Priority: Always, Rows: rows}, len(rows)); got.err != nil {
+		b.t.Fatal(got.err)
 	}
 	b.device.passes = nil
 }
 
-// run fails the test if rows get outputs that are not their own.
 func (b rig) run(ctx context.Context, rows []model.Row) outcome {
+	return b.runWork(ctx, Work{Model: b.device, Rows: rows}, len(rows))
+}
+
+// runWork runs rows in rounds of a size, and fails the test if they get outputs that are not their own.
+func (b rig) runWork(ctx context.Context, work Work, size int) (got outcome) {
 	start := time.Now()
-	job, err := b.queue.Admit("", Work{Model: b.device, Rows: rows})
+	job, err := b.queue.Admit(work)
 	if err != nil {
 		return outcome{err: err}
 	}
 	defer job.End()
-	outputs, inference, err := job.Run(ctx, b.device, rows)
-	for i := 0; err == nil && i < len(rows); i++ {
-		if len(outputs) != len(rows) || outputs[i].Logits[0] != float32(rows[i].Tokens[0]) {
-			b.t.Errorf("row %d of %d, marked %d, got its output from %v", i, len(rows), rows[i].Tokens[0], outputs)
+	for round := range slices.Chunk(work.Rows, size) {
+		outputs, inference, err := job.Run(ctx, round)
+		got = outcome{err, time.Since(start), got.inference + inference}
+		if err != nil {
 			break
 		}
+		if !slices.EqualFunc(round, outputs, isOwnOutput) {
+			b.t.Errorf("rows marked %d got the outputs %v", round[0].Tokens[0], outputs)
+		}
 	}
-	return outcome{err, time.Since(start), inference}
+	return got
+}
+
+func isOwnOutput(row model.Row, output model.Output) bool {
+	return output.Logits[0] == float32(row.Tokens[0])
 }
 
 // start returns once the rows are queued.
 func (b rig) start(ctx context.Context, rows []model.Row) <-chan outcome {
+	return b.startWork(ctx, Work{Model: b.device, Rows: rows})
+}
+
+func (b rig) startWork(ctx context.Context, work Work) <-chan outcome {
 	done := make(chan outcome, 1)
-	go func() { done <- b.run(ctx, rows) }()
+	go func() { done <- b.runWork(ctx, work, len(work.Rows)) }()
 	synctest.Wait()
 	return done
 }
 
 func (b rig) expect(done <-chan outcome, tookMS, inferenceMS int, err error) {
 	b.t.Helper()
-	if got := <-done; !errors.Is(got.err, err) || got.took != time.Duration(tookMS)*time.Millisecond || got.inference != time.Duration(inferenceMS)*time.Millisecond {
-		b.t.Errorf("got %v after %v with %v of inference, want %v after %d ms with %d ms", got.err, got.took, got.inference, err, tookMS, inferenceMS)
+	got := <-done
+	want := outcome{err, time.Duration(tookMS) * time.Millisecond, time.Duration(inferenceMS) * time.Millisecond}
+	if !errors.Is(got.err, err) || got.took != want.took || got.inference != want.inference {
+		b.t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -97,12 +118,24 @@ func TestALoneRequestStartsAtOnceAndShortRowsShareAPass(t *testing.T) {
 	withQueue(t, Config{}, func(t *testing.T, b rig) {
 		lone := b.start(t.Context(), rowsOf(1, 1, 50))
 		second := b.start(t.Context(), rowsOf(2, 2, 60))
-		b.start(t.Context(), rowsOf(3, 1, 200)) // too long to gain from company
-		fourth := b.start(t.Context(), rowsOf(4, 4, 100))
+		third := b.start(t.Context(), rowsOf(3, 5, 100))
+		b.start(t.Context(), rowsOf(4, 1, 150))
 		b.expect(lone, 50, 50, nil)
 		b.expect(second, 50+420, 420, nil)
-		b.expect(fourth, 50+420+300, 420+300, nil)
-		b.expectPasses("[[1] [2 2 4 4 4] [3 4]]")
+		b.expect(third, 50+420+350, 420+350, nil)
+		b.expectPasses("[[1] [2 2 3 3 3] [3 3 4]]")
+	})
+}
+
+func TestOthersDelayAPassOnlyALittleOnASlowDevice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := func(tokens, _ int) time.Duration { return time.Duration(tokens) * 4 * time.Millisecond }
+		b := newRig(t, Config{}, &simulated{duration: slow})
+		b.warmUp(rowsOf(0, 1, 50))
+		for mark := range int32(6) {
+			b.start(t.Context(), rowsOf(mark, 1, 50))
+		}
+		b.expectPasses("[[0] [1 2] [3 4] [5]]")
 	})
 }
 
@@ -127,7 +160,7 @@ func TestDifferentPrefixesShareAPassOnADeviceThatPacks(t *testing.T) {
 
 func TestALongStateYieldsToAShortRequest(t *testing.T) {
 	withQueue(t, Config{}, func(t *testing.T, b rig) {
-		b.device.execution = 200 * time.Millisecond
+		b.device.operation = 200 * time.Millisecond
 		long := b.start(t.Context(), continuing(1, 1, 26900))
 		time.Sleep(2050 * time.Millisecond)
 		b.expect(b.start(t.Context(), continuing(2, 1, 20)), 150+120, 120, nil)
@@ -143,7 +176,7 @@ func TestNeitherLongNorShortRequestsStarve(t *testing.T) {
 		for range 4 {
 			clients.Go(func() {
 				for ctx.Err() == nil {
-					if got := b.run(t.Context(), rowsOf(2, 1, 100)); got.err != nil || got.took > sliceTime+2*512*time.Millisecond {
+					if got := b.run(t.Context(), rowsOf(2, 1, 100)); got.err != nil || got.took > timeSlice+2*512*time.Millisecond {
 						t.Errorf("a short request ended with %v after %v", got.err, got.took)
 						return
 					}
@@ -194,7 +227,9 @@ func TestASharedPassGoesOnWhenOneClientLeaves(t *testing.T) {
 func TestAFailedSharedPassFailsOnlyItsCulprit(t *testing.T) {
 	withQueue(t, Config{}, func(t *testing.T, b rig) {
 		b.start(t.Context(), rowsOf(1, 1, 10))
-		before, culprit, after := b.start(t.Context(), rowsOf(2, 1, 10)), b.start(t.Context(), rowsOf(poison, 1, 10)), b.start(t.Context(), rowsOf(3, 1, 10))
+		before := b.start(t.Context(), rowsOf(2, 1, 10))
+		culprit := b.start(t.Context(), rowsOf(poison, 1, 10))
+		after := b.start(t.Context(), rowsOf(3, 1, 10))
 		b.expect(before, 50, 40, nil)
 		b.expect(after, 70, 40, nil)
 		if got := <-culprit; got.err == nil {
@@ -216,21 +251,86 @@ func TestAFixedLimitRefusesAtOnceAndLetsOneLargeRequestWaitBesideTheRest(t *test
 	})
 }
 
-func TestStatusGivesTheWaitAndTheRoomAtTheMeasuredSpeed(t *testing.T) {
+func TestStatusGivesTheWaitAndTheLimitAtTheMeasuredSpeed(t *testing.T) {
 	withQueue(t, Config{}, func(t *testing.T, b rig) {
 		done := b.start(t.Context(), rowsOf(1, 4, 500))
 		time.Sleep(700 * time.Millisecond)
-		if got, want := b.queue.Status(), (Status{Requests: 1, Tokens: 1500, Limit: 7000, Wait: 1300 * time.Millisecond}); got != want {
+		// Five seconds are 5,000 tokens in rows of 500, and 500/8192 more in short ones.
+		want := Status{Requests: 1, Tokens: 1500, Limit: 5305, Wait: 1300 * time.Millisecond}
+		got := b.queue.Status()
+		got.Wait = got.Wait.Round(time.Millisecond)
+		if got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		<-done
 	})
 }
 
+func TestBackgroundWorkGivesWayAndIsRefusedUnderLoad(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		b.device.operation = 10 * time.Millisecond
+		work := Work{Model: b.device, Priority: Background, Rows: rowsOf(1, 1, 100)}
+		background := b.startWork(t.Context(), work)
+		time.Sleep(45 * time.Millisecond)
+		caller := b.start(t.Context(), rowsOf(2, 1, 2000))
+		b.expect(b.startWork(t.Context(), work), 0, 0, ErrFull)
+		b.expect(caller, 5+2000, 2000, nil)
+		b.expect(background, 100+2000, 100, nil)
+	})
+}
+
+func TestWorkThatWouldMissItsDeadlineIsRefusedUnlessTheDeviceIsIdle(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		within := func(d time.Duration) <-chan outcome {
+			return b.startWork(t.Context(), Work{Model: b.device, Deadline: time.Now().Add(d), Rows: rowsOf(1, 1, 500)})
+		}
+		first := within(100 * time.Millisecond)
+		b.expect(within(900*time.Millisecond), 0, 0, ErrFull)
+		b.expect(within(1100*time.Millisecond), 1000, 500, nil)
+		b.expect(first, 500, 500, nil)
+	})
+}
+
+func TestThreeLongJobsOfOneSizeWaitInOrderAndAnotherSizeRunsBetweenThem(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		var all []<-chan outcome
+		for range maxLongJobs {
+			all = append(all, b.start(t.Context(), rowsOf(1, 400, 500)))
+		}
+		b.expect(b.start(t.Context(), rowsOf(1, 400, 500)), 0, 0, ErrFull)
+		b.expect(b.start(t.Context(), rowsOf(2, 24, 500)), 24_000, 12_000, nil)
+		for i, done := range all {
+			b.expect(done, 12_000+(i+1)*200_000, 200_000, nil)
+		}
+	})
+}
+
+func TestAJobThatProvesFarSlowerThanPredictedStopsHoldingUpTheLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newRig(t, Config{}, &simulated{operation: 100 * time.Millisecond})
+		unmeasured := b.start(t.Context(), rowsOf(1, 1, 15_000))
+		if got := <-b.start(t.Context(), rowsOf(2, 1, 5000)); got.err != nil || got.took >= 15*time.Second {
+			t.Errorf("the job behind it ended with %+v", got)
+		}
+		b.expect(unmeasured, 20_000, 15_000, nil)
+	})
+}
+
+func TestTheQueueKeepsNothingOfAForgottenModel(t *testing.T) {
+	withQueue(t, Config{}, func(t *testing.T, b rig) {
+		running := b.start(t.Context(), rowsOf(1, 1, 100))
+		b.queue.Forget(b.device)
+		b.expect(running, 100, 100, nil)
+		if len(b.queue.speeds) > 0 {
+			t.Error("its speed is still there")
+		}
+	})
+}
+
 func TestEveryJobEndsWithItsOwnOutcome(t *testing.T) {
 	for seed := range uint64(10) {
 		withQueue(t, Config{Limit: int(seed%2) * 20000, Packs: seed%3 == 0}, func(t *testing.T, b rig) {
-			b.device.execution = 100 * time.Millisecond
+			b.device.operation = 100 * time.Millisecond
 			var clients sync.WaitGroup
 			for client := range int32(32) {
 				clients.Go(func() {
@@ -245,7 +345,8 @@ func TestEveryJobEndsWithItsOwnOutcome(t *testing.T) {
 							rows = append(rows, rowsOf(poison, 1, 5)...)
 						}
 						ctx, leave := context.WithTimeout(t.Context(), time.Duration(random.IntN(30000))*time.Millisecond)
-						err := b.run(ctx, rows).err
+						work := Work{Model: b.device, Rows: rows, Priority: Priority(random.IntN(3))}
+						err := b.runWork(ctx, work, 1+random.IntN(len(rows))).err
 						left := ctx.Err() != nil && errors.Is(err, ctx.Err())
 						leave()
 						if !left && !errors.Is(err, ErrFull) && bad != (err != nil) {
@@ -256,7 +357,7 @@ func TestEveryJobEndsWithItsOwnOutcome(t *testing.T) {
 			}
 			clients.Wait()
 			q := b.queue
-			if synctest.Wait(); q.Status().Requests > 0 || q.running != nil || len(q.interrupted) > 0 {
+			if synctest.Wait(); q.Status().Requests > 0 || q.running != nil || len(q.preempted) > 0 {
 				t.Errorf("seed %d: the queue is left with %+v", seed, q.Status())
 			}
 		})

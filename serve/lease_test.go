@@ -99,21 +99,21 @@ func TestBodiesThatExpandShareBoundedMemory(t *testing.T) {
 func TestALargeRequestIsRefusedSoonWhileAnotherIsPreparedAndASmallOneGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer(t, Config{}, &fake{name: "m", onAnswer: func(r *model.Request) error {
-			if len(r.State.Text) > mediumEffort {
+			if len(r.State.Text) > largeRequest/perTokenizedByte {
 				time.Sleep(time.Second) // tokenizing
 			}
 			return nil
 		}})
-		large := work(strings.Repeat("a", 2*mediumEffort))
-		for range max(1, runtime.GOMAXPROCS(0)/4) {
+		large := work(strings.Repeat("a", 500_000))
+		for range max(1, runtime.GOMAXPROCS(0)/2) {
 			go post(s, large)
 			synctest.Wait()
 		}
 		start := time.Now()
 		expect(t, post(s, large), 529, "large requests")
 		expect(t, post(s, body()), 200, "answers")
-		expect(t, post(s, work(strings.Repeat("a", 2*lightEffort))), 200, "answers")
-		if took := time.Since(start); took != lanePatience {
+		expect(t, post(s, work(strings.Repeat("a", 40_000))), 200, "answers")
+		if took := time.Since(start); took > 100*time.Millisecond {
 			t.Errorf("they took %v", took)
 		}
 		time.Sleep(time.Second)
