@@ -14,8 +14,8 @@ const (
 	MaxTemperature = 20.0
 )
 
-// minWrong is the fewest errors to fit on: only they keep a temperature from falling to 0.
-const minWrong = 3
+// MinWrong is the fewest errors to fit on: only they keep a temperature from falling to 0.
+const MinWrong = 3
 
 // NewForecast chooses the likeliest option, the first one in a tie.
 func NewForecast(probabilities []float64, truth int) Forecast {
@@ -54,25 +54,26 @@ func Tempered(forecasts []Forecast, temperature float64) []Forecast {
 func FitTemperature(forecasts []Forecast) (float64, error) {
 	const addMore = "add more or harder examples"
 	n, right := len(forecasts), CountRight(forecasts)
+	ratios := logRatios(forecasts)
 	low, high := MinTemperature, MaxTemperature
 	switch {
 	case right == n:
 		return 0, fmt.Errorf("the model is right on all %d examples of the fit, "+
 			"so they cannot show how often it errs; %s", n, addMore)
-	case n-right < minWrong:
+	case n-right < MinWrong:
 		return 0, fmt.Errorf("the model is wrong on only %d of the %d examples of the fit, "+
-			"and a fit needs %d errors; %s", n-right, n, minWrong, addMore)
-	case lossSlope(forecasts, high) >= 0:
+			"and a fit needs %d errors; %s", n-right, n, MinWrong, addMore)
+	case lossSlope(ratios, high) >= 0:
 		return 0, fmt.Errorf("the model's probabilities say next to nothing about these labels (%d of %d right), "+
 			"so no temperature up to %v fits; check that the labels answer this question", right, n, high)
-	case lossSlope(forecasts, low) <= 0:
+	case lossSlope(ratios, low) <= 0:
 		return 0, fmt.Errorf("the best temperature is below %v, "+
 			"which would make nearly every answer look certain; %s", low, addMore)
 	}
 	// The log loss is convex in 1/temperature, so its slope changes sign once.
 	for high/low > 1+1e-10 {
 		middle := math.Sqrt(low * high)
-		if lossSlope(forecasts, middle) > 0 {
+		if lossSlope(ratios, middle) > 0 {
 			low = middle
 		} else {
 			high = middle
@@ -81,13 +82,30 @@ func FitTemperature(forecasts []Forecast) (float64, error) {
 	return low, nil
 }
 
-// lossSlope is the derivative of the summed log loss in 1/temperature.
-func lossSlope(forecasts []Forecast, temperature float64) (slope float64) {
-	for _, f := range forecasts {
+// logRatios has, for each forecast, the log of each option's probability over that of the right one.
+func logRatios(forecasts []Forecast) [][]float64 {
+	ratios := make([][]float64, len(forecasts))
+	for i, f := range forecasts {
 		ofTruth := finiteLog(f.Probabilities[f.Truth])
-		for i, p := range Temper(f.Probabilities, temperature) {
-			slope += p * (finiteLog(f.Probabilities[i]) - ofTruth)
+		ratios[i] = make([]float64, len(f.Probabilities))
+		for option, p := range f.Probabilities {
+			ratios[i][option] = finiteLog(p) - ofTruth
 		}
+	}
+	return ratios
+}
+
+// lossSlope is the derivative of the summed log loss in 1/temperature.
+func lossSlope(ratios [][]float64, temperature float64) (slope float64) {
+	for _, row := range ratios {
+		top := slices.Max(row)
+		var sum, weighted float64
+		for _, ratio := range row {
+			p := math.Exp((ratio - top) / temperature)
+			sum += p
+			weighted += p * ratio
+		}
+		slope += weighted / sum
 	}
 	return slope
 }
