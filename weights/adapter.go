@@ -105,7 +105,8 @@ func (d *Adapter) checkMatrix(name string, rankAxis int) error {
 	case !tensor.IsFloat():
 		return fmt.Errorf("tensor %q holds %s, not floating-point numbers", tensor.Name, tensor.DType)
 	case len(tensor.Shape) != 2 || tensor.Shape[rankAxis] != d.Rank:
-		return fmt.Errorf("tensor %q has the shape %v, which is not a matrix of the configuration's rank %d", tensor.Name, tensor.Shape, d.Rank)
+		return fmt.Errorf("tensor %q has the shape %v, which is not a matrix of the configuration's rank %d",
+			tensor.Name, tensor.Shape, d.Rank)
 	}
 	return nil
 }

@@ -55,8 +55,10 @@ func readAdapterConfig(path string) (*adapterConfig, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		value, _ := json.Marshal(settings[name])
-		if !slices.Contains(harmlessSettings, name) && !slices.Contains(slices.Concat(offValues, harmlessValues[name]), string(value)) {
-			return nil, fmt.Errorf("%s sets %q to %.80s, which is not supported: merge the adapter with PEFT's merge_and_unload and use the full weights", path, name, value)
+		accepted := slices.Concat(offValues, harmlessValues[name])
+		if !slices.Contains(harmlessSettings, name) && !slices.Contains(accepted, string(value)) {
+			return nil, fmt.Errorf("%s sets %q to %.80s, which is not supported: "+
+				"merge the adapter with PEFT's merge_and_unload and use the full weights", path, name, value)
 		}
 	}
 	config := &adapterConfig{Rank: 8, Alpha: 8} // PEFT's defaults
@@ -64,7 +66,8 @@ func readAdapterConfig(path string) (*adapterConfig, error) {
 		return nil, err
 	}
 	if config.Rank < 1 || math.IsInf(float64(config.scale()), 0) {
-		return nil, fmt.Errorf("%s has r %d and lora_alpha %g, which give no scale: restore the values used in training", path, config.Rank, config.Alpha)
+		return nil, fmt.Errorf("%s has r %d and lora_alpha %g, which give no scale: restore the values used in training",
+			path, config.Rank, config.Alpha)
 	}
 	return config, nil
 }
@@ -110,7 +113,8 @@ func (m *moduleMatcher) UnmarshalJSON(data []byte) (err error) {
 	if pattern == "all-linear" {
 		pattern = ".*"
 	}
-	if m.pattern, err = regexp2.Compile(`^(?:`+pattern+`)$`, regexp2.RE2); err != nil {
+	m.pattern, err = regexp2.Compile(`^(?:`+pattern+`)$`, regexp2.RE2)
+	if err != nil {
 		return fmt.Errorf("the module pattern %q is not a regular expression", pattern)
 	}
 	m.pattern.MatchTimeout = 10 * time.Second

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"gavel/internal/testutil"
 )
 
 const (
@@ -21,7 +23,7 @@ func TestAdaptersMergeAsPEFTDoes(t *testing.T) {
 	for kind, count := range map[string]int{"lora": 4, "rslora": 2, "partial": 1} {
 		dir := filepath.Join("testdata", kind)
 		adapter, err := OpenAdapter(dir+"/adapter_config.json", dir+"/adapter_model.safetensors")
-		check(t, err)
+		testutil.Check(err)
 		if len(adapter.Modules()) != count {
 			t.Errorf("%s adapts %q, want %d modules", kind, adapter.Modules(), count)
 		}
@@ -40,16 +42,16 @@ func TestAdaptersMergeAsPEFTDoes(t *testing.T) {
 				t.Errorf("%s, %s: %s", kind, module, diff)
 			}
 		}
-		check(t, adapter.Close())
+		testutil.Check(adapter.Close())
 	}
 }
 
 func configWith(t *testing.T, changes string) string {
 	var config map[string]any
-	check(t, readJSON(loraConfig, &config))
-	check(t, json.Unmarshal([]byte(changes), &config))
+	testutil.Check(readJSON(loraConfig, &config))
+	testutil.Check(json.Unmarshal([]byte(changes), &config))
 	data, err := json.MarshalIndent(config, "", " ")
-	check(t, err)
+	testutil.Check(err)
 	return tempFile(t, "\ufeff"+strings.ReplaceAll(string(data), "\n", "\r\n"))
 }
 
@@ -75,7 +77,7 @@ func TestAdapterSettingsAreRefusedByName(t *testing.T) {
 func TestAdapterReadsItsSettings(t *testing.T) {
 	config := configWith(t, `{"base_model_name_or_path": "Qwen/x", "init_lora_weights": true, "use_future_variant": false, "lora_dropout": 0.1}`)
 	adapter, err := OpenAdapter(config, loraWeights)
-	check(t, err)
+	testutil.Check(err)
 	defer adapter.Close()
 	if adapter.Rank != 3 || adapter.Scale != 4 || !adapter.Targets("layers.2.mlp.up_proj") || adapter.Targets("layers.0.mlp.gate_up_proj") {
 		t.Errorf("got %+v", adapter)
@@ -100,7 +102,7 @@ func TestAdapterTensorsAreRefusedByName(t *testing.T) {
 		"no tensors":                {},
 	} {
 		path := filepath.Join(t.TempDir(), "adapter")
-		check(t, WriteSafetensors(path, tensors, nil))
+		testutil.Check(WriteSafetensors(path, tensors, nil))
 		_, err := OpenAdapter(loraConfig, path)
 		wantError(t, err, want)
 	}

@@ -50,7 +50,8 @@ func (m *mapping) check() error {
 		m.spoilt.Store(true)
 	}
 	if m.spoilt.Load() {
-		return fmt.Errorf("%s: %w, or can no longer be read; load the model again, and save new weights under another name before you rename them into place", m.file.Name(), ErrChanged)
+		return fmt.Errorf("%s: %w, or can no longer be read; load the model again, "+
+			"and save new weights under another name before you rename them into place", m.file.Name(), ErrChanged)
 	}
 	return nil
 }

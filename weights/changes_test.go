@@ -7,13 +7,15 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"gavel/internal/testutil"
 )
 
 func TestAFileThatIsWrittenToFailsItsCheckAndOneThatIsReplacedKeepsItsValues(t *testing.T) {
 	const count = 1 << 16
 	save := func(path string, seed uint64) []float32 {
 		values := randomFloats(seed, count)
-		check(t, WriteSafetensors(path, []Tensor{{Name: "w", DType: "F32", Shape: []int{count}}}, func(Tensor) ([]float32, error) { return values, nil }))
+		testutil.Check(WriteSafetensors(path, []Tensor{{Name: "w", DType: "F32", Shape: []int{count}}}, func(Tensor) ([]float32, error) { return values, nil }))
 		return values
 	}
 	other := filepath.Join(t.TempDir(), "other")
@@ -36,9 +38,9 @@ func TestAFileThatIsWrittenToFailsItsCheckAndOneThatIsReplacedKeepsItsValues(t *
 	} {
 		path := filepath.Join(t.TempDir(), "model")
 		want := save(path, 1)
-		check(t, os.Chtimes(path, saved, saved))
+		testutil.Check(os.Chtimes(path, saved, saved))
 		set := openSet(t, path)
-		check(t, c.change(path))
+		testutil.Check(c.change(path))
 		got, err := tensorOf(t, set, "w").Float32s(), set.Check()
 		if errors.Is(err, ErrChanged) != c.spoils || slices.Equal(got, want) == c.spoils {
 			t.Errorf("%s: the check gave %v, and the values are the same: %v", name, err, slices.Equal(got, want))

@@ -29,7 +29,8 @@ func readSmall(path string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	if size > limit {
-		return nil, fmt.Errorf("%s has %d bytes, over the limit of %d: check that it is the right file", path, size, limit)
+		return nil, fmt.Errorf("%s has %d bytes, over the limit of %d: check that it is the right file",
+			path, size, limit)
 	}
 	data := make([]byte, size)
 	_, err = io.ReadFull(file, data)

@@ -5,14 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"gavel/internal/testutil"
+)
 
 // wantError requires a one-line error that has every one of the parts.
 func wantError(t *testing.T, err error, parts ...string) {
@@ -32,8 +27,8 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func put(t testing.TB, path, content string) string {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o777))
-	check(t, os.WriteFile(path, []byte(content), 0o666))
+	testutil.Check(os.MkdirAll(filepath.Dir(path), 0o777))
+	testutil.Check(os.WriteFile(path, []byte(content), 0o666))
 	return path
 }
 
@@ -45,15 +40,15 @@ func tempFile(t testing.TB, content string) string {
 func contentOf(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	check(t, err)
+	testutil.Check(err)
 	return string(data)
 }
 
 func openSet(t testing.TB, paths ...string) *Set {
 	t.Helper()
 	set, err := OpenSafetensors(paths...)
-	check(t, err)
-	t.Cleanup(func() { check(t, set.Close()) })
+	testutil.Check(err)
+	t.Cleanup(func() { testutil.Check(set.Close()) })
 	return set
 }
 

@@ -48,10 +48,11 @@ func Hub(id, revision string, options HubOptions) (Source, error) {
 		cache: newRepoCache(id), remote: map[string]remoteFile{},
 	}
 	if !options.Offline {
-		var err error
-		if h.client, err = newHubClient(id, options.Progress); err != nil {
+		client, err := newHubClient(id, options.Progress)
+		if err != nil {
 			return nil, err
 		}
+		h.client = client
 		h.offline = offlineSwitch()
 	}
 	h.options.Refresh = options.Refresh && h.offline == ""
@@ -150,7 +151,8 @@ func (h *hub) locate(ctx context.Context, name string) (file remoteFile, cached 
 			return remoteFile{commit: commit, size: size}, true, nil
 		}
 		if damaged && h.offline != "" {
-			return remoteFile{}, false, fmt.Errorf("%s is damaged, since it does not have its hash: copy it again, or unset %s and pull the model", h.cache.Snapshot(commit, name), h.offline)
+			return remoteFile{}, false, fmt.Errorf("%s is damaged, since it does not have its hash: "+
+				"copy it again, or unset %s and pull the model", h.cache.Snapshot(commit, name), h.offline)
 		}
 		knownAbsent = h.cache.isAbsent(commit, name)
 	}
@@ -158,7 +160,8 @@ func (h *hub) locate(ctx context.Context, name string) (file remoteFile, cached 
 		return remoteFile{}, false, noSuchFile(h, name)
 	}
 	if h.offline != "" {
-		return remoteFile{}, false, errorOf(ErrOffline, "%s of %s is not in the cache and %s is set: unset it to download the file", name, h, h.offline)
+		return remoteFile{}, false, errorOf(ErrOffline, "%s of %s is not in the cache and %s is set: "+
+			"unset it to download the file", name, h, h.offline)
 	}
 	file, err = h.lookUp(ctx, name)
 	if knownAbsent && errors.Is(err, ErrOffline) {
@@ -178,21 +181,8 @@ func (h *hub) lookUp(ctx context.Context, name string) (remoteFile, error) {
 	file, asked := h.remote[name]
 	if !asked {
 		var err error
-		if file, err = h.client.describe(ctx, cmp.Or(h.Revision(), h.revision), name); errors.Is(err, ErrRefused) {
-			// Access is to a whole repository, which may not even have this file.
-			return file, fmt.Errorf("cannot get %s: %w", h, err)
-		} else if err != nil {
-			return file, fmt.Errorf("cannot get %s of %s: %w", name, h, err)
-		}
-		if file.commit == "" && h.Revision() != "" && (len(h.remote) > 0 || h.cache.hasSnapshot(h.Revision())) {
-			file.commit = h.Revision()
-		}
-		if file.commit == "" {
-			// Mirrors give the same bare 404 for a missing file, revision or repository.
-			h.unsure = append(h.unsure, name)
-			return file, errorOf(fs.ErrNotExist, "the Hub has no %s for %s: check the id and the revision", name, h)
-		}
-		if err := h.pin(file.commit); err != nil {
+		file, err = h.describe(ctx, name)
+		if err != nil {
 			return file, err
 		}
 		h.remote[name] = file
@@ -204,13 +194,34 @@ func (h *hub) lookUp(ctx context.Context, name string) (remoteFile, error) {
 	return file, nil
 }
 
+func (h *hub) describe(ctx context.Context, name string) (remoteFile, error) {
+	file, err := h.client.describe(ctx, cmp.Or(h.Revision(), h.revision), name)
+	if errors.Is(err, ErrRefused) {
+		// Access is to a whole repository, which may not even have this file.
+		return file, fmt.Errorf("cannot get %s: %w", h, err)
+	}
+	if err != nil {
+		return file, fmt.Errorf("cannot get %s of %s: %w", name, h, err)
+	}
+	if file.commit == "" && h.Revision() != "" && (len(h.remote) > 0 || h.cache.hasSnapshot(h.Revision())) {
+		file.commit = h.Revision()
+	}
+	if file.commit == "" {
+		// Mirrors give the same bare 404 for a missing file, revision or repository.
+		h.unsure = append(h.unsure, name)
+		return file, errorOf(fs.ErrNotExist, "the Hub has no %s for %s: check the id and the revision", name, h)
+	}
+	return file, h.pin(file.commit)
+}
+
 func (h *hub) pin(commit string) error {
 	if h.Revision() == "" {
 		h.moved.Store(true)
 		h.commit.Store(commit)
 	}
 	if commit != h.Revision() {
-		return fmt.Errorf("asked for commit %s of %s, the Hub answered with %s: check HF_ENDPOINT", h.Revision(), h.id, commit)
+		return fmt.Errorf("asked for commit %s of %s, the Hub answered with %s: check HF_ENDPOINT",
+			h.Revision(), h.id, commit)
 	}
 	for _, name := range h.unsure {
 		h.cache.markAbsent(commit, name)

@@ -58,7 +58,8 @@ func (c *hubClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "gavel")
 	request.Header.Set("Accept-Encoding", "identity") // sizes and ranges must be the file's own
-	if c.token == "" || c.stale.Load() || request.URL.Scheme != c.endpoint.Scheme || !strings.EqualFold(request.URL.Host, c.endpoint.Host) {
+	isEndpoint := request.URL.Scheme == c.endpoint.Scheme && strings.EqualFold(request.URL.Host, c.endpoint.Host)
+	if c.token == "" || c.stale.Load() || !isEndpoint {
 		return http.DefaultTransport.RoundTrip(request)
 	}
 	signed := request.Clone(request.Context())
@@ -75,7 +76,8 @@ func (c *hubClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	rejection.Body.Close()
 	if err == nil && response.StatusCode < http.StatusBadRequest && !c.stale.Swap(true) && c.log != nil {
-		fmt.Fprintf(c.log, "%s rejected the token in HF_TOKEN or the token file; %s needs none\n", c.endpoint.Host, c.id)
+		fmt.Fprintf(c.log, "%s rejected the token in HF_TOKEN or the token file; %s needs none\n",
+			c.endpoint.Host, c.id)
 	}
 	return response, err
 }
@@ -102,7 +104,9 @@ func (c *hubClient) describe(ctx context.Context, revision, name string) (file r
 		case status == http.StatusNotFound && (code == "" || code == "EntryNotFound"):
 			file = remoteFile{commit: hubcache.FullCommit.FindString(commit), absent: true}
 		case status == http.StatusOK || status/100 == 3 && describes(response):
-			file, err = c.checkedFile(commit, cmp.Or(etag, response.Header.Get("ETag")), cmp.Or(size, response.Header.Get("Content-Length")))
+			etag = cmp.Or(etag, response.Header.Get("ETag"))
+			size = cmp.Or(size, response.Header.Get("Content-Length"))
+			file, err = c.checkedFile(commit, etag, size)
 		default:
 			err = c.statusError(response)
 		}
@@ -115,8 +119,9 @@ func (c *hubClient) describe(ctx context.Context, revision, name string) (file r
 // The earliest counts, since the storage behind the Hub has ETags of its own.
 func linked(response *http.Response) (commit, etag, size string) {
 	for ; response != nil; response = response.Request.Response {
-		get := response.Header.Get
-		commit, etag, size = cmp.Or(get("X-Repo-Commit"), commit), cmp.Or(get("X-Linked-Etag"), etag), cmp.Or(get("X-Linked-Size"), size)
+		commit = cmp.Or(response.Header.Get("X-Repo-Commit"), commit)
+		etag = cmp.Or(response.Header.Get("X-Linked-Etag"), etag)
+		size = cmp.Or(response.Header.Get("X-Linked-Size"), size)
 	}
 	return commit, etag, size
 }
@@ -150,7 +155,8 @@ func (c *hubClient) checkedFile(commit, etag, size string) (remoteFile, error) {
 	default:
 		return remoteFile{commit: commit, hash: hash, size: bytes}, nil
 	}
-	return remoteFile{}, fmt.Errorf("%s does not answer like the Hub (%s): check HF_ENDPOINT and any proxy", c.endpoint.Host, fault)
+	return remoteFile{}, fmt.Errorf("%s does not answer like the Hub (%s): check HF_ENDPOINT and any proxy",
+		c.endpoint.Host, fault)
 }
 
 func (c *hubClient) statusError(response *http.Response) error {
@@ -167,7 +173,8 @@ func (c *hubClient) statusError(response *http.Response) error {
 	case code == "RepoNotFound":
 		return fmt.Errorf("the Hub has no such repository (%s): check the id, or set HF_TOKEN if it is private", said)
 	case status == http.StatusTooManyRequests:
-		return fmt.Errorf("the Hub is limiting requests (%s): wait a few minutes, or set HF_TOKEN for a higher limit", said)
+		return fmt.Errorf("the Hub is limiting requests (%s): "+
+			"wait a few minutes, or set HF_TOKEN for a higher limit", said)
 	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
 		return errorOf(ErrOffline, "%s is failing (%s): try again later", c.endpoint.Host, said)
 	}
@@ -181,7 +188,8 @@ func (c *hubClient) adviceOnRefusal(status int, code string) string {
 	case c.token == "":
 		return "check the id, and set HF_TOKEN to a token that may read the repository"
 	case status == http.StatusUnauthorized:
-		return "neither with the token nor without it can this be read, so check the id, and renew the token in HF_TOKEN or the token file"
+		return "neither with the token nor without it can this be read, " +
+			"so check the id, and renew the token in HF_TOKEN or the token file"
 	}
 	return "check the id, and that the token in HF_TOKEN or the token file may read the repository"
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gavel/internal/download"
+	"gavel/internal/testutil"
 )
 
 // sendStart promises the large file, ignoring any range, and sends only its first 1,000 bytes.
@@ -108,7 +109,7 @@ func TestLeftoversAreNotTrusted(t *testing.T) {
 			f := newFakeHub(t)
 			put(t, f.largeBlob()+suffix, content)
 			wantFile(t, openMain(t), "large", largeContent)
-			check(t, os.Remove(f.largeBlob())) // which leaves a broken link
+			testutil.Check(os.Remove(f.largeBlob())) // which leaves a broken link
 			f.wantNothingTrusted(t, "large")
 		}
 	}
@@ -132,11 +133,11 @@ func TestFailedWriteLeavesNothing(t *testing.T) {
 	// A limit on file size fails a write part way, as a full disk does. It binds the whole
 	// process, so it is lifted before anything else is written.
 	var limit syscall.Rlimit
-	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	testutil.Check(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
 	source := openMain(t)
-	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}))
+	testutil.Check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}))
 	_, err := source.Fetch(t.Context(), "large")
-	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	testutil.Check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 	wantError(t, err, "file too large", "HF_HUB_CACHE")
 	if blobs, _ := os.ReadDir(filepath.Dir(f.largeBlob())); len(blobs) > 0 {
 		t.Errorf("left %v", blobs)
@@ -161,7 +162,7 @@ func TestConcurrentFetchesDownloadOnce(t *testing.T) {
 			})
 		}
 	}
-	check(t, group.Wait())
+	testutil.Check(group.Wait())
 	if got := len(f.taken(http.MethodGet)); got != 1 {
 		t.Errorf("%d downloads, want 1", got)
 	}
@@ -178,16 +179,16 @@ func TestCancelEndsADownloadOrItsWaitForTheLock(t *testing.T) {
 	for _, held := range []bool{false, true} {
 		f := newFakeHub(t)
 		other := newRepoCache("owner/repo").Lock(largeHash)
-		check(t, os.MkdirAll(filepath.Dir(other.Path()), 0o777))
+		testutil.Check(os.MkdirAll(filepath.Dir(other.Path()), 0o777))
 		if held {
-			check(t, other.Lock())
+			testutil.Check(other.Lock())
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		_, err := openHub(t, "", HubOptions{Progress: cancelOnWrite(cancel)}).Fetch(ctx, "large")
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("with the lock held %t: %v", held, err)
 		}
-		check(t, other.Close())
+		testutil.Check(other.Close())
 		f.wantNothingTrusted(t, "large")
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"gavel/internal/testutil"
 )
 
 const (
@@ -173,7 +175,7 @@ func (f *fakeHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func openHub(t *testing.T, revision string, options HubOptions) *hub {
 	t.Helper()
 	source, err := Hub("owner/repo", revision, options)
-	check(t, err)
+	testutil.Check(err)
 	h := source.(*hub)
 	h.client.heads.Delay, h.client.files.Delay = time.Millisecond, time.Millisecond
 	return h
@@ -184,7 +186,7 @@ func openMain(t *testing.T) *hub { return openHub(t, "", HubOptions{}) }
 func wantFile(t *testing.T, source Source, name, want string) {
 	t.Helper()
 	path, err := source.Fetch(t.Context(), name)
-	check(t, err)
+	testutil.Check(err)
 	if got := contentOf(t, path); got != want {
 		t.Errorf("%s holds %.20q (%d bytes), want %.20q (%d)", name, got, len(got), want, len(want))
 	}

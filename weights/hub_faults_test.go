@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gavel/internal/testutil"
 )
 
 func sendStatus(status int, headers ...string) http.HandlerFunc {
@@ -171,7 +173,7 @@ func (f *fakeHub) startReplica(t *testing.T, rest string) (end func() error) {
 		}
 	}
 	// The next process locks a new file, as if it were on a machine that this lock does not reach.
-	check(t, os.RemoveAll(filepath.Join(CacheDir(), ".locks")))
+	testutil.Check(os.RemoveAll(filepath.Join(CacheDir(), ".locks")))
 	return func() error {
 		close(goOn)
 		return <-ended
@@ -199,7 +201,7 @@ func TestKilledDownloadsDoNotPileUp(t *testing.T) {
 	for _, size := range []int{2000, 5000, 3000} {
 		name := f.largeBlob() + ".gavel-" + strconv.Itoa(size) + ".incomplete"
 		put(t, name, largeContent[:size])
-		check(t, os.Chtimes(name, time.Time{}, time.Now().Add(-time.Hour)))
+		testutil.Check(os.Chtimes(name, time.Time{}, time.Now().Add(-time.Hour)))
 	}
 	f.answer(http.MethodGet, 1, sendStatus(403))
 	wantFailure(t, openMain(t), "large", ErrRefused)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"gavel/internal/download"
+	"gavel/internal/testutil"
 )
 
 func TestHubWritesPythonsLayout(t *testing.T) {
@@ -56,7 +57,7 @@ func TestCachedFilesNeedNoNetwork(t *testing.T) {
 func TestRevisions(t *testing.T) {
 	eachStyle(t, func(t *testing.T, f *fakeHub) {
 		for revision, commit := range map[string]string{"v1.0": oldCommit, oldCommit[:8]: oldCommit, "refs/pr/1": newCommit, newCommit: newCommit} {
-			check(t, os.RemoveAll(f.repoDir))
+			testutil.Check(os.RemoveAll(f.repoDir))
 			wantFile(t, openHub(t, revision, HubOptions{}), "config.json", fakeCommits[commit]["config.json"])
 			if got := openHub(t, revision, HubOptions{}).Revision(); got != commit {
 				t.Errorf("the cache has %s at %q, want %s", revision, got, commit)

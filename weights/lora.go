@@ -11,7 +11,8 @@ import (
 // To merge some rows only, pass those rows of W and of B. It panics if a length is wrong.
 func MergeLoRA(w, a, b []float32, out, in, rank int, scale float32) {
 	if len(w) != out*in || len(a) != rank*in || len(b) != out*rank {
-		panic(fmt.Sprintf("MergeLoRA: lengths %d, %d and %d do not fit out %d, in %d and rank %d", len(w), len(a), len(b), out, in, rank))
+		panic(fmt.Sprintf("MergeLoRA: lengths %d, %d and %d do not fit out %d, in %d and rank %d",
+			len(w), len(a), len(b), out, in, rank))
 	}
 	if len(w) == 0 || rank == 0 {
 		return
@@ -25,7 +26,8 @@ func MergeLoRA(w, a, b []float32, out, in, rank int, scale float32) {
 	update := make([]float32, min(out, blockRows)*in)
 	for first := 0; first < out; first += blockRows {
 		rows := min(blockRows, out-first)
-		blas32.Gemm(blas.NoTrans, blas.NoTrans, 1, matrix(b[first*rank:], rows, rank), matrix(a, rank, in), 0, matrix(update, rows, in))
+		block := matrix(b[first*rank:], rows, rank)
+		blas32.Gemm(blas.NoTrans, blas.NoTrans, 1, block, matrix(a, rank, in), 0, matrix(update, rows, in))
 		blas32.Implementation().Saxpy(rows*in, scale, update, 1, w[first*in:], 1)
 	}
 }

@@ -30,7 +30,8 @@ func mapFile(path string) (*mapping, error) {
 		return nil, err
 	}
 	m := &mapping{file: file}
-	if m.version, err = versionOf(file); err == nil && m.version.size > 0 {
+	m.version, err = versionOf(file)
+	if err == nil && m.version.size > 0 {
 		m.version.sample = sampleOf(file, m.version.size)
 		m.data, err = unix.Mmap(int(file.Fd()), 0, int(m.version.size), unix.PROT_READ, unix.MAP_SHARED)
 	}

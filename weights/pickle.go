@@ -91,7 +91,8 @@ func unpickle(data []byte) (any, error) {
 			root := u.pop()
 			return root, u.err
 		}
-		if u.step(op); u.err != nil {
+		u.step(op)
+		if u.err != nil {
 			return nil, u.err
 		}
 	}

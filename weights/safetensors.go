@@ -50,7 +50,8 @@ func (s *Set) add(path string) error {
 	s.files = append(s.files, file)
 	var tensors []Tensor
 	file.guard(func() {
-		if tensors, err = parseSafetensors(file.data); err != nil {
+		tensors, err = parseSafetensors(file.data)
+		if err != nil {
 			err = unreadable(path, "safetensors", file.data, err)
 		}
 	})
@@ -59,7 +60,8 @@ func (s *Set) add(path string) error {
 	}
 	for _, tensor := range tensors {
 		if _, taken := s.tensors[tensor.Name]; taken {
-			return fmt.Errorf("%s repeats tensor %q of an earlier file: use the shards of one checkpoint only", path, tensor.Name)
+			return fmt.Errorf("%s repeats tensor %q of an earlier file: use the shards of one checkpoint only",
+				path, tensor.Name)
 		}
 		tensor.file = file
 		s.tensors[tensor.Name] = tensor
@@ -159,7 +161,8 @@ func placeTensors(entries map[string]headerEntry, data []byte) ([]Tensor, error)
 		case err != nil:
 			return nil, err
 		case start < 0 || end < start || end-start != length:
-			return nil, fmt.Errorf("tensor %q, %s %v, needs %d bytes but has the offsets %v", name, entry.DType, entry.Shape, length, entry.Offsets)
+			return nil, fmt.Errorf("tensor %q, %s %v, needs %d bytes but has the offsets %v",
+				name, entry.DType, entry.Shape, length, entry.Offsets)
 		case start < position:
 			return nil, fmt.Errorf("tensor %q overlaps the one before it", name)
 		case start > position:

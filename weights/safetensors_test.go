@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gavel/internal/testutil"
 )
 
 func withHeader(header string, dataBytes int) string {
@@ -72,7 +74,7 @@ func TestWriteSafetensorsRoundTrip(t *testing.T) {
 		{Name: "empty", DType: "F16", Shape: []int{0, 2}},
 		{Name: "long", DType: "F32", Shape: []int{len(long)}},
 	}
-	check(t, WriteSafetensors(path, tensors, func(Tensor) ([]float32, error) { return long, nil }))
+	testutil.Check(WriteSafetensors(path, tensors, func(Tensor) ([]float32, error) { return long, nil }))
 	set := openSet(t, path)
 	if tensorOf(t, set, "byte").Data[0] != 9 || tensorOf(t, set, "empty").Len() != 0 || !slices.Equal(tensorOf(t, set, "long").Float32s(), long) {
 		t.Error("the tensors read back differ")

@@ -17,21 +17,28 @@ import (
 // result is rounded to the tensor's DType (F16, BF16 or F32), so only one tensor is in memory at a
 // time. values may be nil if every tensor has Data.
 func WriteSafetensors(path string, tensors []Tensor, values func(Tensor) ([]float32, error)) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o644))
-	if err == nil {
-		defer file.Cleanup() //nolint:errcheck // It only removes a draft.
-		err = writeHeader(file, tensors)
-	}
-	for i := 0; err == nil && i < len(tensors); i++ {
-		err = writeTensor(file, tensors[i], values)
-	}
-	if err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	if err != nil {
+	if err := writeSafetensors(path, tensors, values); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+func writeSafetensors(path string, tensors []Tensor, values func(Tensor) ([]float32, error)) error {
+	beside := renameio.WithTempDir(filepath.Dir(path))
+	file, err := renameio.NewPendingFile(path, beside, renameio.WithStaticPermissions(0o644))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // It only removes a draft.
+	if err := writeHeader(file, tensors); err != nil {
+		return err
+	}
+	for _, tensor := range tensors {
+		if err := writeTensor(file, tensor, values); err != nil {
+			return err
+		}
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 func writeHeader(file io.Writer, tensors []Tensor) error {

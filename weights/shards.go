@@ -32,7 +32,8 @@ func ShardNames(ctx context.Context, source Source, keep func(tensor string) boo
 	case errors.Is(singleErr, ErrOffline):
 		return nil, singleErr
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errorOf(fs.ErrNotExist, "%s has neither %s nor %s: save the weights as safetensors", source, singleFile, shardIndex)
+		return nil, errorOf(fs.ErrNotExist, "%s has neither %s nor %s: save the weights as safetensors",
+			source, singleFile, shardIndex)
 	default:
 		return nil, err
 	}
@@ -52,7 +53,8 @@ func ShardNames(ctx context.Context, source Source, keep func(tensor string) boo
 		}
 	}
 	if len(shards) == 0 {
-		return nil, fmt.Errorf("the weight_map of %s lists none of the model's tensors: check that it is the right checkpoint", path)
+		return nil, fmt.Errorf("the weight_map of %s lists none of the model's tensors: "+
+			"check that it is the right checkpoint", path)
 	}
 	return slices.Sorted(maps.Keys(shards)), nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gavel/internal/testutil"
 )
 
 var unsafeNames = []string{"../x", "/x", "a/../../x", "a//b", `..\x`, ".", "a\nb", "a\x1b[0m", "a\x00"}
@@ -15,10 +17,10 @@ var unsafeNames = []string{"../x", "/x", "a/../../x", "a//b", `..\x`, ".", "a\nb
 func TestFolder(t *testing.T) {
 	dir := t.TempDir()
 	want := put(t, filepath.Join(dir, "encoder/config.json"), "{}")
-	check(t, os.Symlink("gone", filepath.Join(dir, "broken")))
+	testutil.Check(os.Symlink("gone", filepath.Join(dir, "broken")))
 	source := Folder(dir)
 	path, err := source.Fetch(t.Context(), "encoder/config.json")
-	check(t, err)
+	testutil.Check(err)
 	size, local, err := source.Stat(t.Context(), "encoder/config.json")
 	if err != nil || path != want || size != 2 || !local {
 		t.Errorf("got %s, %d, %t, %v", path, size, local, err)

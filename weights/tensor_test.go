@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gavel/internal/machine"
+	"gavel/internal/testutil"
 )
 
 func sameBits(a, b float32) bool {
@@ -21,7 +22,7 @@ func TestReadWidensAsTorchDoes(t *testing.T) {
 	for stored, widened := range map[string]string{"F16": "F16 widened", "BF16": "BF16 widened", "F64": "F32", "F32": "F32"} {
 		raw := tensorOf(t, set, widened)
 		want := make([]float32, raw.Len())
-		check(t, binary.Read(bytes.NewReader(raw.Data), binary.LittleEndian, want))
+		testutil.Check(binary.Read(bytes.NewReader(raw.Data), binary.LittleEndian, want))
 		tensor := tensorOf(t, set, stored)
 		tensor.Data = append([]byte{0}, tensor.Data...)[1:] // at an odd address
 		for offset := range 9 {
@@ -91,7 +92,7 @@ func TestReadPanicsOnMisuse(t *testing.T) {
 func TestReleaseFreesPagesAndKeepsValues(t *testing.T) {
 	const size = 64 << 20
 	path := filepath.Join(t.TempDir(), "large.safetensors")
-	check(t, WriteSafetensors(path, []Tensor{{Name: "w", DType: "U8", Shape: []int{size}, Data: bytes.Repeat([]byte{7}, size)}}, nil))
+	testutil.Check(WriteSafetensors(path, []Tensor{{Name: "w", DType: "U8", Shape: []int{size}, Data: bytes.Repeat([]byte{7}, size)}}, nil))
 	set := openSet(t, path)
 	tensor := tensorOf(t, set, "w")
 	for range 2 {
@@ -108,7 +109,7 @@ func TestReleaseFreesPagesAndKeepsValues(t *testing.T) {
 	copied := tensor
 	copied.Data = bytes.Clone(tensor.Data[:1<<20])
 	copied.Release()
-	check(t, set.Close())
+	testutil.Check(set.Close())
 	tensor.Release()
 	if bytes.Count(copied.Data, []byte{7}) != 1<<20 {
 		t.Error("Release changed memory outside the mapping")

@@ -27,7 +27,8 @@ func ReadTorch(path string) (map[string]any, error) {
 		return nil, err
 	}
 	if !bytes.HasPrefix(data, []byte("PK")) {
-		return nil, unreadable(path, "output of torch.save", data, errors.New("not the zip archive of PyTorch 1.6 and later"))
+		cause := errors.New("not the zip archive of PyTorch 1.6 and later")
+		return nil, unreadable(path, "output of torch.save", data, cause)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
@@ -35,7 +36,8 @@ func ReadTorch(path string) (map[string]any, error) {
 	}
 	root, err := readTorchArchive(archive)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w: download it again, or save a dict of plain values and float32 tensors", path, err)
+		return nil, fmt.Errorf("cannot read %s: %w: "+
+			"download it again, or save a dict of plain values and float32 tensors", path, err)
 	}
 	return root, nil
 }
@@ -49,7 +51,12 @@ type torchArchive struct {
 }
 
 func readTorchArchive(reader *zip.Reader) (map[string]any, error) {
-	a := &torchArchive{entries: map[string]*zip.File{}, storages: map[string][]byte{}, bytesLeft: maxTorchBytes, valuesLeft: maxPickleValues}
+	a := &torchArchive{
+		entries:    map[string]*zip.File{},
+		storages:   map[string][]byte{},
+		bytesLeft:  maxTorchBytes,
+		valuesLeft: maxPickleValues,
+	}
 	for _, file := range reader.File {
 		_, name, _ := strings.Cut(file.Name, "/")
 		if a.entries[name] != nil && name != "" {
@@ -103,7 +110,8 @@ func (a *torchArchive) convert(value any, key string, depth int) (any, error) {
 	if depth > maxTorchDepth {
 		return nil, fmt.Errorf("it nests more than %d deep, or contains itself", maxTorchDepth)
 	}
-	if a.valuesLeft--; a.valuesLeft < 0 {
+	a.valuesLeft--
+	if a.valuesLeft < 0 {
 		return nil, fmt.Errorf("it expands to more than %d values", maxPickleValues)
 	}
 	switch value := value.(type) {
@@ -148,7 +156,8 @@ func (a *torchArchive) dict(described *pickledDict, depth int) (map[string]any, 
 			return nil, errors.New("a dict has a key that is not text or a number")
 		}
 		// Hashing a long key that many dicts share would take time out of all proportion.
-		if a.bytesLeft -= len(key); a.bytesLeft < 0 {
+		a.bytesLeft -= len(key)
+		if a.bytesLeft < 0 {
 			return nil, errTorchTooLarge
 		}
 		if _, taken := dict[key]; taken {

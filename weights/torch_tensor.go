@@ -28,7 +28,8 @@ func (a *torchArchive) tensor(described pickledTensor, name string) (Tensor, err
 	storage, unpacked := a.storages[view.storage]
 	if !unpacked {
 		var err error
-		if storage, err = a.unpack("data/"+view.storage, max(a.bytesLeft, 0)); err != nil {
+		storage, err = a.unpack("data/"+view.storage, max(a.bytesLeft, 0))
+		if err != nil {
 			return Tensor{}, err
 		}
 		a.storages[view.storage] = storage

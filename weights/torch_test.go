@@ -15,6 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"gavel/internal/testutil"
 )
 
 func TestReadTorchReadsWhatTorchSaved(t *testing.T) {
@@ -54,7 +56,7 @@ func TestReadTorchReadsWhatTorchSaved(t *testing.T) {
 	}
 	for _, file := range []string{"testdata/head.pt", "testdata/protocol4.pt"} {
 		got, err := ReadTorch(file)
-		check(t, err)
+		testutil.Check(err)
 		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Tensor{}), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s: %s", file, diff)
 		}
@@ -68,11 +70,11 @@ func torchFile(t testing.TB, pickle string, others ...string) string {
 	entries := append([]string{"data.pkl", pickle, "data/0", strings.Repeat("\x00", 48)}, others...)
 	for i := 0; i < len(entries); i += 2 {
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: "head/" + entries[i]})
-		check(t, err)
+		testutil.Check(err)
 		_, err = io.WriteString(entry, entries[i+1])
-		check(t, err)
+		testutil.Check(err)
 	}
-	check(t, archive.Close())
+	testutil.Check(archive.Close())
 	return packed.String()
 }
 
@@ -110,7 +112,7 @@ var badPickles = []struct{ pickle, want string }{
 
 func TestReadTorchNamesTheFault(t *testing.T) {
 	_, err := ReadTorch(tempFile(t, torchFile(t, vectorOf("0", "K\x0c", "K\x01"))))
-	check(t, err)
+	testutil.Check(err)
 	for _, bad := range badPickles {
 		_, err := ReadTorch(tempFile(t, torchFile(t, bad.pickle)))
 		wantError(t, err, bad.want)
@@ -132,7 +134,7 @@ func TestReadTorchNamesTheFault(t *testing.T) {
 		wantError(t, err, want)
 	}
 	huge := tempFile(t, head)
-	check(t, os.Truncate(huge, maxTorchBytes+1))
+	testutil.Check(os.Truncate(huge, maxTorchBytes+1))
 	_, err = ReadTorch(huge)
 	wantError(t, err, "over the limit")
 }
@@ -141,9 +143,9 @@ func TestReadTorchNamesTheFault(t *testing.T) {
 func FuzzTorch(f *testing.F) {
 	for _, file := range []string{"testdata/head.pt", "testdata/protocol4.pt"} {
 		archive, err := zip.OpenReader(file)
-		check(f, err)
+		testutil.Check(err)
 		pickle, err := fs.ReadFile(archive, strings.TrimSuffix(path.Base(file), ".pt")+"/data.pkl")
-		check(f, errors.Join(err, archive.Close()))
+		testutil.Check(errors.Join(err, archive.Close()))
 		f.Add(string(pickle))
 	}
 	f.Add(vectorOf("0", "K\x0c", "K\x01"))
@@ -154,7 +156,7 @@ func FuzzTorch(f *testing.F) {
 		zeros := strings.Repeat("\x00", 48)
 		file := torchFile(t, pickle, "data/1", zeros, "data/2", zeros)
 		archive, err := zip.NewReader(strings.NewReader(file), int64(len(file)))
-		check(t, err)
+		testutil.Check(err)
 		root, _ := readTorchArchive(archive)
 		checkPlain(t, root)
 	})

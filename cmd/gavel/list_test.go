@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gavel/internal/machine"
+	"gavel/internal/testutil"
 	"gavel/model/catalog"
 	"gavel/model/parity"
 	"gavel/model/tiny"
@@ -16,10 +17,10 @@ import (
 
 // prepare stores an entry of 10 kB where Open would for a spec. It stores nothing for a tiny model.
 func (h *localHub) prepare(t *testing.T, spec string) {
-	m := orPanic(catalog.Open(t.Context(), spec, catalog.Options{Device: "cpu"}))
+	m := testutil.Must(catalog.Open(t.Context(), spec, catalog.Options{Device: "cpu"}))
 	defer m.Close()
-	cache := orPanic(prepared.Open(h.prepared, m.Info().Source, m.Info().Revision, "", nil, func(err error) { t.Error(err) }))
-	cache.Remember("weights", strings.Repeat("x", 10_000))
+	cache := new(prepared.Content).OpenCache(h.prepared, m.Info().Source, m.Info().Revision, "", testutil.Check)
+	cache.Remember("weights", strings.Repeat("x", 9_962)) // The entry has 10,000 bytes.
 }
 
 func (h *localHub) publishLayas() {
@@ -69,7 +70,7 @@ func TestNamesStayTextOnTheTerminal(t *testing.T) {
 	h := newLocalHub(t)
 	const name = "red\x1b[31m\tx"
 	folder := filepath.Join(h.cache, "models--me--"+name, "snapshots", mainCommit)
-	orPanic(0, os.CopyFS(folder, os.DirFS(tinyLaya)))
+	testutil.Check(os.CopyFS(folder, os.DirFS(tinyLaya)))
 	for _, args := range [][]string{{"list"}, {"rm", folder}, {"rm", "me/" + name}, {"pull", folder}} {
 		if got := runGavel(t, "", args...); strings.Contains(got.stdout+got.stderr, "\x1b") || !strings.Contains(got.stdout+got.stderr, `red\x1b[31m\tx`) {
 			t.Errorf("%q gave %q and %q", args, got.stdout, got.stderr)

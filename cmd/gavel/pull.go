@@ -37,6 +37,7 @@ func newPullCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&cacheDir, "cache-dir", "", "`folder` for data sets (default: gavel in the user's cache folder)")
+	cmd.Flags().StringVar(&cacheDir, "cache-dir", "",
+		"`folder` for data sets (default: gavel in the user's cache folder)")
 	return cmd
 }

@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"gavel/internal/testutil"
 	"gavel/model/tiny"
 )
 
@@ -68,7 +69,7 @@ func newLocalHub(t *testing.T) *localHub {
 
 func (h *localHub) publish(place, dir string) {
 	for name := range filesIn(dir) {
-		h.put(path.Join(place, name), orPanic(os.ReadFile(filepath.Join(dir, name))))
+		h.put(path.Join(place, name), testutil.Must(os.ReadFile(filepath.Join(dir, name))))
 	}
 }
 
@@ -83,19 +84,19 @@ func (h *localHub) publishKev(repo string) {
 	dir := tiny.Dir("kev-qwen3")
 	h.publish(repo, dir)
 	h.publish("me/base", filepath.Join(dir, "base"))
-	old := orPanic(os.ReadFile(filepath.Join(dir, "head.pt")))
+	old := testutil.Must(os.ReadFile(filepath.Join(dir, "head.pt")))
 	var head bytes.Buffer
 	archive := zip.NewWriter(&head)
-	for _, file := range orPanic(zip.NewReader(bytes.NewReader(old), int64(len(old)))).File {
-		data := orPanic(io.ReadAll(orPanic(file.Open())))
+	for _, file := range testutil.Must(zip.NewReader(bytes.NewReader(old), int64(len(old)))).File {
+		data := testutil.Must(io.ReadAll(testutil.Must(file.Open())))
 		// The pickle has the key "base", two bytes that memoise it, and two that repeat it as the value.
 		if key := []byte("X\x04\x00\x00\x00base"); strings.HasSuffix(file.Name, "data.pkl") {
 			value := bytes.Index(data, key) + len(key) + 2
 			data = slices.Concat(data[:value], binary.LittleEndian.AppendUint32([]byte("X"), 7), []byte("me/base"), data[value+2:])
 		}
-		orPanic(orPanic(archive.CreateHeader(&zip.FileHeader{Name: file.Name})).Write(data))
+		testutil.Must(testutil.Must(archive.CreateHeader(&zip.FileHeader{Name: file.Name})).Write(data))
 	}
-	orPanic(0, archive.Close())
+	testutil.Check(archive.Close())
 	h.put(repo+"/head.pt", head.Bytes())
 }
 
@@ -162,9 +163,9 @@ func sendStatus(status int) hubFault {
 // filesIn gives the size of each file and link under dir, but for locks.
 func filesIn(dir string) map[string]int64 {
 	sizes := map[string]int64{}
-	orPanic(0, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	testutil.Check(fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && path.Ext(name) != ".lock" {
-			sizes[name] = orPanic(entry.Info()).Size()
+			sizes[name] = testutil.Must(entry.Info()).Size()
 		}
 		return err
 	}))

@@ -13,15 +13,19 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gavel/internal/testutil"
 )
 
-func tinyWeights() []byte { return orPanic(os.ReadFile(filepath.Join(tinyLaya, "model.safetensors"))) }
+func tinyWeights() []byte {
+	return testutil.Must(os.ReadFile(filepath.Join(tinyLaya, "model.safetensors")))
+}
 
 // gavelProcess is this test binary, running as gavel after a line of shell.
 func gavelProcess(t *testing.T, shell string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", shell + "\nexec \"$0\" \"$@\"", orPanic(os.Executable())}, args...)...)
+	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", shell + "\nexec \"$0\" \"$@\"", testutil.Must(os.Executable())}, args...)...)
 	cmd.Env = append(os.Environ(), runVariable+"=1")
 	return cmd
 }
@@ -30,7 +34,7 @@ func gavelProcess(t *testing.T, shell string, args ...string) *exec.Cmd {
 func (h *localHub) wantWhole(t *testing.T) {
 	t.Helper()
 	dir := succeed(t, "pull", "me/laya")
-	if !bytes.Equal(orPanic(os.ReadFile(filepath.Join(dir, "model.safetensors"))), tinyWeights()) {
+	if !bytes.Equal(testutil.Must(os.ReadFile(filepath.Join(dir, "model.safetensors"))), tinyWeights()) {
 		t.Error("the cached weights are not the Hub's")
 	}
 	h.wantNothingUnfinished(t)
@@ -109,7 +113,7 @@ func TestPullRepairsADamagedFile(t *testing.T) {
 	flipped := tinyWeights()
 	flipped[len(flipped)-1]++
 	for _, damaged := range [][]byte{flipped, tinyWeights()[:100_000]} {
-		orPanic(0, os.WriteFile(path, damaged, 0o644))
+		testutil.Check(os.WriteFile(path, damaged, 0o644))
 		t.Setenv("HF_HUB_OFFLINE", "1")
 		runGavel(t, "", "pull", "me/laya").expectFailure(t, "model.safetensors is damaged", "HF_HUB_OFFLINE")
 		t.Setenv("HF_HUB_OFFLINE", "0")
@@ -130,9 +134,9 @@ func (h *localHub) startHeldPull(t *testing.T, release <-chan struct{}) *exec.Cm
 	})
 	t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "600")
 	cmd := gavelProcess(t, "", "pull", "me/laya")
-	orPanic(0, cmd.Start())
+	testutil.Check(cmd.Start())
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		for _, partial := range orPanic(filepath.Glob(filepath.Join(h.cache, "*", "blobs", "*.incomplete"))) {
+		for _, partial := range testutil.Must(filepath.Glob(filepath.Join(h.cache, "*", "blobs", "*.incomplete"))) {
 			if info, err := os.Stat(partial); err == nil && info.Size() == 1000 {
 				return cmd
 			}
@@ -145,7 +149,7 @@ func (h *localHub) startHeldPull(t *testing.T, release <-chan struct{}) *exec.Cm
 func TestPullResumesAfterItWasKilled(t *testing.T) {
 	h := newLocalHub(t)
 	killed := h.startHeldPull(t, nil)
-	orPanic(0, killed.Process.Kill())
+	testutil.Check(killed.Process.Kill())
 	_ = killed.Wait()
 	h.wantWhole(t)
 	h.wantRanges(t, "", "bytes=1000-")
@@ -154,15 +158,15 @@ func TestPullResumesAfterItWasKilled(t *testing.T) {
 func TestTwoPullsAtOnceDownloadOnce(t *testing.T) {
 	h, release := newLocalHub(t), make(chan struct{})
 	first, second := h.startHeldPull(t, release), gavelProcess(t, "", "pull", "me/laya")
-	notes := orPanic(second.StderrPipe())
-	orPanic(0, second.Start())
+	notes := testutil.Must(second.StderrPipe())
+	testutil.Check(second.Start())
 	waited := false
 	for lines := bufio.NewScanner(notes); !waited && lines.Scan(); {
 		waited = strings.Contains(lines.Text(), "waiting for another download")
 	}
 	runGavel(t, "", "rm", "me/laya").expectFailure(t, "another process is downloading")
 	close(release)
-	rest := orPanic(io.ReadAll(notes))
+	rest := testutil.Must(io.ReadAll(notes))
 	if one, two := first.Wait(), second.Wait(); one != nil || two != nil || !waited {
 		t.Errorf("the first gave %v; the second gave %v, waited %t, and said %q", one, two, waited, rest)
 	}
@@ -177,7 +181,7 @@ func TestACopiedCacheWorksWithNoNetwork(t *testing.T) {
 	h.seen()
 	for _, links := range []string{"-RP", "-RL"} {
 		copied := filepath.Join(t.TempDir(), "hub")
-		orPanic(exec.Command("cp", links, h.cache, copied).Output())
+		testutil.Must(exec.Command("cp", links, h.cache, copied).Output())
 		t.Setenv("HF_HUB_CACHE", copied)
 		wantAnswerOffline(t, "me/laya")
 		wantAnswerOffline(t, "kev-4b")

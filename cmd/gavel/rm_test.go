@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"gavel/internal/machine"
+	"gavel/internal/testutil"
 )
 
 func (h *localHub) wantEmpty(t *testing.T) {
 	t.Helper()
-	repos, sources := orPanic(filepath.Glob(h.cache+"/models--*")), orPanic(filepath.Glob(h.prepared+"/*/*"))
+	repos, sources := testutil.Must(filepath.Glob(h.cache+"/models--*")), testutil.Must(filepath.Glob(h.prepared+"/*/*"))
 	if len(repos)+len(sources) > 0 {
 		t.Errorf("left %q and %q, with %v", repos, sources, filesIn(h.cache))
 	}
@@ -64,7 +65,7 @@ func TestRmKeepsABaseWhileItIsNeeded(t *testing.T) {
 
 	succeed(t, "pull", "me/kev")
 	base := filepath.Join(h.cache, "models--me--base")
-	orPanic(0, os.WriteFile(filepath.Join(base, "snapshots", mainCommit, "vocab.json"), nil, 0o644))
+	testutil.Check(os.WriteFile(filepath.Join(base, "snapshots", mainCommit, "vocab.json"), nil, 0o644))
 	before := filesIn(base)
 	expectReport(t, succeed(t, "rm", "me/kev"), "another program may use")
 	if !maps.Equal(filesIn(base), before) {
@@ -79,7 +80,7 @@ func TestRmTakesAnUnfinishedDownloadUnlessItMayBeAnothers(t *testing.T) {
 	h.misbehave(http.MethodGet, sendStart, sendStatus(403))
 	runGavel(t, "", "pull", "laya").expectFailure(t)
 	succeed(t, "rm", "laya-multilingual")
-	if partial := orPanic(filepath.Glob(h.cache + "/*/blobs/*.incomplete")); len(partial) != 1 {
+	if partial := testutil.Must(filepath.Glob(h.cache + "/*/blobs/*.incomplete")); len(partial) != 1 {
 		t.Errorf("the unfinished downloads are %q", partial)
 	}
 	succeed(t, "rm", "laya")
@@ -88,14 +89,14 @@ func TestRmTakesAnUnfinishedDownloadUnlessItMayBeAnothers(t *testing.T) {
 
 func TestRmNeverDeletesAUsersFiles(t *testing.T) {
 	h, folder := newLocalHub(t), filepath.Join(t.TempDir(), "mine")
-	orPanic(0, os.CopyFS(folder, os.DirFS(tinyLaya)))
+	testutil.Check(os.CopyFS(folder, os.DirFS(tinyLaya)))
 	before := filesIn(folder)
 	h.prepare(t, folder)
 	expectReport(t, succeed(t, "rm", folder), "freed 10.0 kB", "kept the folder")
 
 	snapshot := succeed(t, "pull", "me/laya")
-	orPanic(0, os.Symlink(folder, filepath.Join(snapshot, "linked-folder")))
-	orPanic(0, os.Symlink(filepath.Join(folder, "model.safetensors"), filepath.Join(snapshot, "linked-file")))
+	testutil.Check(os.Symlink(folder, filepath.Join(snapshot, "linked-folder")))
+	testutil.Check(os.Symlink(filepath.Join(folder, "model.safetensors"), filepath.Join(snapshot, "linked-file")))
 	cached := filesIn(h.cache)
 	for _, spec := range []string{"", "me/laya/..", "me/laya/tokenizer", "me/laya@..", "me/..", "laya", "./gone"} {
 		runGavel(t, "", "rm", spec).expectFailure(t)
@@ -109,7 +110,7 @@ func TestRmNeverDeletesAUsersFiles(t *testing.T) {
 	}
 
 	h.prepare(t, folder)
-	orPanic(0, os.RemoveAll(folder))
+	testutil.Check(os.RemoveAll(folder))
 	expectReport(t, succeed(t, "rm", folder), "freed 10.0 kB")
 	h.wantEmpty(t)
 }

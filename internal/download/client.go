@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"gavel/internal/retry"
 )
 
 const (
@@ -35,66 +37,82 @@ type Client struct {
 // Do hands a request's response, of any status, to read. It tries again if the
 // connection fails, or if read returns an error for a busy server.
 func (c Client) Do(request *http.Request, read func(*http.Response) error) error {
-	return c.retry(request, new(int64), read)
+	return c.doFrom(request, new(int64), read)
 }
 
-// retry asks for the bytes from *position on, which read may advance.
-func (c Client) retry(request *http.Request, position *int64, read func(*http.Response) error) error {
-	for failures := 1; ; failures++ {
-		before, busy, wait := *position, false, time.Duration(0)
-		err := c.attempt(request, before, func(response *http.Response) error {
-			status := response.StatusCode
-			if busy = status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500; busy {
+// doFrom asks for the bytes from *position on, which read may advance.
+func (c Client) doFrom(request *http.Request, position *int64, read func(*http.Response) error) error {
+	var err error
+	var failures int
+	interrupted := retry.Do(request.Context(), func(int) (again bool, wait time.Duration) {
+		from := *position
+		var busy bool
+		err = c.attempt(request, from, func(response *http.Response) error {
+			busy = isBusy(response.StatusCode)
+			if busy {
 				wait = askedWait(response)
 			}
 			return read(response)
 		})
-		if *position > before {
-			failures = 1
+		if *position > from {
+			failures = 0
 		}
+		failures++
 		switch {
 		case err == nil:
-			return nil
+			return false, 0
 		case wait > maxWait:
-			return fmt.Errorf("%w; it asks for a wait of %s", err, wait.Round(time.Second))
+			err = fmt.Errorf("%w; it asks for a wait of %s", err, wait.Round(time.Second))
+			return false, 0
 		case !busy && !errors.Is(err, ErrUnreachable) || failures == Attempts:
-			return cmp.Or(request.Context().Err(), err)
+			err = cmp.Or(request.Context().Err(), err)
+			return false, 0
 		case wait > 0 && c.Log != nil:
 			fmt.Fprintf(c.Log, "%s is busy: waiting %s, as it asks\n", request.URL.Host, wait.Round(time.Second))
 		}
-		select {
-		case <-time.After(max(wait, cmp.Or(c.Delay, time.Second/2)<<(failures-1))):
-		case <-request.Context().Done():
-			return request.Context().Err()
-		}
-	}
+		// The backoff goes by the failures since the last progress.
+		return true, max(wait, cmp.Or(c.Delay, time.Second/2)<<(failures-1))
+	})
+	return cmp.Or(interrupted, err)
+}
+
+func isBusy(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500
 }
 
 func (c Client) attempt(request *http.Request, from int64, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	defer cancel(nil)
-	patience := cmp.Or(c.Patience, time.Minute)
-	silence := time.AfterFunc(patience, func() { cancel(fmt.Errorf("no data for %s", patience)) })
-	defer silence.Stop()
-	if request = request.Clone(ctx); from > 0 {
+	timeout := cmp.Or(c.Patience, time.Minute)
+	idle := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no data for %s", timeout)) })
+	defer idle.Stop()
+	request = request.Clone(ctx)
+	if from > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
 	}
 	response, err := c.HTTP.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		body := &watchedBody{ReadCloser: response.Body, alive: func() error {
-			silence.Reset(patience)
-			return ctx.Err()
-		}}
-		response.Body = body
-		if err = read(response); err == nil || !errors.Is(err, body.err) {
-			return err
-		}
+	if err != nil {
+		return unreachable(request, err)
 	}
+	defer response.Body.Close()
+	body := &watchedBody{ReadCloser: response.Body, alive: func() error {
+		idle.Reset(timeout)
+		return ctx.Err()
+	}}
+	response.Body = body
+	err = read(response)
+	if err != nil && errors.Is(err, body.err) {
+		return unreachable(request, err)
+	}
+	return err
+}
+
+func unreachable(request *http.Request, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // the address may be signed, or hold a token
 	}
-	return fmt.Errorf("%w (%s: %s): check the network and try again", ErrUnreachable, request.URL.Host, cmp.Or(context.Cause(ctx), err).Error())
+	cause := cmp.Or(context.Cause(request.Context()), err)
+	return fmt.Errorf("%w (%s: %s): check the network and try again", ErrUnreachable, request.URL.Host, cause.Error())
 }
 
 type watchedBody struct {
@@ -104,9 +122,11 @@ type watchedBody struct {
 }
 
 func (b *watchedBody) Read(p []byte) (n int, err error) {
-	if b.err = b.alive(); b.err == nil {
-		n, b.err = b.ReadCloser.Read(p)
+	b.err = b.alive()
+	if b.err != nil {
+		return 0, b.err
 	}
+	n, b.err = b.ReadCloser.Read(p)
 	return n, b.err
 }
 
@@ -114,16 +134,12 @@ func (b *watchedBody) Read(p []byte) (n int, err error) {
 var spentQuota = regexp.MustCompile(`;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)`)
 
 func askedWait(response *http.Response) time.Duration {
-	if quota := spentQuota.FindStringSubmatch(response.Header.Get("RateLimit")); quota != nil {
+	quota := spentQuota.FindStringSubmatch(response.Header.Get("RateLimit"))
+	if quota != nil {
 		seconds, _ := strconv.ParseInt(quota[1], 10, 32)
 		return time.Duration(seconds+1) * time.Second // t may be rounded down
 	}
-	text := response.Header.Get("Retry-After")
-	if date, err := http.ParseTime(text); err == nil {
-		return time.Until(date)
-	}
-	seconds, _ := strconv.ParseInt(text, 10, 32)
-	return time.Duration(seconds) * time.Second
+	return retry.After(response.Header)
 }
 
 // StatusError names the server and the status of a response.

@@ -52,7 +52,8 @@ func Lock(ctx context.Context, lock *flock.Flock, label string, log io.Writer, m
 	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o777); err != nil {
 		return DiskError(err, movedBy)
 	}
-	if locked, err := lock.TryLock(); err == nil && !locked && log != nil {
+	locked, err := lock.TryLock()
+	if err == nil && !locked && log != nil {
 		fmt.Fprintf(log, "%s: waiting for another download of it to end\n", label)
 	}
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
@@ -95,7 +96,8 @@ func (c Client) finish(ctx context.Context, f File, partial string) error {
 		}
 		// Bytes kept from an earlier run may have been the bad ones; if none were, the server's are.
 		if err := os.Remove(partial); err != nil || kept == 0 {
-			return fmt.Errorf("what arrived does not have the hash %s and was discarded: try again, and check any proxy", f.Hash)
+			return fmt.Errorf("what arrived does not have the hash %s and was discarded: "+
+				"try again, and check any proxy", f.Hash)
 		}
 	}
 }
@@ -113,7 +115,8 @@ func (c Client) fill(ctx context.Context, f File, path string) (kept int64, err 
 		return 0, DiskError(err, f.MovedBy)
 	}
 	defer out.Close()
-	if kept, err = out.Seek(0, io.SeekEnd); err != nil || f.Size >= 0 && kept >= f.Size {
+	kept, err = out.Seek(0, io.SeekEnd)
+	if err != nil || f.Size >= 0 && kept >= f.Size {
 		return kept, DiskError(err, f.MovedBy)
 	}
 	if err := CheckDisk(path, f.Size-kept, f.MovedBy); err != nil {
@@ -121,16 +124,19 @@ func (c Client) fill(ctx context.Context, f File, path string) (kept int64, err 
 	}
 	var bar *progress.Bar
 	position := kept
-	err = c.retry(request, &position, func(response *http.Response) error {
+	err = c.doFrom(request, &position, func(response *http.Response) error {
 		rest, err := c.skipTo(position, response)
-		if response.StatusCode == http.StatusRequestedRangeNotSatisfiable && position > 0 || f.Size < 0 && errors.Is(err, io.EOF) {
+		pastTheEnd := response.StatusCode == http.StatusRequestedRangeNotSatisfiable && position > 0
+		if pastTheEnd || f.Size < 0 && errors.Is(err, io.EOF) {
 			return nil // the server has no more, and the hash will tell whether that is right
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		var body io.Reader = response.Body
 		if f.Size >= 0 {
-			rest, body = f.Size-position, io.LimitReader(body, f.Size-position)
+			rest = f.Size - position
+			body = io.LimitReader(body, rest)
 		} else if err := CheckDisk(path, rest, f.MovedBy); err != nil {
 			return err
 		}
@@ -141,7 +147,8 @@ func (c Client) fill(ctx context.Context, f File, path string) (kept int64, err 
 			bar = progress.Bytes(f.Progress, f.Label, rest)
 		}
 		n, err := io.Copy(io.MultiWriter(out, bar), body)
-		if position += n; err == nil && position < f.Size {
+		position += n
+		if err == nil && position < f.Size {
 			return io.EOF
 		}
 		return cmp.Or(err, out.Sync())
@@ -194,8 +201,10 @@ func Matches(path, hash string) bool {
 
 // CheckDisk fails if path's disk lacks room. Where a file system reports no free space at all, the write will tell.
 func CheckDisk(path string, needed int64, movedBy string) error {
-	if free, err := machine.FreeDisk(path); err == nil && free < needed {
-		return fmt.Errorf("it needs %s of disk and %s has %s free: make room, or set %s to a larger disk", machine.Size(needed), filepath.Dir(path), machine.Size(free), movedBy)
+	free, err := machine.FreeDisk(path)
+	if err == nil && free < needed {
+		return fmt.Errorf("it needs %s of disk and %s has %s free: make room, or set %s to a larger disk",
+			machine.Size(needed), filepath.Dir(path), machine.Size(free), movedBy)
 	}
 	return nil
 }

@@ -42,7 +42,8 @@ func partials(path string) map[string]fs.FileInfo {
 	found := map[string]fs.FileInfo{}
 	entries, _ := os.ReadDir(filepath.Dir(path))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && strings.HasPrefix(entry.Name(), filepath.Base(path)+running) {
+		info, err := entry.Info()
+		if err == nil && info.Mode().IsRegular() && strings.HasPrefix(entry.Name(), filepath.Base(path)+running) {
 			found[filepath.Join(filepath.Dir(path), entry.Name())] = info
 		}
 	}

@@ -40,31 +40,33 @@ type Bar struct {
 
 // Bytes starts a bar for total bytes, which is negative if unknown. A nil writer shows nothing.
 func Bytes(w io.Writer, label string, total int64) *Bar {
-	return start(w, label, total, machine.Size, 0, progressbar.OptionShowBytes(true))
+	bar := &Bar{out: w, total: total, format: machine.Size}
+	return bar.start(label, progressbar.OptionShowBytes(true))
 }
 
 // Steps starts a bar for total steps, which is negative if unknown. A nil writer shows
 // nothing, and so does a log if the job ends within two seconds.
 func Steps(w io.Writer, label string, total int) *Bar {
 	format := func(count int64) string { return strconv.FormatInt(count, 10) }
-	return start(w, label, int64(total), format, quietSteps, progressbar.OptionShowBytes(false))
+	bar := &Bar{out: w, total: int64(total), format: format, quietUntil: time.Now().Add(quietSteps)}
+	return bar.start(label, progressbar.OptionShowBytes(false))
 }
 
-func start(w io.Writer, label string, total int64, format func(int64) string, quiet time.Duration, unit progressbar.Option) *Bar {
-	bar := &Bar{out: w, label: strings.Map(printable, label), total: total, format: format, quietUntil: time.Now().Add(quiet)}
-	if total != 0 && isTerminal(w) {
-		bar.drawn = progressbar.NewOptions64(max(total, -1), unit,
-			progressbar.OptionSetWriter(w),
-			progressbar.OptionSetDescription(bar.label),
+func (b *Bar) start(label string, unit progressbar.Option) *Bar {
+	b.label = strings.Map(printable, label)
+	if b.total != 0 && isTerminal(b.out) {
+		b.drawn = progressbar.NewOptions64(max(b.total, -1), unit,
+			progressbar.OptionSetWriter(b.out),
+			progressbar.OptionSetDescription(b.label),
 			progressbar.OptionSetWidth(20),
 			progressbar.OptionShowCount(),
 			progressbar.OptionSetSpinnerChangeInterval(0),
 			progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetRenderBlankState(true))
-	} else if w != nil {
-		bar.log()
+	} else if b.out != nil {
+		b.log()
 	}
-	return bar
+	return b
 }
 
 // Add records n more bytes or steps.
@@ -76,10 +78,12 @@ func (b *Bar) Add(n int) {
 	case b.out == nil:
 	case b.drawn != nil:
 		_ = b.drawn.Add(n) // a bar that cannot be drawn must not stop the job
-	case !b.started, b.total > 0 && min(b.count, b.total)*logLines/b.total > min(b.logged, b.total)*logLines/b.total:
+	case !b.started, b.total > 0 && b.partsDone(b.count) > b.partsDone(b.logged):
 		b.log()
 	}
 }
+
+func (b *Bar) partsDone(count int64) int64 { return min(count, b.total) * logLines / b.total }
 
 // Write counts the bytes, so that a Bar can sit in an io.MultiWriter. It never fails.
 func (b *Bar) Write(p []byte) (int, error) {

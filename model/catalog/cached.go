@@ -43,7 +43,8 @@ func scanCache() (all []*cached, err error) {
 		for _, commit := range repo.Commits() {
 			files, err := repo.Files(commit)
 			if err != nil {
-				return nil, fmt.Errorf("cannot read %s (%w); run this as the user who owns the cache", repo.Snapshot(commit, ""), err)
+				return nil, fmt.Errorf("cannot read %s (%w); run this as the user who owns the cache",
+					repo.Snapshot(commit, ""), err)
 			}
 			all = append(all, snapshot{repo, commit, files}.checkpoints()...)
 		}
@@ -56,10 +57,14 @@ func (s snapshot) checkpoints() (found []*cached) {
 	for _, kind := range family.All() {
 		for _, marker := range kind.Markers {
 			for _, file := range s.files {
-				if folder, name := path.Split(file); name == marker && byFolder[path.Dir(file)] == nil {
-					c := &cached{snapshot: snapshot{repo: s.repo, commit: s.commit}, subfolder: strings.TrimSuffix(folder, "/"), marker: file, family: kind}
-					byFolder[path.Dir(file)], found = c, append(found, c)
+				folder, name := path.Split(file)
+				if name != marker || byFolder[path.Dir(file)] != nil {
+					continue
 				}
+				c := &cached{subfolder: strings.TrimSuffix(folder, "/"), marker: file, family: kind}
+				c.snapshot = snapshot{repo: s.repo, commit: s.commit}
+				byFolder[path.Dir(file)] = c
+				found = append(found, c)
 			}
 		}
 	}

@@ -61,20 +61,22 @@ func List(ctx context.Context, options Options) (Inventory, error) {
 	derived := options.derived()
 	inventory := Inventory{OtherPrepared: sizeOf(derived.all())}
 	for _, e := range entries() {
-		inventory.Models = append(inventory.Models, Listing{Spec: e.Name, State: Remote, Size: e.LeastSize, Memory: memoryByPrecision(e.MatrixValues)})
+		listing := Listing{Spec: e.Name, State: Remote, Size: e.LeastSize, Memory: memoryByPrecision(e.MatrixValues)}
+		inventory.Models = append(inventory.Models, listing)
 	}
 	for _, c := range all {
 		listing := c.describe(ctx)
 		listing.Prepared = sizeOf(derived.of(c, all))
 		inventory.OtherPrepared = max(0, inventory.OtherPrepared-listing.Prepared)
-		if i := slices.Index(Names(), listing.Spec); i < 0 {
+		i := slices.Index(Names(), listing.Spec)
+		if i < 0 {
 			inventory.Models = append(inventory.Models, listing)
-		} else {
-			if listing.Memory == nil {
-				listing.Memory = inventory.Models[i].Memory
-			}
-			inventory.Models[i] = listing
+			continue
 		}
+		if listing.Memory == nil {
+			listing.Memory = inventory.Models[i].Memory
+		}
+		inventory.Models[i] = listing
 	}
 	return inventory, ctx.Err()
 }
@@ -92,11 +94,7 @@ func (c *cached) describe(ctx context.Context) Listing {
 	found, err := c.inspect(ctx)
 	if err == nil {
 		listing.Memory = memoryByPrecision(found.MatrixValues())
-		for _, file := range found.Files() {
-			if _, _, err = file.Source.Stat(ctx, file.Name); err != nil {
-				break
-			}
-		}
+		err = checkPresent(ctx, found.Files())
 	}
 	if errors.Is(err, weights.ErrOffline) {
 		listing.State = Partial
@@ -104,6 +102,15 @@ func (c *cached) describe(ctx context.Context) Listing {
 		listing.State, listing.Problem = Unusable, err
 	}
 	return listing
+}
+
+func checkPresent(ctx context.Context, files []weights.File) error {
+	for _, file := range files {
+		if _, _, err := file.Source.Stat(ctx, file.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *cached) inspect(ctx context.Context) (family.Checkpoint, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model/modernbert"
 	"gavel/model/qwen"
 )
@@ -12,13 +13,13 @@ import (
 func TestTheCatalogsCountsFollowFromThePublishedShapes(t *testing.T) {
 	laya := func(hidden, intermediate, layers int64) int64 {
 		var c modernbert.Config
-		must(0, json.Unmarshal(fmt.Appendf(nil, `{"model_type": "modernbert", "hidden_size": %d, "intermediate_size": %d,
+		testutil.Check(json.Unmarshal(fmt.Appendf(nil, `{"model_type": "modernbert", "hidden_size": %d, "intermediate_size": %d,
 			"num_hidden_layers": %d, "num_attention_heads": 4, "vocab_size": 1}`, hidden, intermediate, layers), &c))
 		return c.MatrixValues() + (2*12+1)*hidden*hidden // the head's two layers and its scorer
 	}
 	pointer := func(hidden, intermediate, layers, heads, keyHeads, valueHeads int) int64 {
 		var c qwen.Config
-		must(0, json.Unmarshal(fmt.Appendf(nil, `{"model_type": "qwen3_5_text", "hidden_size": %d, "intermediate_size": %d,
+		testutil.Check(json.Unmarshal(fmt.Appendf(nil, `{"model_type": "qwen3_5_text", "hidden_size": %d, "intermediate_size": %d,
 			"num_hidden_layers": %d, "num_attention_heads": %d, "num_key_value_heads": %d, "linear_num_value_heads": %d,
 			"linear_num_key_heads": 16, "linear_key_head_dim": 128, "linear_value_head_dim": 128, "linear_conv_kernel_dim": 4,
 			"vocab_size": 1}`, hidden, intermediate, layers, heads, keyHeads, valueHeads), &c))

@@ -60,25 +60,31 @@ func Remove(ctx context.Context, spec string, options Options) (removal Removal,
 		}
 		return removal, err
 	}
-	c, others := all[i], slices.Delete(slices.Clone(all), i, i+1)
-	if user := needing(c.snapshot, others); user != nil && c.subfolder == "" {
-		return removal, fmt.Errorf("%s is the base of %s; remove that first", spec, user.spec())
+	if err := ctx.Err(); err != nil {
+		return removal, err
+	}
+	err = removal.removeCached(ctx, all[i], all, derived)
+	return removal, err
+}
+
+func (r *Removal) removeCached(ctx context.Context, c *cached, all []*cached, derived derived) error {
+	others := slices.DeleteFunc(slices.Clone(all), func(other *cached) bool { return other == c })
+	user := needing(c.snapshot, others)
+	if user != nil && c.subfolder == "" {
+		return fmt.Errorf("%s is the base of %s; remove that first", c.spec(), user.spec())
 	}
 	// The checkpoint goes last, because it is what leads to the rest.
-	if err = ctx.Err(); err == nil {
-		err = removal.removeDerived(derived.of(c, all))
+	if err := r.removeDerived(derived.of(c, all)); err != nil {
+		return err
 	}
-	if err == nil {
-		err = removal.removeBase(c.base, others)
+	if err := r.removeBase(c.base, others); err != nil {
+		return err
 	}
-	if err == nil {
-		// An unfinished download does not say whose it is.
-		awaited := slices.ContainsFunc(others, func(other *cached) bool {
-			return (other.repo == c.repo || other.base.repo == c.repo) && other.describe(ctx).State == Partial
-		})
-		err = removal.removeFiles(c.snapshot, "the checkpoint", !awaited)
-	}
-	return removal, err
+	// An unfinished download does not say whose it is.
+	awaited := slices.ContainsFunc(others, func(other *cached) bool {
+		return (other.repo == c.repo || other.base.repo == c.repo) && other.describe(ctx).State == Partial
+	})
+	return r.removeFiles(c.snapshot, "the checkpoint", !awaited)
 }
 
 // needing returns a checkpoint that has s as its base, or nil.
@@ -132,7 +138,8 @@ func (r *Removal) removeBase(base snapshot, others []*cached) error {
 	}
 	for _, file := range base.files {
 		if file != "config.json" && !strings.Contains(file, ".safetensors") {
-			r.keep(base.size(), "%s, which another program may use, since gavel did not download its %s; it is in %s", what, file, base.repo.Path())
+			r.keep(base.size(), "%s, which another program may use, since gavel did not download its %s; it is in %s",
+				what, file, base.repo.Path())
 			return nil
 		}
 	}
@@ -148,7 +155,8 @@ func (r *Removal) removeFiles(s snapshot, what string, leftovers bool) error {
 		r.keep(removed.Shared, "files that another revision or checkpoint of %s uses", s.repo.ID)
 	}
 	if removed.Stored > 0 {
-		r.keep(removed.Stored, "Xet blobs of %s in %s, which Python shares between repositories; `hf cache prune` frees those that no other uses", what, s.repo.XetStore())
+		r.keep(removed.Stored, "Xet blobs of %s in %s, which Python shares between repositories; "+
+			"`hf cache prune` frees those that no other uses", what, s.repo.XetStore())
 	}
 	return err
 }

@@ -6,22 +6,23 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model/tiny"
 	"gavel/weights"
 )
 
 func TestRemoveNamesTheXetBlobsThatItLeaves(t *testing.T) {
 	serveHub(t, map[string]string{"me/model": tiny.Dir("laya-english")})
-	blob := must(filepath.EvalSymlinks(filepath.Join(must(Pull(t.Context(), "me/model", Options{})), "model.safetensors")))
+	blob := testutil.Must(filepath.EvalSymlinks(filepath.Join(testutil.Must(Pull(t.Context(), "me/model", Options{})), "model.safetensors")))
 	// huggingface_hub 1.33 moves a file that came by Xet to the cache's own blobs, and links to it.
 	inCache := filepath.Join("blobs", "ab", strings.Repeat("ab", 32))
 	stored := filepath.Join(weights.CacheDir(), inCache)
-	must(0, os.MkdirAll(filepath.Dir(stored), 0o777))
-	must(0, os.Rename(blob, stored))
-	must(0, os.Symlink(filepath.Join("..", "..", inCache), blob))
+	testutil.Check(os.MkdirAll(filepath.Dir(stored), 0o777))
+	testutil.Check(os.Rename(blob, stored))
+	testutil.Check(os.Symlink(filepath.Join("..", "..", inCache), blob))
 
-	kept := must(Remove(t.Context(), "me/model", Options{CacheDir: t.TempDir()})).Kept
-	if len(kept) != 1 || kept[0].Size != must(os.Stat(stored)).Size() || !strings.Contains(kept[0].What, "hf cache prune") {
+	kept := testutil.Must(Remove(t.Context(), "me/model", Options{CacheDir: t.TempDir()})).Kept
+	if len(kept) != 1 || kept[0].Size != testutil.Must(os.Stat(stored)).Size() || !strings.Contains(kept[0].What, "hf cache prune") {
 		t.Errorf("kept %+v", kept)
 	}
 }

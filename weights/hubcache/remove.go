@@ -111,7 +111,8 @@ func (r Repo) blobsOf(commit string, names []string, leftovers bool) (map[string
 func (r Repo) linked(commit string, except []string) (map[string]bool, error) {
 	entries, err := filesUnder(r.Path("snapshots"))
 	if err != nil {
-		return nil, fmt.Errorf("cannot tell which files of %s are in use (%w); run this as the user who owns the cache", r.ID, err)
+		return nil, fmt.Errorf("cannot tell which files of %s are in use (%w); run this as the user who owns the cache",
+			r.ID, err)
 	}
 	used := map[string]bool{}
 	for _, entry := range entries {

@@ -51,15 +51,6 @@ func DefaultRoot() (string, error) {
 // Dir is the folder under root that holds all that was derived from a source.
 func Dir(root, source string) string { return filepath.Join(root, "prepared", digest(source)) }
 
-// Open is [Identify] and then [Content.OpenCache].
-func Open(root, source, revision, recipe string, files []string, warn func(error)) (*Cache, error) {
-	content, err := Identify(context.Background(), root, files)
-	if err != nil {
-		return nil, err
-	}
-	return content.OpenCache(root, source, revision, recipe, warn), nil
-}
-
 // OpenCache returns the cache of a source's revision, which has this content. It deletes
 // what was derived from another content, or by another recipe.
 func (c *Content) OpenCache(root, source, revision, recipe string, warn func(error)) *Cache {
