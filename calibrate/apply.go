@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 
 	"gavel/model"
@@ -12,38 +13,42 @@ import (
 //
 // The result lists the fitted questions and their thresholds in [model.Info.Fit].
 func (f *File) Apply(m model.Model) (model.Model, error) {
-	loaded, err := identify(m.Info())
-	if err != nil {
-		return nil, err
-	}
-	if !f.stored.Checkpoint.same(loaded) {
-		return nil, fmt.Errorf("%w: it was fitted on %s, and %s is %s; run `gavel calibrate` on this model",
-			ErrOtherCheckpoint, f.stored.Checkpoint, m.Info().Name, loaded)
+	info := m.Info()
+	if err := f.stored.Checkpoint.check(info); err != nil {
+		return nil, fmt.Errorf("%w; run `gavel calibrate` on this model", err)
 	}
 	var questions []model.FittedQuestion
 	for _, q := range f.stored.Questions {
 		questions = append(questions, model.FittedQuestion{ID: q.ID, Digest: q.SHA256, Threshold: *q.Threshold})
 	}
-	info := m.Info()
 	info.Fit = info.Fit.With(questions)
+	if info.Fingerprint != "" {
+		text, err := f.stored.encode()
+		if err != nil {
+			return nil, err
+		}
+		info.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(append(text, info.Fingerprint...)))
+	}
 	return &calibrated{m, f, info}, nil
 }
 
 // Threshold returns the least top probability at which a calibrated answer to q can
 // be trusted, if q was fitted. At 1, no answer to it can.
 func (f *File) Threshold(q model.Question) (least float64, fitted bool) {
-	if i := f.stored.find(q.Digest()); i >= 0 {
-		return *f.stored.Questions[i].Threshold, true
+	i := f.stored.find(q.Digest())
+	if i < 0 {
+		return 0, false
 	}
-	return 0, false
+	return *f.stored.Questions[i].Threshold, true
 }
 
 // temperature is the question's own, else that of its kind in an older file, else 0.
 func (f *File) temperature(q model.Question) float64 {
-	if i := f.stored.find(q.Digest()); i >= 0 {
-		return f.stored.Questions[i].Temperature
+	i := f.stored.find(q.Digest())
+	if i < 0 {
+		return f.stored.Temperatures[model.Bucket(q.Type, len(q.Options))]
 	}
-	return f.stored.Temperatures[model.Bucket(q.Type, len(q.Options))]
+	return f.stored.Questions[i].Temperature
 }
 
 type calibrated struct {

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -18,25 +19,55 @@ import (
 // ErrOtherCheckpoint marks a file that was fitted for other weights than a model's.
 var ErrOtherCheckpoint = errors.New("the calibration is for another checkpoint")
 
-// checkpoint tells weights apart: on the Hub by source and commit, and in a
-// folder by content, since a folder can be moved, or trained again in place.
+// checkpoint tells weights apart by their content, since a folder can be moved, or trained again in place.
 type checkpoint struct {
 	Source   string `json:"source"`
 	Revision string `json:"revision,omitempty"`
-	SHA256   string `json:"sha256,omitempty"`
+	// Fingerprint, from version 3, is [model.Info.Fingerprint]. With none, a checkpoint
+	// on the Hub is known by its Source and Revision, and a folder by SHA256.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	SHA256      string `json:"sha256,omitempty"`
 }
 
 func identify(info model.Info) (checkpoint, error) {
+	c := checkpoint{Revision: info.Revision, Fingerprint: info.Fingerprint}
 	if info.Revision != "" {
-		source, _, _ := strings.Cut(info.Source, "@") // the revision as it was typed
-		return checkpoint{Source: source, Revision: info.Revision}, nil
-	}
-	digest, err := digestFolder(info.Source)
-	if err != nil {
-		return checkpoint{}, fmt.Errorf("cannot tell which checkpoint %s is: %w", info.Name, err)
+		c.Source, _, _ = strings.Cut(info.Source, "@") // the revision as it was typed
+		return c, nil
 	}
 	absolute, err := filepath.Abs(info.Source)
-	return checkpoint{Source: filepath.Base(absolute), SHA256: digest}, err
+	c.Source = filepath.Base(absolute)
+	if err == nil && c.Fingerprint == "" {
+		c.SHA256, err = digestFolder(info.Source)
+	}
+	if err != nil {
+		return c, fmt.Errorf("cannot tell which checkpoint %s is: %w", info.Name, err)
+	}
+	return c, nil
+}
+
+// check returns an [ErrOtherCheckpoint] unless the model is this checkpoint.
+func (c checkpoint) check(info model.Info) error {
+	if c.Fingerprint == "" {
+		info.Fingerprint = ""
+	}
+	loaded, err := identify(info)
+	if err != nil {
+		return err
+	}
+	if c == loaded || c.digest() != "" && c.digest() == loaded.digest() {
+		return nil
+	}
+	return fmt.Errorf("%w: it was fitted on %s, and %s is %s", ErrOtherCheckpoint, c, info.Name, loaded)
+}
+
+func (c checkpoint) digest() string { return cmp.Or(c.Fingerprint, c.SHA256) }
+
+func (c checkpoint) String() string {
+	if c.digest() != "" {
+		return fmt.Sprintf("%q (sha256 %.12q)", c.Source, c.digest())
+	}
+	return fmt.Sprintf("%q (revision %.12q)", c.Source, c.Revision)
 }
 
 // digestFolder hashes the weights, and the files that hold a checkpoint's own
@@ -48,29 +79,30 @@ func digestFolder(dir string) (string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if name := entry.Name(); filepath.Ext(name) == ".safetensors" && !strings.HasPrefix(name, ".") {
-			names = append(names, name)
+		if filepath.Ext(entry.Name()) == ".safetensors" && !strings.HasPrefix(entry.Name(), ".") {
+			names = append(names, entry.Name())
 		}
 	}
 	for _, f := range family.All() {
-		names = append(names, slices.DeleteFunc(slices.Concat(f.Markers, f.Weights), func(name string) bool {
-			_, err := os.Lstat(filepath.Join(dir, name))
-			return err != nil
-		})...)
+		for _, name := range slices.Concat(f.Markers, f.Weights) {
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	if names == nil {
+		return "", fmt.Errorf("%s holds no weights", dir)
 	}
 	slices.Sort(names)
-	var listing []byte
+	listing := sha256.New()
 	for _, name := range names {
 		digest, err := digestFile(filepath.Join(dir, name))
 		if err != nil {
 			return "", err
 		}
-		listing = fmt.Appendf(listing, "%x  %s\n", digest, name)
+		fmt.Fprintf(listing, "%x  %s\n", digest, name)
 	}
-	if listing == nil {
-		return "", fmt.Errorf("%s holds no weights", dir)
-	}
-	return fmt.Sprintf("%x", sha256.Sum256(listing)), nil
+	return fmt.Sprintf("%x", listing.Sum(nil)), nil
 }
 
 func digestFile(path string) ([]byte, error) {
@@ -82,15 +114,4 @@ func digestFile(path string) ([]byte, error) {
 	digest := sha256.New()
 	_, err = io.Copy(digest, file)
 	return digest.Sum(nil), err
-}
-
-func (c checkpoint) same(other checkpoint) bool {
-	return c == other || c.SHA256 != "" && c.SHA256 == other.SHA256
-}
-
-func (c checkpoint) String() string {
-	if c.SHA256 != "" {
-		return fmt.Sprintf("%q (sha256 %.12q)", c.Source, c.SHA256)
-	}
-	return fmt.Sprintf("%q (revision %.12q)", c.Source, c.Revision)
 }

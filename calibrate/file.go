@@ -18,8 +18,8 @@ import (
 
 const (
 	formatName    = "gavel-calibration"
-	formatVersion = 2
-	mostFileBytes = 1 << 20
+	formatVersion = 3
+	maxFileBytes  = 1 << 20
 )
 
 // File is the temperatures and thresholds that were fitted for one checkpoint.
@@ -33,7 +33,7 @@ type stored struct {
 	Checkpoint checkpoint `json:"checkpoint"`
 	// Temperatures, by [model.Bucket], are for the questions that have no entry of their
 	// own. Only earlier releases add to them. Both kinds apply on top of the checkpoint's.
-	Temperatures map[string]float64 `json:"temperatures"`
+	Temperatures map[string]float64 `json:"temperatures,omitempty"`
 	// Questions came with version 2.
 	Questions []fittedQuestion `json:"questions,omitempty"`
 }
@@ -56,59 +56,56 @@ func Load(path string) (*File, error) {
 	}
 	defer file.Close()
 	// Editors on Windows add a byte-order mark, or save as UTF-16.
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, mostFileBytes+1), unicode.BOMOverride(transform.Nop)))
-	f := &File{}
-	if err == nil {
-		err = f.stored.decode(text)
-	}
+	limited := io.LimitReader(file, maxFileBytes+1)
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f := &File{}
+	if err := f.stored.decode(text); err != nil {
+		return nil, fmt.Errorf("%s: %w; `gavel calibrate` writes a new one", path, err)
 	}
 	return f, nil
 }
 
 func (s *stored) decode(text []byte) error {
-	const again = "write it again with `gavel calibrate`"
-	if len(text) > mostFileBytes {
-		return fmt.Errorf("this is over %d MiB, so it is no calibration file; %s", mostFileBytes>>20, again)
+	if len(text) > maxFileBytes {
+		return fmt.Errorf("this is over %d MiB, so it is no calibration file", maxFileBytes>>20)
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
-		return fmt.Errorf("the file is empty; %s", again)
+		return errors.New("the file is empty")
 	}
 	err := json.Unmarshal(text, &s.header)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		line := 1 + bytes.Count(text[:min(int(syntax.ByteOffset), len(text))], []byte("\n"))
-		return fmt.Errorf("line %d is not valid JSON (%w); correct it, or %s", line, syntax.Err, again)
+		return fmt.Errorf("line %d is not valid JSON (%w)", line, syntax.Err)
 	}
 	if s.Format != formatName {
-		return fmt.Errorf("this is no calibration file, since its format is not %q; %s", formatName, again)
+		return fmt.Errorf("this is no calibration file, since its format is not %q", formatName)
 	}
-	if err == nil && s.Version > formatVersion {
-		return fmt.Errorf("the file has version %d, and this gavel reads up to %d; upgrade gavel, or %s", s.Version, formatVersion, again)
+	if s.Version > formatVersion {
+		return fmt.Errorf("the file has version %d, and this gavel reads up to %d, so it needs a later gavel",
+			s.Version, formatVersion)
 	}
 	err = json.Unmarshal(text, s, json.RejectUnknownMembers(true))
-	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		fault := "holds the wrong kind of value"
-		if errors.Is(err, json.ErrUnknownName) {
-			fault = "is unknown"
-		}
-		return fmt.Errorf("the field %.80q %s; correct it, or %s", semantic.JSONPointer, fault, again)
+	semantic, isSemantic := errors.AsType[*json.SemanticError](err)
+	switch {
+	case isSemantic && errors.Is(err, json.ErrUnknownName):
+		return fmt.Errorf("the field %.80q is unknown", semantic.JSONPointer)
+	case isSemantic:
+		return fmt.Errorf("the field %.80q holds the wrong kind of value", semantic.JSONPointer)
+	case err != nil:
+		return err
 	}
-	if err == nil {
-		err = s.check()
-	}
-	if err != nil {
-		return fmt.Errorf("%w; %s", err, again)
-	}
-	return nil
+	return s.check()
 }
 
 func (s *stored) check() error {
 	switch {
 	case s.Version < 1:
 		return errors.New("the version is missing")
-	case s.Checkpoint.Revision == "" && s.Checkpoint.SHA256 == "":
-		return errors.New("the checkpoint has neither a revision nor a sha256")
+	case s.Checkpoint.Revision == "" && s.Checkpoint.digest() == "":
+		return errors.New("the checkpoint has neither a revision nor a fingerprint")
 	case len(s.Temperatures)+len(s.Questions) == 0:
 		return errors.New("there are no temperatures")
 	}

@@ -72,7 +72,7 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 		"duplicate":                  with("noul:2", "choice:3-5"),
 		"no calibration file":        `[1]`,
 		`not "gavel-calibration"`:    `{"temperature": [1, 1, 1]}`,
-		"version 3, and this gavel":  with(`"version": 1`, `"version": 3, "novelty": 1`),
+		"version 4, and this gavel":  with(`"version": 1`, `"version": 4, "novelty": 1`),
 		"version is missing":         with(`"version": 1,`, ""),
 		`"/version" holds the wrong`: with(`"version": 1`, `"version": "1"`),
 		`"/temperature" is unknown`:  with("temperatures", "temperature"),
@@ -121,5 +121,25 @@ func TestAFolderIsKnownByItsContent(t *testing.T) {
 		if _, err := file.Apply(other); !errors.Is(err, ErrOtherCheckpoint) {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestANewFileGoesByTheFingerprintOfWhatWasLoaded(t *testing.T) {
+	loaded := func(source, fingerprint string) *reciter {
+		return &reciter{info: model.Info{Source: source, Fingerprint: fingerprint}}
+	}
+	c := configFor(t, sureOfFirst(model.Choice, 2, 5))
+	testutil.Must(Run(t.Context(), loaded("folder", "first"), c))
+	file := testutil.Must(Load(c.Out))
+	if _, err := file.Apply(loaded("folder", "second")); !errors.Is(err, ErrOtherCheckpoint) {
+		t.Errorf("other weights in the same folder gave %v", err)
+	}
+	under := testutil.Must(file.Apply(loaded("moved", "first"))).Info().Fingerprint
+
+	c.Examples = sureOfFirst(model.Choice, 2, 4)
+	testutil.Must(Run(t.Context(), loaded("moved", "first"), c))
+	refitted := testutil.Must(testutil.Must(Load(c.Out)).Apply(loaded("moved", "first"))).Info().Fingerprint
+	if under == "first" || under == refitted {
+		t.Errorf("two calibrations gave the fingerprints %s and %s", under, refitted)
 	}
 }

@@ -59,7 +59,7 @@ func TestEachQuestionGetsItsOwnTemperatureAndThreshold(t *testing.T) {
 			t.Errorf("%q lacks %q", report, want)
 		}
 	}
-	if stored := testutil.Must(Load(c.Out)).stored; m.runs != 40 || stored.Version != 2 || len(stored.Temperatures) != 2 {
+	if stored := testutil.Must(Load(c.Out)).stored; m.runs != 40 || stored.Version != 3 || len(stored.Temperatures) != 2 {
 		t.Errorf("%d runs gave %+v", m.runs, stored)
 	}
 	got := applied(t, c.Out, append(questions, choiceOf("renamed and reordered", "A?", "b", "a"), choiceOf("good", "Reworded?", "a", "b"))...)

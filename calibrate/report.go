@@ -56,7 +56,8 @@ func (f questionFit) writeScores(table io.Writer) {
 	row("before", f.heldOut)
 	row("after", after)
 	if f.unfitted == nil && stats.LogLoss(after) >= stats.LogLoss(f.heldOut) {
-		fmt.Fprintln(table, "The log loss did not fall: the model is calibrated already, or the fit needs more examples.")
+		fmt.Fprintln(table, "The log loss did not fall: the model is calibrated already, "+
+			"or the fit needs more examples.")
 	}
 }
 

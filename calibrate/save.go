@@ -5,48 +5,54 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
+	"gavel/internal/replace"
 )
+
+func (s *stored) encode() ([]byte, error) {
+	text, err := json.Marshal(s, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return append(text, '\n'), err
+}
 
 // save leaves path as it was, or complete.
 func (s *stored) save(path string) error {
-	text, err := json.Marshal(s, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	text, err := s.encode()
 	if err != nil {
 		return err
 	}
-	if len(text) >= mostFileBytes {
-		return fmt.Errorf("%s would be over %d MiB, which no gavel reads; choose another --out, or fit fewer questions", path, mostFileBytes>>20)
+	if len(text) > maxFileBytes {
+		return fmt.Errorf("%s would be over %d MiB, which no gavel reads; choose another --out, or fit fewer questions",
+			path, maxFileBytes>>20)
 	}
-	return withDraft(path, func(draft *renameio.PendingFile) error {
-		if _, err := draft.Write(append(text, '\n')); err != nil {
-			return err
-		}
-		return draft.CloseAtomicallyReplace()
+	return writeFile(path, func(w io.Writer) error {
+		_, err := w.Write(text)
+		return err
 	})
 }
 
+// checkWritable begins to write path, and gives up.
 func checkWritable(path string) error {
-	return withDraft(path, func(*renameio.PendingFile) error { return nil })
+	begun := errors.New("begun")
+	err := writeFile(path, func(io.Writer) error { return begun })
+	if errors.Is(err, begun) {
+		return nil
+	}
+	return err
 }
 
-// withDraft lends use a temporary file beside the file that path leads to.
-func withDraft(path string, use func(*renameio.PendingFile) error) error {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		target = path
-	}
-	draft, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := replace.Begin(path)
 	if err == nil {
-		err = errors.Join(use(draft), draft.Cleanup())
+		err = file.Write(0o644, write)
 	}
+	if err == nil {
+		return nil
+	}
+	// The name of the draft would only confuse.
 	if ofDraft, ok := errors.AsType[*fs.PathError](err); ok {
 		err = ofDraft.Err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w; choose another --out", path, err)
-	}
-	return nil
+	return fmt.Errorf("cannot write %s: %w; choose another --out", path, err)
 }
