@@ -9,10 +9,8 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,25 +20,22 @@ import (
 	"gavel/model/catalog"
 )
 
-// exitInterrupted is what a shell reports for a command ended by Ctrl-C.
-const exitInterrupted = 130
-
 func init() {
 	// Keeps the root's hook running under a command that has one of its own.
 	cobra.EnableTraverseRunHooks = true
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for a clean end; a second one kills.
-	context.AfterFunc(ctx, stop)
-	if play := child.Role(); play != nil {
-		if err := play(ctx); err != nil {
-			log.Fatal(err)
-		}
-		os.Exit(0)
+	args := os.Args[1:]
+	cmd, _, _ := newRootCommand().Find(args)
+	ctx := signalContext(cmd.Name() == "serve")
+	role := child.Role()
+	if role == nil {
+		os.Exit(execute(ctx, args, os.Stdin, os.Stdout, os.Stderr))
 	}
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	if err := role(ctx); err != nil {
+		log.Fatal(err)
+	}
 }
 
 // execute runs a command line and returns its exit status.
@@ -51,7 +46,8 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCompletion(root, args)
-	switch cmd, err := root.ExecuteContextC(ctx); {
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))):
@@ -80,8 +76,23 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
-		newServeCommand(), newAskCommand(), newLabelCommand(), newMCPCommand(), newBenchCommand(), newDriftCommand(), newReportCommand(), newCostCommand(), newCalibrateCommand(),
-		newWorkloadCommand(), newPullCommand(), newListCommand(), newRemoveCommand(), newDoctorCommand(), newPluginCommand(), newVersionCommand())
+		newServeCommand(),
+		newAskCommand(),
+		newLabelCommand(),
+		newMCPCommand(),
+		newBenchCommand(),
+		newDriftCommand(),
+		newReportCommand(),
+		newCostCommand(),
+		newCalibrateCommand(),
+		newWorkloadCommand(),
+		newPullCommand(),
+		newListCommand(),
+		newRemoveCommand(),
+		newDoctorCommand(),
+		newPluginCommand(),
+		newVersionCommand(),
+	)
 	equip(root)
 	setHelp(root)
 	return root
@@ -93,7 +104,9 @@ func addCompletion(root *cobra.Command, args []string) {
 	root.InitDefaultCompletionCmd(args...)
 	for _, cmd := range root.Commands() {
 		if cmd.Name() == "completion" {
-			cmd.Args, cmd.RunE, cmd.SuggestionsMinimumDistance = root.Args, root.RunE, root.SuggestionsMinimumDistance
+			cmd.Args = root.Args
+			cmd.RunE = root.RunE
+			cmd.SuggestionsMinimumDistance = root.SuggestionsMinimumDistance
 		}
 	}
 }
@@ -102,7 +115,8 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+	near := root.SuggestionsFor(args[0])
+	if len(near) > 0 {
 		return fmt.Errorf("unknown command %q (did you mean %s?)", args[0], strings.Join(near, " or "))
 	}
 	return fmt.Errorf("unknown command %q", args[0])
@@ -131,7 +145,8 @@ func equip(cmd *cobra.Command) {
 		flag.Annotations[variableKey] = []string{name}
 		flag.Usage += " [$" + name + "]"
 	})
-	if checkArgs := cmd.Args; checkArgs != nil {
+	checkArgs := cmd.Args
+	if checkArgs != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			if err := checkArgs(cmd, args); err != nil {
 				return usageError(cmd, err)
@@ -170,7 +185,8 @@ func blameVariables(flags *pflag.FlagSet, message string) string {
 	var notes string
 	flags.VisitAll(func(flag *pflag.Flag) {
 		for _, name := range flag.Annotations[setByKey] {
-			if strings.Contains(message, "--"+flag.Name) || strings.Contains(message, strconv.Quote(os.Getenv(name))) {
+			value := strconv.Quote(os.Getenv(name))
+			if strings.Contains(message, "--"+flag.Name) || strings.Contains(message, value) {
 				notes += fmt.Sprintf(" (--%s was set by %s)", flag.Name, name)
 			}
 		}
