@@ -6,50 +6,47 @@ package label
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"time"
 
 	"gavel/dataset"
 	"gavel/internal/plain"
 	"gavel/model"
-	"gavel/target"
+	"gavel/target/bulk"
 )
-
-// DefaultThreshold is for the answers that come with none of their own.
-const DefaultThreshold = 0.9
 
 // Config describes a run.
 type Config struct {
-	Target target.Target
-	// Calibration tells apart the calibrations that Target may be under.
+	// Asking has the target and the log. Run sets its journal and settings.
+	Asking bulk.Config
+	// Calibration tells apart the calibrations that the target may be under.
 	Calibration string
 	// In and Out are paths, or "-" for Read.Stdin and Stdout.
 	In, Out string
 	Read    dataset.Options
-	// Force replaces a file at Out, and SkipFailed writes it although some rows got no answer.
-	Force, SkipFailed bool
+	Stdout  io.Writer
+	// Force replaces a file at Out.
+	Force bool
+	// Review adds the columns that say whether an answer is unsure, and who gave it.
+	Review bool
 	// Threshold, unless 0, replaces every answer's own.
 	Threshold float64
-	// Concurrency is the most rows in flight. At 0 it goes by the target.
-	Concurrency, Retries int
-	Timeout              time.Duration
-	Stdout, Log          io.Writer
 }
 
 // run is a Config with its file open.
 type run struct {
 	Config
-	source  *dataset.Source
-	journal *journal
-	// texts counts the rows that have one.
-	texts int
-	// ids are the questions' in the order of their columns, and most is the most that a row has.
-	ids  []string
-	most int
+	source *dataset.Source
+	// title names the target where its replies do not.
+	title string
+	// rows counts all of the file's, and texts those that have one.
+	rows, texts int
+	// ids are the questions', in the order of their columns.
+	ids []string
 }
 
 // Run labels a file, and returns a summary for people.
@@ -58,11 +55,12 @@ func Run(ctx context.Context, c Config) (summary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	r := &run{Config: c}
-	if r.source, err = dataset.Open(c.In, c.Read); err != nil {
+	source, err := dataset.Open(c.In, c.Read)
+	if err != nil {
 		return "", err
 	}
-	defer r.source.Close()
+	defer source.Close()
+	r := &run{Config: c, source: source, title: c.Asking.Target.Title()}
 	output, err := r.survey(ctx)
 	if err != nil {
 		return "", err
@@ -70,80 +68,110 @@ func Run(ctx context.Context, c Config) (summary string, err error) {
 	if err := out.accept(output.Format); err != nil {
 		return "", err
 	}
-	if r.journal, err = openJournal(out.journalPath(), r.most); err != nil {
-		return "", err
-	}
-	defer func() {
-		if r.journal.close(err == nil) {
-			fmt.Fprintln(c.Log, plain.Line(fmt.Sprintf("The answers so far are in %s. To resume, repeat the command.", r.journal.path)))
-		}
-	}()
 
-	failed, err := r.ask(ctx)
+	asking := c.Asking
+	asking.Journal = out.journalPath()
+	asking.Settings = r.settings()
+	job, err := bulk.Open(asking)
 	if err != nil {
 		return "", err
 	}
-	tally := newTally(c, r.ids, failed)
-	if err := out.write(func(w io.Writer) error { return output.Write(w, r.filler(ctx, tally)) }); err != nil {
+	defer func() {
+		kept := job.Close(err == nil)
+		if kept && !errors.Is(err, bulk.ErrModelChanged) {
+			fmt.Fprintf(asking.Log, "The answers so far are in %s. To resume, repeat the command.\n",
+				plain.Line(asking.Journal))
+		}
+	}()
+	bill, err := job.Ask(ctx, r.texts, r.requests)
+	if err != nil {
+		return "", withRemedy(err)
+	}
+	tally := newTally(r.ids, c.Threshold, bill)
+	if err := out.write(func(w io.Writer) error { return r.write(ctx, w, output, job, tally) }); err != nil {
 		return "", err
 	}
 	return tally.String(), nil
 }
 
+func withRemedy(err error) error {
+	switch {
+	case errors.Is(err, bulk.ErrRowsFailed):
+		return fmt.Errorf("nothing was written: %w, or add --skip-failed to leave their answers empty", err)
+	case errors.Is(err, bulk.ErrModelChanged):
+		return fmt.Errorf("%w; --allow-model-change accepts both", err)
+	}
+	return err
+}
+
 // survey finds every fault of the file before a model is loaded or an API paid.
 func (r *run) survey(ctx context.Context) (*dataset.Output, error) {
 	var latest *dataset.Asks
-	ids, options := map[string]bool{}, map[string]bool{}
+	ids := map[string]bool{}
+	answers := map[string]bool{}
 	note := func(asks *dataset.Asks) {
 		if asks == nil || asks == latest {
 			return
 		}
-		latest, r.most = asks, max(r.most, len(asks.Questions))
+		latest = asks
 		for i, q := range asks.Questions {
 			if !ids[q.ID] {
-				ids[q.ID], r.ids = true, append(r.ids, q.ID)
+				ids[q.ID] = true
+				r.ids = append(r.ids, q.ID)
 			}
 			for option := range q.Labels {
-				options[asks.Answer(i, option).Text] = true
+				answers[asks.Answer(i, option).Text] = true
 			}
 		}
 	}
 	note(r.source.Asks)
 	survey, err := r.source.Survey(func(row dataset.Row) error {
-		if note(row.Asks); row.State != nil {
-			r.texts++
-		}
+		note(row.Asks)
+		r.rows++
+		r.texts += count(row.State != nil)
 		return ctx.Err()
 	})
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintln(r.Log, plain.Line(survey.Note))
-	var columns []dataset.Column
-	for _, id := range r.ids {
-		columns = append(columns, dataset.Column{Name: id + answerSuffix}, dataset.Column{Name: id + probabilitySuffix, Numeric: true})
-	}
-	return survey.Output(r.Out, columns, slices.Sorted(maps.Keys(options)))
+	fmt.Fprintln(r.Asking.Log, plain.Line(survey.Note))
+	return survey.Output(r.Out, r.columns(), slices.Sorted(maps.Keys(answers)))
 }
 
-const answerSuffix, probabilitySuffix = "_answer", "_probability"
+// settings are stored in the journal, so their names and digests must stay as they are.
+func (r *run) settings() map[string]string {
+	settings := map[string]string{"calibration": r.Calibration, "text columns": r.Read.TextColumn, "questions": ""}
+	if r.source.Asks != nil {
+		digest := sha256.Sum256(fmt.Appendf(nil, "[%q]", r.source.Asks.Spelling))
+		settings["questions"] = fmt.Sprintf("%x", digest)
+	}
+	return settings
+}
 
-// filler gives the rows, which come in order, their cells from the journal.
-func (r *run) filler(ctx context.Context, tally *tally) dataset.Filler {
-	index := -1
-	return func(row dataset.Row) (cells []model.Field, err error) {
-		index++
-		e, err := r.journal.read(index, row)
-		if tally.add(row, e); row.Asks == nil {
+func (r *run) requests(visit func(bulk.Request) error) error {
+	return r.source.Rows(func(row dataset.Row) error { return visit(r.requestOf(row)) })
+}
+
+func (r *run) requestOf(row dataset.Row) bulk.Request {
+	return bulk.Request{State: row.State, Asks: row.Asks, Place: r.source.At(row.Line)}
+}
+
+// write fails unless the rows that were read, answered and written agree.
+func (r *run) write(ctx context.Context, w io.Writer, output *dataset.Output, job *bulk.Job, tally *tally) error {
+	err := output.Write(w, func(row dataset.Row) ([]model.Field, error) {
+		result, err := job.Result(tally.rows, r.requestOf(row))
+		if err != nil {
 			return nil, err
 		}
-		for i, q := range row.Asks.Questions {
-			var name, probability model.Value
-			if e != nil {
-				name, probability = row.Asks.Answer(i, int(e.answers[i].Option)), e.answers[i].cell()
-			}
-			cells = append(cells, model.Field{Key: q.ID + answerSuffix, Value: name}, model.Field{Key: q.ID + probabilitySuffix, Value: probability})
-		}
-		return cells, errors.Join(err, ctx.Err())
+		tally.add(row, result)
+		return r.cells(row, result), ctx.Err()
+	})
+	if err != nil {
+		return err
 	}
+	if tally.rows != r.rows || tally.answered != tally.bill.Rows {
+		return fmt.Errorf("%d rows were read and %d answered, but %d came to be written, with %d answers; "+
+			"check that nothing is changing %s", r.rows, tally.bill.Rows, tally.rows, tally.answered, r.source.Name)
+	}
+	return nil
 }

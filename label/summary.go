@@ -3,8 +3,8 @@ package label
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -13,22 +13,20 @@ import (
 	"gavel/dataset"
 	"gavel/internal/plain"
 	"gavel/model"
-	"gavel/target/cost"
+	"gavel/target/bulk"
 )
 
 // tally counts what is written, whichever run answered it.
 type tally struct {
-	price     cost.Price
+	bill      bulk.Bill
 	threshold float64
 	ids       []string
 	questions map[string]*questionTally
 
-	rows, empty, failed, answered int
+	rows, empty, answered int
 	// scored counts the rows with a probability, and unsure those with one under its threshold.
-	scored, unsure int
-	marked         map[mark]int
-	// spent is a sum, so a figure is NaN if any reply lacked it.
-	spent usage
+	scored, unsure                int
+	cut, fellBack, fallbackFailed int
 }
 
 type questionTally struct {
@@ -38,17 +36,8 @@ type questionTally struct {
 	thresholds            map[float64]bool
 }
 
-var markNotes = []struct {
-	mark   mark
-	format string
-}{
-	{wasCut, "The target cut the input of %s row(s).\n"},
-	{fellBack, "The server's fallback answered for %s row(s). The cost leaves that out.\n"},
-	{fallbackFailed, "The server's fallback failed for %s row(s), which have its own unsure answers.\n"},
-}
-
-func newTally(c Config, ids []string, failed int) *tally {
-	t := &tally{price: c.Target.Price, threshold: c.Threshold, ids: ids, failed: failed, marked: map[mark]int{}, questions: map[string]*questionTally{}}
+func newTally(ids []string, threshold float64, bill bulk.Bill) *tally {
+	t := &tally{bill: bill, threshold: threshold, ids: ids, questions: map[string]*questionTally{}}
 	for _, id := range ids {
 		t.questions[id] = &questionTally{answers: map[string]int{}, thresholds: map[float64]bool{}}
 	}
@@ -62,38 +51,44 @@ func count(condition bool) int {
 	return 0
 }
 
-func (t *tally) add(row dataset.Row, e *entry) {
-	if t.rows, t.empty = t.rows+1, t.empty+count(row.State == nil); e == nil {
+func (t *tally) add(row dataset.Row, result *bulk.Result) {
+	t.rows++
+	t.empty += count(row.State == nil)
+	if result == nil {
 		return
 	}
-	var scored, unsure bool
+	var scored, unsure int
 	for i, q := range row.Asks.Questions {
-		a, own := e.answers[i], t.questions[q.ID]
-		name := cmp.Or(row.Asks.Answer(i, int(a.Option)).Text, "null")
-		if level := q.Descriptions[a.Option]; q.Type == model.Score && level != name {
-			name += " (" + level + ")"
-		}
-		own.answers[name]++
-		if own.total++; math.IsNaN(a.Probability) {
+		a := result.Answers[i]
+		own := t.questions[q.ID]
+		own.answers[describeAnswer(row.Asks, i, a.Option)]++
+		own.total++
+		if a.Probability == nil {
 			continue
 		}
-		threshold := cmp.Or(t.threshold, a.Threshold)
-		if math.IsNaN(threshold) {
-			threshold = DefaultThreshold
+		own.thresholds[thresholdOf(a, t.threshold)] = true
+		own.scored++
+		scored++
+		if isUnsure(a, t.threshold) {
+			own.unsure++
+			unsure++
 		}
-		// A calibration's threshold of 1 trusts no answer.
-		under := a.Probability < threshold || t.threshold == 0 && threshold == 1
-		own.scored, own.unsure, own.thresholds[threshold] = own.scored+1, own.unsure+count(under), true
-		scored, unsure = true, unsure || under
 	}
-	t.answered, t.scored, t.unsure = t.answered+1, t.scored+count(scored), t.unsure+count(unsure)
-	for _, note := range markNotes {
-		t.marked[note.mark] += count(e.Marks&note.mark != 0)
+	t.answered++
+	t.scored += count(scored > 0)
+	t.unsure += count(unsure > 0)
+	t.cut += count(result.Cut)
+	t.fellBack += count(result.FellBack())
+	t.fallbackFailed += count(result.FallbackFailed())
+}
+
+func describeAnswer(asks *dataset.Asks, question, option int) string {
+	name := cmp.Or(asks.Answer(question, option).Text, "null")
+	q := asks.Questions[question]
+	if q.Type == model.Score && q.Descriptions[option] != name {
+		name += " (" + q.Descriptions[option] + ")"
 	}
-	t.spent.InputTokens += e.InputTokens
-	t.spent.OutputTokens += e.OutputTokens
-	t.spent.Charge += e.Charge
-	t.spent.Elapsed += e.Elapsed
+	return name
 }
 
 func share(part, whole int) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole)) }
@@ -101,63 +96,54 @@ func share(part, whole int) string { return fmt.Sprintf("%.1f%%", 100*float64(pa
 func (t *tally) String() string {
 	var out strings.Builder
 	for _, id := range t.ids {
-		if q := t.questions[id]; q.total > 0 {
-			fmt.Fprintf(&out, "%s\n%s\n", plain.Line(id), q)
+		if t.questions[id].total > 0 {
+			fmt.Fprintf(&out, "%s\n%s\n", plain.Line(id), t.questions[id])
 		}
 	}
-	fmt.Fprintf(&out, "Rows: %s, of which %s answered and %s with no text", plain.Count(t.rows), plain.Count(t.answered), plain.Count(t.empty))
-	if t.failed > 0 {
-		fmt.Fprintf(&out, "; %s FAILED, and have empty answers", plain.Count(t.failed))
-	}
-	if out.WriteString(".\n"); t.answered == 0 {
+	fmt.Fprintf(&out, "Rows: %s, of which %s answered and %s with no text",
+		plain.Count(t.rows), plain.Count(t.answered), plain.Count(t.empty))
+	note(&out, "; %s FAILED, and have empty answers", t.bill.Failed)
+	out.WriteString(".\n")
+	if t.answered == 0 {
 		return out.String()
 	}
-	for _, note := range markNotes {
-		if rows := t.marked[note.mark]; rows > 0 {
-			fmt.Fprintf(&out, note.format, plain.Count(rows))
-		}
-	}
+	note(&out, "The target cut the input of %s row(s).\n", t.cut)
+	note(&out, "The server's fallback answered for %s row(s). The cost leaves that out.\n", t.fellBack)
+	note(&out, "The server's fallback failed for %s row(s), which have its own unsure answers.\n", t.fallbackFailed)
 	if t.scored == 0 {
 		out.WriteString("Under the threshold: unknown, since the target gives no probabilities.\n")
 	} else {
-		fmt.Fprintf(&out, "Under the threshold: %s rows (%s), on at least one question.\n", plain.Count(t.unsure), share(t.unsure, t.scored))
+		fmt.Fprintf(&out, "Under the threshold: %s rows (%s), on at least one question.\n",
+			plain.Count(t.unsure), share(t.unsure, t.scored))
 	}
-	elapsed := t.spent.Elapsed
-	fmt.Fprintf(&out, "Time: %s of asking, %s rows a second.\n", elapsed.Round(time.Millisecond), plain.Number(float64(t.answered)/elapsed.Seconds(), 2))
-	fmt.Fprintf(&out, "Cost: %s.\n", t.cost())
+	elapsed := time.Duration(t.bill.Seconds * float64(time.Second)).Round(time.Millisecond)
+	rate := plain.Number(float64(t.answered)/t.bill.Seconds, 2)
+	fmt.Fprintf(&out, "Time: %s of asking, %s rows a second.\n", elapsed, rate)
+	fmt.Fprintf(&out, "Cost: %s.\n", t.bill)
 	return out.String()
 }
 
-func (t *tally) cost() string {
-	dollars, basis := t.spent.Charge, "as the target reports"
-	switch output := t.spent.OutputTokens; {
-	case !math.IsNaN(dollars):
-	case t.price.IsMachine():
-		dollars, basis = t.price.Machine(t.spent.Elapsed.Seconds(), 1)/1000, "at "+t.price.String()
-	case t.price.IsAPI():
-		if t.price.Output == 0 {
-			output = 0
-		}
-		if dollars, basis = t.price.Tokens(t.spent.InputTokens, output), "at "+t.price.String(); math.IsNaN(dollars) {
-			return "unknown, since the target does not count its tokens"
-		}
-	default:
-		return "unknown; give a price, such as --hourly 0.10 or --preset jev"
+// note says something of some rows, if there are any.
+func note(out io.Writer, format string, rows int) {
+	if rows > 0 {
+		fmt.Fprintf(out, format, plain.Count(rows))
 	}
-	return fmt.Sprintf("%s, or %s for 1,000 rows, %s", plain.Dollars(dollars), plain.Dollars(1000*dollars/float64(t.answered)), basis)
 }
 
 func (q *questionTally) String() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	width := len(plain.Count(q.total))
 	line := func(name string, part, whole int) {
-		fmt.Fprintf(table, "  %s\t%*s\t%6s\n", plain.Line(plain.Shorten(name, 60)), len(plain.Count(q.total)), plain.Count(part), share(part, whole))
+		name = plain.Line(plain.Shorten(name, 60))
+		fmt.Fprintf(table, "  %s\t%*s\t%6s\n", name, width, plain.Count(part), share(part, whole))
 	}
-	names := slices.SortedFunc(maps.Keys(q.answers), func(a, b string) int { return cmp.Or(q.answers[b]-q.answers[a], strings.Compare(a, b)) })
-	for _, name := range names {
+	commonestFirst := func(a, b string) int { return cmp.Or(q.answers[b]-q.answers[a], strings.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(q.answers), commonestFirst) {
 		line(name, q.answers[name], q.total)
 	}
-	if thresholds := slices.Collect(maps.Keys(q.thresholds)); len(thresholds) == 1 {
+	thresholds := slices.Collect(maps.Keys(q.thresholds))
+	if len(thresholds) == 1 {
 		line(fmt.Sprintf("under the threshold of %.6g", thresholds[0]), q.unsure, q.scored)
 	} else if q.scored > 0 {
 		line("under their thresholds", q.unsure, q.scored)

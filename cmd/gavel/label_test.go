@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"gavel/internal/testutil"
 )
 
 const labelQuestions = `{"team": {"type": "choice", "instructions": "Who?", "criteria": ["billing", "shipping"]},
@@ -80,7 +82,7 @@ func (l *labelling) next(refuse func(http.ResponseWriter, string) bool) (answere
 
 func (l *labelling) save(name, content string) string {
 	path := filepath.Join(l.dir, name)
-	orPanic(0, os.WriteFile(path, []byte(content), 0o600))
+	testutil.Check(os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -93,7 +95,7 @@ func (l *labelling) run(flags ...string) outcome { return runGavel(l.t, "", l.ar
 func (l *labelling) wantFiles(want string) {
 	l.t.Helper()
 	var names []string
-	for _, entry := range orPanic(os.ReadDir(l.dir)) {
+	for _, entry := range testutil.Must(os.ReadDir(l.dir)) {
 		names = append(names, entry.Name())
 	}
 	if got := strings.Join(names, " "); got != strings.TrimSpace(want+" questions.json rows.csv") {
@@ -180,7 +182,7 @@ func TestLabelResumesAndAsksNoRowTwice(t *testing.T) {
 	runGavel(t, "", slices.Replace(l.args(), 1, 2, l.url+",model=other")...).expectFailure(t, "differs in its target")
 
 	// The last entry is torn, and one text is edited.
-	orPanic(0, os.Truncate(l.out+".progress", orPanic(os.Stat(l.out+".progress")).Size()-1))
+	testutil.Check(os.Truncate(l.out+".progress", testutil.Must(os.Stat(l.out+".progress")).Size()-1))
 	l.save("rows.csv", strings.Replace(rows, "b0\n", "s0\n", 1))
 	l.wantOut(l.run("--input-price", "2"), strings.Replace(want, "b0,billing,0.95", "s0,shipping,0.6", 1), "60 answered", "$0.0600")
 	if asked := len(l.next(nil)); asked != 32 {
@@ -220,13 +222,13 @@ func TestLabelStopsAtAFaultOfEveryRow(t *testing.T) {
 }
 
 func TestLabelFillsATargetAndYieldsToItsLimit(t *testing.T) {
-	const room = 12
+	const capacity = 12
 	rows, want := numbered(200)
 	l := newLabelling(t, rows)
 	var inFlight, refused atomic.Int32
 	l.next(func(w http.ResponseWriter, _ string) bool {
 		defer inFlight.Add(-1)
-		if inFlight.Add(1) <= room {
+		if inFlight.Add(1) <= capacity {
 			time.Sleep(30 * time.Millisecond)
 			return false
 		}
@@ -242,7 +244,7 @@ func TestLabelFillsATargetAndYieldsToItsLimit(t *testing.T) {
 	// No row from the 40th on is answered until that many wait together.
 	full, once := make(chan struct{}), sync.Once{}
 	l.next(func(_ http.ResponseWriter, state string) bool {
-		if orPanic(strconv.Atoi(state[1:])) >= 40 {
+		if testutil.Must(strconv.Atoi(state[1:])) >= 40 {
 			if inFlight.Add(1) == 32 {
 				once.Do(func() { close(full) })
 			}
@@ -263,7 +265,7 @@ func TestLabelLeavesOthersFilesAlone(t *testing.T) {
 	notes := l.save("out.csv.progress", "my notes\n")
 	l.run("--force").expectFailure(t, "gavel did not write it")
 	runGavel(t, "", l.args("--out", filepath.Join(l.dir, "rows.csv"))...).expectFailure(t, "rows.csv exists")
-	if string(orPanic(os.ReadFile(notes))) != "my notes\n" || len(l.next(nil)) > 0 {
+	if string(testutil.Must(os.ReadFile(notes))) != "my notes\n" || len(l.next(nil)) > 0 {
 		t.Error("the file changed, or a row was sent")
 	}
 }
@@ -282,7 +284,7 @@ func TestLabelAnswersAsAskDoes(t *testing.T) {
 	l := newLabelling(t, "text\nI was charged twice.\nWhere is my parcel?\n")
 	l.url = tinyLaya
 	got := l.run("--out", "-", "--precision", "fp32")
-	rows := orPanic(csv.NewReader(strings.NewReader(got.stdout)).ReadAll())
+	rows := testutil.Must(csv.NewReader(strings.NewReader(got.stdout)).ReadAll())
 	if len(rows) != 3 {
 		t.Fatalf("got %+v", got)
 	}
@@ -291,9 +293,9 @@ func TestLabelAnswersAsAskDoes(t *testing.T) {
 			Answers map[string]struct{ Probabilities map[string]float64 }
 		}
 		asked := runGavel(t, fmt.Sprintf(`{"state":%q,"questions":%s}`, row[0], labelQuestions), "ask", tinyLaya, "--json", "--precision", "fp32")
-		orPanic(0, json.Unmarshal([]byte(asked.stdout), &reply))
+		testutil.Check(json.Unmarshal([]byte(asked.stdout), &reply))
 		for at, id := range map[int]string{1: "team", 3: "mood"} {
-			if want := reply.Answers[id].Probabilities[row[at]]; want < 0.5 || math.Abs(want-orPanic(strconv.ParseFloat(row[at+1], 64))) > 1e-5 {
+			if want := reply.Answers[id].Probabilities[row[at]]; want < 0.5 || math.Abs(want-testutil.Must(strconv.ParseFloat(row[at+1], 64))) > 1e-5 {
 				t.Errorf("label gave %q, and ask %v", row, reply.Answers[id])
 			}
 		}
