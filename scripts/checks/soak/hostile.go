@@ -19,12 +19,14 @@ func gzipped(c call) call {
 	writer := gzip.NewWriter(&out)
 	_, _ = writer.Write([]byte(c.body)) // A buffer takes everything.
 	writer.Close()
-	c.body, c.encoding = out.String(), "gzip"
+	c.body = out.String()
+	c.encoding = "gzip"
 	return c
 }
 
 func zstdPacked(c call) call {
-	c.body, c.encoding = string(zstd.EncodeTo(nil, []byte(c.body))), "zstd"
+	c.body = string(zstd.EncodeTo(nil, []byte(c.body)))
+	c.encoding = "zstd"
 	return c
 }
 
@@ -37,17 +39,18 @@ type barrage struct {
 }
 
 func barrages() []barrage {
-	longID := newBatch(1000, 1, `{"`+strings.Repeat("a", 1<<20)+`": {"type": "noul", "instructions": "?"}}`)
 	words := func(count int) string { return `"` + strings.Repeat("late ", count) + `"` }
-	expanding := call{body: `{"state": ` + words(200_000) + `, "questions": ` + questions(0, 1) + strings.Repeat(" ", 3<<20) + "}"}
-	manyRows := call{body: `{"state": ` + words(100_000) + `, "questions": ` + questions(0, 1000) + `, "orders": 16, "overflow": "windows"}`}
-	manyEntries := call{body: `{"state": [` + strings.Repeat("0,", 130_000) + `0], "questions": {}}`}
+	longID := newBatch(1000, 1, `{"`+strings.Repeat("a", 1<<20)+`": {"type": "noul", "instructions": "?"}}`)
+	expanding := callOf(words(200_000), questions(0, 1)+strings.Repeat(" ", 3<<20))
+	manyRows := callOf(words(100_000), questions(0, 1000)+`, "orders": 16, "overflow": "windows"`)
+	manyEntries := callOf("["+strings.Repeat("0,", 130_000)+"0]", "{}")
+	oneByOne := newBatch(1000, 30, questions(0, 1)+`, "batch_size": 1`)
 	return []barrage{
 		{"a long id for 1,000 states", gzipped(longID), 1, 3 * time.Second},
 		{"300 small bodies that expand", zstdPacked(expanding), 300, 17 * time.Second},
 		{"millions of rows", gzipped(manyRows), 4, 5 * time.Second},
 		{"130,000 entries", manyEntries, 4, 7 * time.Second},
-		{"batches of 1,000, one at a time", newBatch(1000, 30, questions(0, 1)+`, "batch_size": 1`), 8, 11 * time.Second},
+		{"batches of 1,000, one at a time", oneByOne, 8, 11 * time.Second},
 	}
 }
 
@@ -58,7 +61,8 @@ func (s *soak) misbehave(ctx context.Context, clients *sync.WaitGroup) (all []*t
 		all = append(all, got)
 		clients.Go(func() {
 			every(ctx, b.every, b.count, func(ctx context.Context) {
-				if x := s.server.send(ctx, b.call); ctx.Err() == nil {
+				x := s.server.send(ctx, b.call)
+				if ctx.Err() == nil {
 					_, err := x.reply()
 					got.record(x, err)
 				}

@@ -51,7 +51,8 @@ func (s *soak) longest(ctx context.Context) error {
 	select {
 	case <-s.server.ended:
 		took := time.Since(signalled)
-		s.hold(took <= drainTime && s.server.outcome == nil, "SIGTERM ended the server in %.1f s, with the error %v", took.Seconds(), s.server.outcome)
+		s.hold(took <= drainTime && s.server.outcome == nil,
+			"SIGTERM ended the server in %.1f s, with the error %v", took.Seconds(), s.server.outcome)
 	case <-time.After(2 * drainTime):
 		s.hold(false, "the server outlived SIGTERM by %v", 2*drainTime)
 		s.server.kill()
@@ -66,14 +67,16 @@ func (s *soak) longest(ctx context.Context) error {
 	if x.err != nil {
 		ran = signalled.Sub(start)
 	}
-	s.hold(longestWait < ran/4, "short requests waited at most %.2f s beside the longest, which ran for %.0f s to the status %d", longestWait.Seconds(), ran.Seconds(), x.status)
+	s.hold(longestWait < ran/4,
+		"short requests waited at most %.2f s beside the longest, which ran for %.0f s to the status %d",
+		longestWait.Seconds(), ran.Seconds(), x.status)
 	return nil
 }
 
 // longestCall repeats one word, once it knows how many tokens that takes.
 func (s *soak) longestCall(ctx context.Context) (call, error) {
 	repeating := func(words, count int) call {
-		return call{body: fmt.Sprintf(`{"state": "%s", "questions": %s}`, strings.Repeat(" the", words), questions(0, count))}
+		return callOf(`"`+strings.Repeat(" the", words)+`"`, questions(0, count))
 	}
 	var tokens [2]int
 	for i := range tokens {

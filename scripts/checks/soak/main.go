@@ -1,5 +1,5 @@
 // Soak starts a gavel server on loopback for each family, mixes ordinary clients with
-// hostile ones, and holds it to the targets in docs/server.md. It needs Linux.
+// hostile ones, and holds it to the targets in the manual. It needs Linux.
 //
 //	go run ./scripts/checks/soak -laya FOLDER -kev FOLDER
 //
@@ -34,12 +34,13 @@ type family struct {
 
 func main() {
 	var o options
-	laya, kev := family{longestState: 8140, longestQuestions: 16}, family{stateCache: 512 << 20, longestState: 65500, longestQuestions: 1}
+	laya := family{longestState: 8140, longestQuestions: 16}
+	kev := family{stateCache: 512 << 20, longestState: 65500, longestQuestions: 1}
 	flag.StringVar(&o.binary, "gavel", "bin/gavel", "the gavel `binary`")
-	flag.StringVar(&laya.folder, "laya", "", "a Laya `model`")
-	flag.StringVar(&kev.folder, "kev", "", "a Kev `model`")
+	flag.StringVar(&laya.folder, "laya", "", "a Laya checkpoint's `folder`")
+	flag.StringVar(&kev.folder, "kev", "", "a Kev checkpoint's `folder`")
 	flag.Float64Var(&o.stretch, "stretch", 1, "make each load last this many times as long")
-	flag.Float64Var(&o.tolerance, "tolerance", 1e-4, "how far a probability may be from the one that its request got alone")
+	flag.Float64Var(&o.tolerance, "tolerance", 1e-4, "how far a probability may move under load")
 	flag.Parse()
 	o.serveFlags = flag.Args()
 
@@ -90,9 +91,11 @@ func run(ctx context.Context, o options, f family) error {
 
 // hold prints a finding, and notes whether it meets its target.
 func (s *soak) hold(met bool, format string, args ...any) {
-	finding, verdict := fmt.Sprintf(format, args...), "ok    "
+	finding := fmt.Sprintf(format, args...)
+	verdict := "ok    "
 	if !met {
-		verdict, s.missed = "MISSED", append(s.missed, fmt.Errorf("%s: %s", s.folder, finding))
+		verdict = "MISSED"
+		s.missed = append(s.missed, fmt.Errorf("%s: %s", s.folder, finding))
 	}
 	fmt.Println(verdict, finding)
 }

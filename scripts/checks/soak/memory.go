@@ -8,7 +8,7 @@ import (
 
 const requestMemory = 256 << 20
 
-// mostResident is the formula of docs/server.md.
+// mostResident is the formula that the manual gives.
 func mostResident(model, stateCache, pass int64) int64 {
 	inUse := stateCache + requestMemory + 3*pass
 	return model + inUse + inUse/16 + 192<<20
@@ -18,7 +18,9 @@ func mostResident(model, stateCache, pass int64) int64 {
 func (s *soak) holdMemory(when string, pass int64) error {
 	peak, err := s.server.peak()
 	most := mostResident(s.resting, s.stateCache, pass)
-	s.hold(peak <= most, "%s, memory peaked at %d MiB; the formula allows %d, for a model of %d and a pass of %d", when, peak>>20, most>>20, s.resting>>20, pass>>20)
+	s.hold(peak <= most,
+		"%s, memory peaked at %d MiB; the formula allows %d, for a model of %d and a pass of %d",
+		when, peak>>20, most>>20, s.resting>>20, pass>>20)
 	return err
 }
 

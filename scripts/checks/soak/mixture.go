@@ -30,7 +30,8 @@ func (s *soak) mixture(ctx context.Context) error {
 	}
 	probes := make([]probe, len(sizes))
 	for i, size := range sizes {
-		if probes[i], err = s.newProbe(ctx, size.call); err != nil {
+		probes[i], err = s.newProbe(ctx, size.call)
+		if err != nil {
 			return err
 		}
 		probes[i].noCache = true // Or Kev's would all be short.
@@ -69,7 +70,8 @@ func (s *soak) mixture(ctx context.Context) error {
 
 	s.holdTallies(append(append(hostile, flood), ordinary...)...)
 	for _, got := range ordinary {
-		s.hold(len(got.answered) >= 3, "%s: %d of %d attempts were answered", got.name, len(got.answered), len(got.answered)+len(got.refused))
+		answered := len(got.answered)
+		s.hold(answered >= 3, "%s: %d of %d attempts were answered", got.name, answered, answered+len(got.refused))
 	}
 	return s.holdMemory("with hostile clients", max(0, peak-before))
 }

@@ -11,11 +11,13 @@ import (
 	"time"
 )
 
-var vocabulary = strings.Fields("the order was late and I want a refund for my broken card because nobody answers about payment or delivery today")
+var vocabulary = strings.Fields("the order was late and I want a refund for my broken card " +
+	"because nobody answers about payment or delivery today")
 
 // state is a JSON string of random words, another for each id.
 func state(id, words int) string {
-	random, text := rand.New(rand.NewPCG(1, uint64(id))), make([]string, words)
+	random := rand.New(rand.NewPCG(1, uint64(id)))
+	text := make([]string, words)
 	for i := range text {
 		text[i] = vocabulary[random.IntN(len(vocabulary))]
 	}
@@ -24,17 +26,23 @@ func state(id, words int) string {
 
 func questions(id, count int) string {
 	kinds := []string{
-		`"type": "choice", "criteria": ["billing", "shipping", "other"]`, `"type": "noul"`, `"type": "score", "criteria": ["calm", "annoyed", "angry"]`,
+		`"type": "choice", "criteria": ["billing", "shipping", "other"]`,
+		`"type": "noul"`,
+		`"type": "score", "criteria": ["calm", "annoyed", "angry"]`,
 	}
 	asked := make([]string, count)
 	for i := range asked {
-		asked[i] = fmt.Sprintf(`"q%d.%d": {%s, "instructions": "Is it about %s?"}`, id, i, kinds[i%len(kinds)], vocabulary[i%len(vocabulary)])
+		asked[i] = fmt.Sprintf(`"q%d.%d": {%s, "instructions": "Is it about %s?"}`,
+			id, i, kinds[i%len(kinds)], vocabulary[i%len(vocabulary)])
 	}
 	return "{" + strings.Join(asked, ", ") + "}"
 }
 
-func newCall(id, words, count int) call {
-	return call{body: fmt.Sprintf(`{"state": %s, "questions": %s}`, state(id, words), questions(id, count))}
+func newCall(id, words, count int) call { return callOf(state(id, words), questions(id, count)) }
+
+// callOf takes a state and questions as JSON, which more fields may follow.
+func callOf(state, rest string) call {
+	return call{body: fmt.Sprintf(`{"state": %s, "questions": %s}`, state, rest)}
 }
 
 // newBatch takes its questions as JSON, which more fields may follow.
@@ -93,7 +101,7 @@ func (s *soak) newProbe(ctx context.Context, c call) (probe, error) {
 	return probe{c, alone, time.Since(start)}, err
 }
 
-// check sends a probe, which must get its own answer again or leave to retry.
+// check sends a probe, which must get its own answer again, or a refusal that says to retry.
 func (s *soak) check(ctx context.Context, p probe, into *tally) (answered bool) {
 	x := s.server.send(ctx, p.call)
 	got, err := x.reply()

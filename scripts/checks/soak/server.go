@@ -33,7 +33,8 @@ func newClient() *http.Client {
 
 func startServer(ctx context.Context, o options, model string) (*server, error) {
 	// The last flag wins, so nothing moves the server off loopback.
-	args := slices.Concat([]string{"serve", model}, o.serveFlags, []string{"--addr=127.0.0.1:0", "--api-key=", "--log-format=text"})
+	fixed := []string{"--addr=127.0.0.1:0", "--api-key=", "--log-format=text"}
+	args := slices.Concat([]string{"serve", model}, o.serveFlags, fixed)
 	s := &server{process: exec.Command(o.binary, args...), ended: make(chan struct{}), client: newClient()}
 	log, err := s.process.StderrPipe()
 	if err != nil {
@@ -112,9 +113,11 @@ func (s *server) send(ctx context.Context, c call) (x exchange) {
 		return exchange{err: err}
 	}
 	defer response.Body.Close()
-	x.status, x.header = response.StatusCode, response.Header
+	x.status = response.StatusCode
+	x.header = response.Header
 	x.body, x.err = io.ReadAll(response.Body)
-	if x.took = time.Since(start); wrote.Load() > 0 {
+	x.took = time.Since(start)
+	if wrote.Load() > 0 {
 		x.silence = max(0, time.Duration(heard.Load()-wrote.Load()))
 	}
 	return x

@@ -43,13 +43,23 @@ func TestOnlyItsOwnAnswerOrARetryableRefusalPasses(t *testing.T) {
 	}
 }
 
-func TestOneSlowRefusalOrOneLateAnswerInAHundredMissesItsTarget(t *testing.T) {
+func TestEachTargetAllowsItsValueAndNoMore(t *testing.T) {
 	for _, c := range []struct {
-		answer, refusal time.Duration
-		missed          int
-	}{{patience, slowestRefusal, 0}, {patience + 1, slowestRefusal, 1}, {patience, slowestRefusal + 1, 1}} {
+		// One answer is so slow, and one refusal, among 100 answers and so many refusals.
+		answer, refusal  time.Duration
+		refusals, missed int
+	}{
+		{clientTimeout, quickRefusal, 10, 0},
+		{clientTimeout + 1, quickRefusal, 10, 1},
+		{0, quickRefusal + 1, 999, 1},
+		{0, slowestRefusal, 1000, 0},
+		{0, slowestRefusal + 1, 1000, 1},
+	} {
 		var s soak
-		s.holdTallies(&tally{answered: append(make([]time.Duration, 99), c.answer), refused: append(make([]time.Duration, 999), c.refusal)})
+		s.holdTallies(&tally{
+			answered: append(make([]time.Duration, 99), c.answer),
+			refused:  append(make([]time.Duration, c.refusals-1), c.refusal),
+		})
 		if len(s.missed) != c.missed {
 			t.Errorf("%+v gave %v", c, s.missed)
 		}

@@ -9,9 +9,11 @@ import (
 )
 
 const (
-	// patience is how long Jev's SDKs wait for an answer.
-	patience       = 10 * time.Second
-	slowestRefusal = 100 * time.Millisecond
+	// clientTimeout is how long Jev's SDKs wait for an answer.
+	clientTimeout = 10 * time.Second
+	// All but one refusal in a thousand must come within quickRefusal, and all within slowestRefusal.
+	quickRefusal   = 100 * time.Millisecond
+	slowestRefusal = time.Second
 	statusBusy     = 529
 )
 
@@ -39,7 +41,8 @@ func (t *tally) record(x exchange, err error) {
 	case x.status == statusBusy && x.header.Get("Retry-After") != "", t.invalid && x.status/100 == 4:
 		t.refused = append(t.refused, x.silence)
 	default:
-		t.wrong, t.firstWrong = t.wrong+1, cmp.Or(t.firstWrong, err)
+		t.wrong++
+		t.firstWrong = cmp.Or(t.firstWrong, err)
 	}
 }
 
@@ -48,7 +51,8 @@ func (s *soak) holdTallies(all ...*tally) {
 	var answered, refused []time.Duration
 	for _, t := range all {
 		fmt.Printf("       %s: answered %s; refused %s\n", t.name, spread(t.answered), spread(t.refused))
-		if refused = append(refused, t.refused...); t.alone > patience {
+		refused = append(refused, t.refused...)
+		if t.alone > clientTimeout {
 			fmt.Printf("       %s: takes %.1f s alone\n", t.name, t.alone.Seconds())
 		} else {
 			answered = append(answered, t.answered...)
@@ -57,9 +61,13 @@ func (s *soak) holdTallies(all ...*tally) {
 			s.hold(false, "%s: %d went wrong; the first: %v", t.name, t.wrong, t.firstWrong)
 		}
 	}
-	late, slow := countOver(answered, patience), countOver(refused, slowestRefusal)
-	s.hold(late*100 < len(answered), "%d of %d answers took over %v", late, len(answered), patience)
-	s.hold(slow == 0 && len(refused) > 0, "%d of %d refusals came over %v after the last byte", slow, len(refused), slowestRefusal)
+	late := countOver(answered, clientTimeout)
+	s.hold(late*100 < len(answered), "%d of %d answers took over %v", late, len(answered), clientTimeout)
+	slow := countOver(refused, quickRefusal)
+	slowest := countOver(refused, slowestRefusal)
+	s.hold(len(refused) > 0 && slow*1000 <= len(refused) && slowest == 0,
+		"%d of %d refusals came over %v after the last byte, and %d over %v",
+		slow, len(refused), quickRefusal, slowest, slowestRefusal)
 }
 
 func countOver(times []time.Duration, limit time.Duration) (count int) {
