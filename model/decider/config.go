@@ -46,7 +46,10 @@ func (c *config) UnmarshalJSON(data []byte) error {
 			return fmt.Errorf("it sets %.80q, which this version of gavel does not know", key)
 		}
 	}
-	*c = config{Base: "Qwen/Qwen3-1.7B-Base", HeadType: "slot", PointerSize: 256, Window: 3072, DType: "bfloat16", Temperature: 1, UseLoRA: true}
+	*c = config{
+		Base: "Qwen/Qwen3-1.7B-Base", HeadType: "slot", PointerSize: 256, Window: 3072,
+		DType: "bfloat16", Temperature: 1, UseLoRA: true,
+	}
 	type fields config
 	return json.Unmarshal(data, (*fields)(c))
 }

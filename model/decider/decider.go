@@ -44,8 +44,10 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 		return nil, err
 	}
 	d := pointer.Description{
-		Family: "decider", Source: source, Options: options, Marker: files[0], MoreFiles: append(files[1:], head.File),
-		Base: c.Base, BaseRevision: c.BaseRevision, RoundToBF16: c.DType == "bfloat16", Head: head, Temperature: c.temperatureFor,
+		Family: "decider", Source: source, Options: options,
+		Marker: files[0], MoreFiles: append(files[1:], head.File),
+		Base: c.Base, BaseRevision: c.BaseRevision, RoundToBF16: c.DType == "bfloat16",
+		Head: head, Temperature: c.temperatureFor,
 		Layout: func(tokenizer tokenize.Tokenizer) (pointer.Layout, error) {
 			b, err := newRowBuilder(tokenizer, c.Window)
 			return b.rows, err
@@ -59,12 +61,17 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 
 // readConfig also returns the files that it has read, of which the config is the first.
 func readConfig(ctx context.Context, source weights.Source) (c *config, files []string, err error) {
-	if files, err = present(ctx, source, configFile, oldConfigFile); err != nil {
+	files, err = present(ctx, source, configFile, oldConfigFile)
+	if err != nil {
 		return nil, nil, err
 	}
-	c, files = &config{}, files[:1]
-	if err := configfile.Read(ctx, source, files[0], c); err != nil || c.BaseRevision != "" {
-		return c, files, err
+	files = files[:1]
+	c = &config{}
+	if err := configfile.Read(ctx, source, files[0], c); err != nil {
+		return nil, nil, err
+	}
+	if c.BaseRevision != "" {
+		return c, files, nil
 	}
 	var provenance struct {
 		Base     string `json:"base_model"`
@@ -86,9 +93,11 @@ func findHead(ctx context.Context, source weights.Source, size int) (head pointe
 		return head, err
 	}
 	if len(files) > 1 {
-		return head, fmt.Errorf("%s has both %s and %s; keep only the one that is meant", source, headFile, trainedHeadFile)
+		return head, fmt.Errorf("%s has both %s and %s; keep only the one that is meant",
+			source, headFile, trainedHeadFile)
 	}
-	if head = (pointer.Head{File: files[0], Size: size, Normed: true}); head.File == headFile {
+	head = pointer.Head{File: files[0], Size: size, Normed: true}
+	if head.File == headFile {
 		return head, nil
 	}
 	path, err := source.Fetch(ctx, trainedHeadFile)
@@ -99,7 +108,8 @@ func findHead(ctx context.Context, source weights.Source, size int) (head pointe
 	if err != nil {
 		return head, err
 	}
-	if head.Tensors, err = pointer.StateDict(entries); err != nil {
+	head.Tensors, err = pointer.StateDict(entries)
+	if err != nil {
 		return head, fmt.Errorf("%s is not a Decider head: %w; fetch or save it again", path, err)
 	}
 	return head, nil
@@ -107,20 +117,19 @@ func findHead(ctx context.Context, source weights.Source, size int) (head pointe
 
 // present returns those of the names that the source has, and fails if that is none.
 func present(ctx context.Context, source weights.Source, names ...string) (found []string, _ error) {
-	var lacking []error
 	for _, name := range names {
-		switch _, _, err := source.Stat(ctx, name); {
-		case err == nil:
-			found = append(found, name)
-		// Offline, a cache that Python filled cannot say that a file is absent.
-		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, weights.ErrOffline):
-			lacking = append(lacking, err)
-		default:
+		has, err := configfile.Has(ctx, source, name)
+		if err != nil {
 			return nil, err
 		}
+		if has {
+			found = append(found, name)
+		}
 	}
-	if len(found) == 0 {
-		return nil, lacking[0]
+	if len(found) > 0 {
+		return found, nil
 	}
-	return found, nil
+	// The source's own error says whether the file is absent or out of reach.
+	_, _, err := source.Stat(ctx, names[0])
+	return names[:1], err
 }

@@ -1,7 +1,6 @@
 package decider
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,11 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
-	"gavel/model/device"
-	"gavel/model/device/testdevice"
 	"gavel/model/family"
-	"gavel/model/nn"
+	"gavel/model/family/familytest"
 	"gavel/model/parity"
 	"gavel/model/tiny"
 	"gavel/weights"
@@ -21,43 +19,19 @@ import (
 
 const exported, trained = "decider-qwen35", "decider-qwen3"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func open(t *testing.T, dir string) (model.Model, error) {
-	checkpoint, err := inspect(t.Context(), weights.Folder(dir), family.Options{StateCache: 1 << 20})
-	if err != nil {
-		return nil, err
-	}
-	m, err := checkpoint.Load(t.Context(), nn.Target{Device: testdevice.Default(t), Precision: device.FP32})
-	if err == nil {
-		t.Cleanup(func() { _ = m.Close() })
-	}
-	return m, err
+func openExported(t *testing.T) model.Model {
+	return familytest.LoadTiny(t, exported, familytest.CPU(t), family.Options{StateCache: 1 << 20})
 }
 
 // enterCopy makes a copy of a tiny checkpoint the working directory.
 func enterCopy(t *testing.T, name string) string {
-	dir := t.TempDir()
-	must(0, os.CopyFS(dir, os.DirFS(tiny.Dir(name))))
+	dir := familytest.CopyTiny(t, name)
 	t.Chdir(dir)
 	return dir
 }
 
-func replaceIn(path, old, new string) {
-	data := must(os.ReadFile(path))
-	if !bytes.Contains(data, []byte(old)) {
-		panic(path + " lacks " + old)
-	}
-	must(0, os.WriteFile(path, bytes.ReplaceAll(data, []byte(old), []byte(new)), 0o644))
-}
-
 func TestBadCheckpointsAreRefusedByName(t *testing.T) {
-	set := func(old, new string) func() { return func() { replaceIn(configFile, old, new) } }
+	set := func(old, new string) func() { return func() { familytest.ReplaceIn(configFile, old, new) } }
 	for want, spoil := range map[string]func(){
 		`head_type is "slot"`:                  set(`"head_type": "pointer",`, ""),
 		"Gemma":                                set(`"force_bos": false`, `"force_bos": true`),
@@ -67,17 +41,18 @@ func TestBadCheckpointsAreRefusedByName(t *testing.T) {
 		"temperature for score is 0":           set("1.834", "0"),
 		"max_length":                           set(`"max_length": 640`, `"max_length": 0`),
 		"head.safetensors:q.weight has shape":  set(`"pointer_dim": 48`, `"pointer_dim": 256`),
-		"there is no lora/adapter_config.json": func() { must(0, os.RemoveAll(adapterFolder)) },
-		"no file head.safetensors":             func() { must(0, os.Remove(headFile)) },
-		"has both":                             func() { must(0, os.WriteFile(trainedHeadFile, nil, 0o644)) },
+		"there is no lora/adapter_config.json": func() { testutil.Check(os.RemoveAll(adapterFolder)) },
+		"no file head.safetensors":             func() { testutil.Check(os.Remove(headFile)) },
+		"has both":                             func() { testutil.Check(os.WriteFile(trainedHeadFile, nil, 0o644)) },
 		"does not keep line breaks": func() {
-			replaceIn("tokenizer.json", `{"type":"NFC"}`, `{"type":"Replace","pattern":{"String":"\n"},"content":" "}`)
+			familytest.ReplaceIn("tokenizer.json", `{"type":"NFC"}`, `{"type":"Replace","pattern":{"String":"\n"},"content":" "}`)
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			dir := enterCopy(t, exported)
 			spoil()
-			if _, err := open(t, dir); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+			_, err := familytest.Load(t, "decider", dir, familytest.CPU(t), family.Options{})
+			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -91,7 +66,7 @@ func TestTheBasesRevisionIsTheConfigsOrElseThatOfItsProvenance(t *testing.T) {
 		{provenanceFile, `"base"`, `"other/base"`, ""},
 		{configFile, `"base_revision": null`, `"base_revision": "def"`, "def"},
 	} {
-		replaceIn(step.file, step.old, step.new)
+		familytest.ReplaceIn(step.file, step.old, step.new)
 		if id, revision := baseOf(marker); id != "base" || revision != step.want {
 			t.Errorf("with %s the base is %s at %q", step.new, id, revision)
 		}
@@ -100,7 +75,7 @@ func TestTheBasesRevisionIsTheConfigsOrElseThatOfItsProvenance(t *testing.T) {
 
 func TestATrainedCheckpointListsItsOwnFiles(t *testing.T) {
 	var names []string
-	for _, file := range must(inspect(t.Context(), weights.Folder(tiny.Dir(trained)), family.Options{})).Files() {
+	for _, file := range testutil.Must(inspect(t.Context(), weights.Folder(tiny.Dir(trained)), family.Options{})).Files() {
 		names = append(names, file.Name)
 	}
 	want := "hobson_config.json slot_head.pt tokenizer.json lora/adapter_config.json lora/adapter_model.safetensors config.json model.safetensors"
@@ -110,20 +85,22 @@ func TestATrainedCheckpointListsItsOwnFiles(t *testing.T) {
 }
 
 func TestWhatUpstreamCutsIsRefusedOrReported(t *testing.T) {
-	m := must(open(t, tiny.Dir(exported)))
+	m := openExported(t)
 	cut := map[string][]string{"state-cut": {"q2", "q1"}, "question-cut": {"q1"}, "both-cut": {"q2", "q1"}, "first-option-cut": {"q1"}}
-	cases := parity.Select(must(parity.Read(filepath.Join(tiny.Dir(exported), parity.Expected))), func(c parity.Case) bool { return cut[c.Name] != nil })
+	cases := parity.Select(testutil.Must(parity.Read(filepath.Join(tiny.Dir(exported), parity.Expected))),
+		func(c parity.Case) bool { return cut[c.Name] != nil })
 	if len(cases) != len(cut) {
 		t.Fatalf("%d of the cases are recorded", len(cases))
 	}
 	for _, c := range cases {
-		request := must(model.ParseRequest([]byte(c.Request)))
-		if got := must(model.Decide(t.Context(), m, request)).Usage.Truncated; !slices.Equal(got, cut[c.Name]) {
+		request := testutil.Must(model.ParseRequest([]byte(c.Request)))
+		if got := testutil.Must(model.Decide(t.Context(), m, request)).Usage.Truncated; !slices.Equal(got, cut[c.Name]) {
 			t.Errorf("%s reports %v as truncated", c.Name, got)
 		}
 		for _, request.Overflow = range []model.Overflow{"", model.OverflowFit, model.OverflowWindows, model.OverflowError} {
 			_, err := model.Decide(t.Context(), m, request)
-			if refusal, ok := errors.AsType[*model.TooLongError](err); !ok || refusal.Tokens <= refusal.Limit || !strings.Contains(refusal.Remedy, "truncate") {
+			if refusal, ok := errors.AsType[*model.TooLongError](err); !ok || refusal.Tokens <= refusal.Limit ||
+				!strings.Contains(refusal.Remedy, "truncate") {
 				t.Errorf("%s under %q gave %v", c.Name, request.Overflow, err)
 			}
 		}
@@ -131,11 +108,11 @@ func TestWhatUpstreamCutsIsRefusedOrReported(t *testing.T) {
 }
 
 func TestTheWindowIsFilledToItsLastToken(t *testing.T) {
-	m := must(open(t, tiny.Dir(exported)))
-	request := must(model.ParseRequest([]byte(`{"state": "7", "questions": {"q": {"type": "noul", "instructions": "Paid?"}}}`)))
-	room := 640 - must(model.Decide(t.Context(), m, request)).Usage.InputTokens
+	m := openExported(t)
+	request := testutil.Must(model.ParseRequest([]byte(`{"state": "7", "questions": {"q": {"type": "noul", "instructions": "Paid?"}}}`)))
+	room := 640 - testutil.Must(model.Decide(t.Context(), m, request)).Usage.InputTokens
 	request.State.Text += strings.Repeat("7", room) // a token for each digit
-	if usage := must(model.Decide(t.Context(), m, request)).Usage; usage.InputTokens != 640 || usage.Truncated != nil {
+	if usage := testutil.Must(model.Decide(t.Context(), m, request)).Usage; usage.InputTokens != 640 || usage.Truncated != nil {
 		t.Errorf("a full window gave %+v", usage)
 	}
 	request.State.Text += "7"
@@ -146,9 +123,10 @@ func TestTheWindowIsFilledToItsLastToken(t *testing.T) {
 }
 
 func TestOrdersShareOneStateAndKeepToMaxTokens(t *testing.T) {
-	m := must(open(t, tiny.Dir(exported)))
-	request := must(model.ParseRequest([]byte(`{"state": "Late.", "orders": 3, "questions": {"q": {"type": "choice", "criteria": ["a.", "b", "c"]}}}`)))
-	got := must(model.Decide(t.Context(), m, request))
+	m := openExported(t)
+	request := testutil.Must(model.ParseRequest([]byte(
+		`{"state": "Late.", "orders": 3, "questions": {"q": {"type": "choice", "criteria": ["a.", "b", "c"]}}}`)))
+	got := testutil.Must(model.Decide(t.Context(), m, request))
 	request.MaxTokens = got.Usage.InputTokens - 1
 	_, err := model.Decide(t.Context(), m, request)
 	if refusal, ok := errors.AsType[*model.TooLongError](err); !ok || refusal.Tokens != got.Usage.InputTokens || got.Usage.Rows != 3 {
@@ -157,7 +135,7 @@ func TestOrdersShareOneStateAndKeepToMaxTokens(t *testing.T) {
 	request.Orders, request.MaxTokens = 0, 0
 	first := got.Answers[0].Probabilities[0]
 	for _, request.Questions[0].OptionOrder = range [][]int{{0, 1, 2}, {1, 2, 0}, {2, 0, 1}} {
-		one := must(model.Decide(t.Context(), m, request))
+		one := testutil.Must(model.Decide(t.Context(), m, request))
 		if first -= one.Answers[0].Probabilities[0] / 3; !one.Usage.StateCached {
 			t.Error("the state was not cached")
 		}
@@ -169,17 +147,19 @@ func TestOrdersShareOneStateAndKeepToMaxTokens(t *testing.T) {
 
 // Jev takes these, and upstream's server does not.
 func TestScalarsAndSingleOptionsAreRead(t *testing.T) {
-	request := must(model.ParseRequest([]byte(`{"state": 1.50, "questions": {
+	request := testutil.Must(model.ParseRequest([]byte(`{"state": 1.50, "questions": {
 		"one": {"type": "choice", "criteria": {"a": true}}, "levels": {"type": "score", "criteria": [1, {"k": [2]}]}}}`)))
 	levels, _ := questionText(request.Questions[1], []int{0, 1})
-	if state := stateText(request.State); state != "<state>\n1.5\n</state>\n" || !strings.Contains(levels, ").\n\n<options>\n1. 0 — 1\n2. 1 — { \"k\": [ 2 ] }\n") {
+	if state := stateText(request.State); state != "<state>\n1.5\n</state>\n" ||
+		!strings.Contains(levels, ").\n\n<options>\n1. 0 — 1\n2. 1 — { \"k\": [ 2 ] }\n") {
 		t.Errorf("got %q and %q", state, levels)
 	}
-	m := must(open(t, tiny.Dir(exported)))
-	if got := must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities; !slices.Equal(got, []float64{1}) {
+	m := openExported(t)
+	if got := testutil.Must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities; !slices.Equal(got, []float64{1}) {
 		t.Errorf("a single option has %v", got)
 	}
-	request = must(model.ParseRequest([]byte(`{"state": "", "questions": {"q": {"type": "noul", "instructions": "?", "labels": {"true": "y", "false": "n"}}}}`)))
+	request = testutil.Must(model.ParseRequest([]byte(
+		`{"state": "", "questions": {"q": {"type": "noul", "instructions": "?", "labels": {"true": "y", "false": "n"}}}}`)))
 	_, err := model.Decide(t.Context(), m, request)
 	if refusal, ok := errors.AsType[*model.UnsupportedError](err); !ok || refusal.Field != "questions.q.labels" {
 		t.Errorf("labels gave %v", err)

@@ -21,7 +21,8 @@ func init() {
 		Weights: []string{trainedHeadFile, adapterFolder + "/adapter_model.safetensors"},
 		Tiny:    family.Folders(embedded), Tolerance: 1e-4,
 		Catalog: []family.Entry{{
-			Name: "strands-decider-2b", Repo: "StrandsAgents/" + release, Revision: "216d1ccb46a9e9b036eb9187b248db98480f77d4",
+			Name: "strands-decider-2b", Repo: "StrandsAgents/" + release,
+			Revision:  "216d1ccb46a9e9b036eb9187b248db98480f77d4",
 			LeastSize: 4.7e9, MatrixValues: 1_372_717_056,
 		}},
 		Aliases: alias.Names{

@@ -44,11 +44,13 @@ func optionText(q model.Question, index int) string {
 	case model.Score:
 		name = fmt.Sprint(index)
 	case model.Noul:
-		if name = fmt.Sprint(index == 1); description.Kind == model.Null {
+		name = fmt.Sprint(index == 1)
+		if description.Kind == model.Null {
 			description = model.Text(noulDefaults[index])
 		}
 	}
-	if words := strings.FieldsFunc(render(description), pyfmt.IsSpace); len(words) > 0 {
+	words := strings.FieldsFunc(render(description), pyfmt.IsSpace)
+	if len(words) > 0 {
 		return name + " — " + strings.Join(words, " ")
 	}
 	return name

@@ -12,19 +12,20 @@ import (
 	"gavel/model"
 )
 
-// mostDates bounds the facts, which grow with the square of the dates. The facts
+// maxDates bounds the facts, which grow with the square of the dates. The facts
 // of this many are already three times Kev's limit for a state.
-const mostDates = 128
+const maxDates = 128
 
 // The look-arounds are Python's Unicode word boundary. \d is a digit of any script,
 // and stands where Python's strptime takes one.
 var datePattern = regexp2.MustCompile(`(?<![\p{L}\p{N}_])(?:`+
-	`(?:January|February|March|April|May|June|July|August|September|October|November|December) (?:[12]\d|[0-9]{1,2}), \d{4}`+
+	`(?:January|February|March|April|May|June|July|August|September|October|November|December)`+
+	` (?:[12]\d|[0-9]{1,2}), \d{4}`+
 	`|\d{4}-[0-9]{2}-(?:[12]\d|[0-9]{2}))(?![\p{L}\p{N}_])`, regexp2.None)
 
 type date struct {
-	spelling string
-	day      int64
+	text string
+	day  int64
 }
 
 // withDateFacts adds to a state the distance in days between each pair of its dates.
@@ -43,7 +44,8 @@ func withDateFacts(state model.Value) (model.Value, error) {
 	switch state.Kind {
 	case model.Object:
 		state.Fields = slices.Clone(state.Fields)
-		if at := slices.IndexFunc(state.Fields, func(f model.Field) bool { return f.Key == field.Key }); at >= 0 {
+		at := slices.IndexFunc(state.Fields, func(f model.Field) bool { return f.Key == field.Key })
+		if at >= 0 {
 			state.Fields[at] = field
 		} else {
 			state.Fields = append(state.Fields, field)
@@ -56,25 +58,32 @@ func withDateFacts(state model.Value) (model.Value, error) {
 	return state, nil
 }
 
-// findDates returns the valid dates in order of appearance, each spelling once.
+// findDates returns the valid dates in order of appearance, without repeats of the same text.
 func findDates(text string) ([]date, error) {
 	var dates []date
 	match, err := datePattern.FindStringMatch(text)
 	for ; match != nil; match, err = datePattern.FindNextMatch(match) {
-		spelling, layout := match.String(), time.DateOnly
-		if strings.Contains(spelling, ",") {
-			layout = "January 2, 2006"
-		}
-		parsed, invalid := time.Parse(layout, strings.Map(asciiDigit, spelling))
-		found := date{spelling, parsed.Unix() / (24 * 60 * 60)}
-		if invalid != nil || parsed.Year() == 0 || slices.Contains(dates, found) {
+		found, valid := parseDate(match.String())
+		if !valid || slices.Contains(dates, found) {
 			continue
 		}
-		if dates = append(dates, found); len(dates) > mostDates {
-			return nil, &model.UnsupportedError{Field: "state", Reason: fmt.Sprintf("it has over %d dates, too many for date facts; send fewer, or serve without --date-facts", mostDates)}
+		if len(dates) == maxDates {
+			const reason = "it has over %d dates, too many for date facts; send fewer, or serve without --date-facts"
+			return nil, &model.UnsupportedError{Field: "state", Reason: fmt.Sprintf(reason, maxDates)}
 		}
+		dates = append(dates, found)
 	}
 	return dates, err
+}
+
+func parseDate(text string) (_ date, valid bool) {
+	layout := time.DateOnly
+	if strings.Contains(text, ",") {
+		layout = "January 2, 2006"
+	}
+	parsed, err := time.Parse(layout, strings.Map(asciiDigit, text))
+	// Python has no year 0.
+	return date{text, parsed.Unix() / (24 * 60 * 60)}, err == nil && parsed.Year() != 0
 }
 
 // asciiDigit relies on Unicode's digits coming in runs from 0 to 9.
@@ -90,15 +99,17 @@ func asciiDigit(r rune) rune {
 }
 
 func fact(a, b date) string {
-	days, direction, unit := b.day-a.day, "after", "days"
+	days := b.day - a.day
 	if days == 0 {
-		return fmt.Sprintf("%s is the same day as %s.", b.spelling, a.spelling)
+		return fmt.Sprintf("%s is the same day as %s.", b.text, a.text)
 	}
+	direction := "after"
 	if days < 0 {
 		days, direction = -days, "before"
 	}
+	unit := "days"
 	if days == 1 {
 		unit = "day"
 	}
-	return fmt.Sprintf("%s is %d %s %s %s.", b.spelling, days, unit, direction, a.spelling)
+	return fmt.Sprintf("%s is %d %s %s %s.", b.text, days, unit, direction, a.text)
 }

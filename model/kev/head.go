@@ -18,7 +18,7 @@ type headFile struct {
 	base, baseRevision string
 	temperature        float64
 	size, rank         int
-	// full: the checkpoint has the whole backbone, not an adapter for its base.
+	// full says that the checkpoint has the whole backbone, not an adapter for its base.
 	full bool
 }
 
@@ -41,7 +41,8 @@ func readHead(path string) (*headFile, error) {
 	h.tensors, err = pointer.StateDict(head)
 	for _, mode := range []string{"option_isolation", "special_embeddings"} {
 		if entry(&entries, mode, false) {
-			return nil, fmt.Errorf("%s turns on the research mode %s, which gavel does not run; serve it with upstream's kev package", path, mode)
+			return nil, fmt.Errorf("%s turns on the research mode %s, which gavel does not run; "+
+				"serve it with upstream's kev package", path, mode)
 		}
 	}
 	switch {

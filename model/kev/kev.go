@@ -1,5 +1,5 @@
 // Package kev is the Kev family: a Qwen backbone, usually with a LoRA adapter,
-// that reads the state once and each question as its continuation, and a pointer head:
+// that prefills the state once and runs each question from its KV cache, and a pointer head:
 //
 //	h = Qwen(state, then one question)
 //	logit of an option = key(h at its CLOSE) · query(h at DECIDE) / √size
@@ -9,12 +9,10 @@ package kev
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 
 	"gavel/model"
 	"gavel/model/family"
+	"gavel/model/internal/configfile"
 	"gavel/model/internal/pointer"
 	"gavel/tokenize"
 	"gavel/weights"
@@ -45,11 +43,17 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 		},
 	}
 	if !head.full {
-		d.Base, d.BaseRevision, d.Adapter = head.base, head.baseRevision, &pointer.Adapter{Rank: head.rank}
-	} else if _, _, err := source.Stat(ctx, adapterConfigFile); err == nil {
-		return nil, fmt.Errorf("%s says that the weights are full, but there is an %s; take all files from one checkpoint", headName, adapterConfigFile)
-	} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, weights.ErrOffline) {
+		d.Base, d.BaseRevision = head.base, head.baseRevision
+		d.Adapter = &pointer.Adapter{Rank: head.rank}
+		return pointer.Inspect(ctx, d)
+	}
+	hasAdapter, err := configfile.Has(ctx, source, adapterConfigFile)
+	if err != nil {
 		return nil, err
+	}
+	if hasAdapter {
+		return nil, configfile.Mismatch("%s says that the weights are full, but there is an %s",
+			headName, adapterConfigFile)
 	}
 	return pointer.Inspect(ctx, d)
 }

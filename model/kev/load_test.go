@@ -13,60 +13,32 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
-	"gavel/model/device"
-	"gavel/model/device/testdevice"
 	"gavel/model/family"
-	"gavel/model/nn"
+	"gavel/model/family/familytest"
 	"gavel/model/tiny"
 	"gavel/weights"
 )
 
 const adapterWeightsFile = "adapter_model.safetensors"
 
-func open(t *testing.T, dir string, options family.Options) (model.Model, error) {
-	checkpoint, err := inspect(t.Context(), weights.Folder(dir), options)
-	if err != nil {
-		return nil, err
-	}
-	m, err := checkpoint.Load(t.Context(), nn.Target{Device: testdevice.Default(t), Precision: device.FP32})
-	if err == nil {
-		t.Cleanup(func() { _ = m.Close() })
-	}
-	return m, err
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(err error) { must(0, err) }
-
-func replaceIn(path, old, new string) {
-	data := must(os.ReadFile(path))
-	if !bytes.Contains(data, []byte(old)) {
-		panic(path + " lacks " + old)
-	}
-	check(os.WriteFile(path, bytes.ReplaceAll(data, []byte(old), []byte(new)), 0o644))
-}
-
 func rewriteTensors(path string, edit func([]weights.Tensor) []weights.Tensor) {
-	set := must(weights.OpenSafetensors(path))
+	set := testutil.Must(weights.OpenSafetensors(path))
 	defer set.Close()
 	var tensors []weights.Tensor
 	for _, name := range set.Names() {
 		tensor, _ := set.Tensor(name)
 		tensors = append(tensors, tensor)
 	}
-	check(weights.WriteSafetensors(path, edit(tensors), nil))
+	testutil.Check(weights.WriteSafetensors(path, edit(tensors), nil))
 }
 
 func TestBadCheckpointsAreRefusedByName(t *testing.T) {
 	take := func(from, name string) func() {
-		return func() { check(os.WriteFile(name, must(os.ReadFile(filepath.Join(tiny.Dir(from), name))), 0o644)) }
+		return func() {
+			testutil.Check(os.WriteFile(name, testutil.Must(os.ReadFile(filepath.Join(tiny.Dir(from), name))), 0o644))
+		}
 	}
 	without := func(file, part string) func() {
 		return func() {
@@ -90,13 +62,13 @@ func TestBadCheckpointsAreRefusedByName(t *testing.T) {
 			})
 		}},
 		{"kev-qwen3", "it names other", func() {
-			check(os.Mkdir("other", 0o755))
-			replaceIn(adapterConfigFile, `"base_model_name_or_path": "base"`, `"base_model_name_or_path": "other"`)
+			testutil.Check(os.Mkdir("other", 0o755))
+			familytest.ReplaceIn(adapterConfigFile, `"base_model_name_or_path": "base"`, `"base_model_name_or_path": "other"`)
 		}},
 		{"kev-qwen3", "targets layers.1.mlp.up_proj", without(adapterWeightsFile, "layers.1.mlp.up_proj")},
-		{"kev-qwen3", "layers.9.mlp", func() { replaceIn(adapterWeightsFile, "layers.1.mlp", "layers.9.mlp"); untarget() }},
-		{"kev-qwen3", "there is no adapter_config.json", func() { check(os.Remove(adapterConfigFile)) }},
-		{"kev-qwen3", "no folder here", func() { check(os.RemoveAll("base")) }},
+		{"kev-qwen3", "layers.9.mlp", func() { familytest.ReplaceIn(adapterWeightsFile, "layers.1.mlp", "layers.9.mlp"); untarget() }},
+		{"kev-qwen3", "there is no adapter_config.json", func() { testutil.Check(os.Remove(adapterConfigFile)) }},
+		{"kev-qwen3", "no folder here", func() { testutil.Check(os.RemoveAll("base")) }},
 		{"kev-full", "weights are full", take("kev-qwen3", adapterConfigFile)},
 		{"kev-full", "lack the tensor layers.2.mlp.down_proj.weight", without("model.safetensors", "layers.2.mlp.down")},
 		{"kev-full", "tensor stray.weight", func() {
@@ -106,18 +78,18 @@ func TestBadCheckpointsAreRefusedByName(t *testing.T) {
 				return append(all, stray)
 			})
 		}},
-		{"kev-sharded", "has no file model-00002-of-00003.safetensors", func() { check(os.Remove("model-00002-of-00003.safetensors")) }},
+		{"kev-sharded", "has no file model-00002-of-00003.safetensors", func() { testutil.Check(os.Remove("model-00002-of-00003.safetensors")) }},
 		{"kev-full", "research mode option_isolation", func() { turnOn("option_isolation") }},
 		{"kev-full", "research mode special_embeddings", func() { turnOn("special_embeddings") }},
 		{"kev-full", "collections.defaultdict", func() { editHead("OrderedDict", "defaultdict") }},
-		{"kev-full", "<|box_start|>", func() { replaceIn("tokenizer.json", "<|box_start|>", "<|box_begin|>") }},
+		{"kev-full", "<|box_start|>", func() { familytest.ReplaceIn("tokenizer.json", "<|box_start|>", "<|box_begin|>") }},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			dir := t.TempDir()
-			check(os.CopyFS(dir, os.DirFS(tiny.Dir(c.from))))
+			dir := familytest.CopyTiny(t, c.from)
 			t.Chdir(dir)
 			c.spoil()
-			if _, err := open(t, dir, family.Options{}); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
+			_, err := familytest.Load(t, "kev", dir, familytest.CPU(t), family.Options{})
+			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -127,9 +99,9 @@ func TestBadCheckpointsAreRefusedByName(t *testing.T) {
 // untarget empties the adapter's list of modules, so that none counts as missing.
 func untarget() {
 	var config map[string]any
-	check(json.Unmarshal(must(os.ReadFile(adapterConfigFile)), &config))
+	testutil.Check(json.Unmarshal(testutil.Must(os.ReadFile(adapterConfigFile)), &config))
 	config["target_modules"] = []string{"nothing"}
-	check(os.WriteFile(adapterConfigFile, must(json.Marshal(config)), 0o644))
+	testutil.Check(os.WriteFile(adapterConfigFile, testutil.Must(json.Marshal(config)), 0o644))
 }
 
 func editHead(old, new string) {
@@ -146,18 +118,18 @@ func turnOn(key string) {
 }
 
 func editPickle(edit func([]byte) []byte) {
-	old := must(os.ReadFile(headName))
+	old := testutil.Must(os.ReadFile(headName))
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
-	for _, file := range must(zip.NewReader(bytes.NewReader(old), int64(len(old)))).File {
-		data := must(io.ReadAll(must(file.Open())))
+	for _, file := range testutil.Must(zip.NewReader(bytes.NewReader(old), int64(len(old)))).File {
+		data := testutil.Must(io.ReadAll(testutil.Must(file.Open())))
 		if strings.HasSuffix(file.Name, "data.pkl") {
 			data = edit(data)
 		}
-		must(must(archive.CreateHeader(&zip.FileHeader{Name: file.Name})).Write(data))
+		testutil.Must(testutil.Must(archive.CreateHeader(&zip.FileHeader{Name: file.Name})).Write(data))
 	}
-	check(archive.Close())
-	check(os.WriteFile(headName, out.Bytes(), 0o644))
+	testutil.Check(archive.Close())
+	testutil.Check(os.WriteFile(headName, out.Bytes(), 0o644))
 }
 
 func requestAbout(state string) *model.Request {
@@ -167,8 +139,8 @@ func requestAbout(state string) *model.Request {
 }
 
 func TestUpstreamsLimitOnTheState(t *testing.T) {
-	m := must(open(t, tiny.Dir("kev-qwen35"), family.Options{}))
-	request := requestAbout(strings.Repeat("7", mostStateTokens)) // a token for each digit, and the delimiter
+	m := familytest.LoadTiny(t, "kev-qwen35", familytest.CPU(t), family.Options{})
+	request := requestAbout(strings.Repeat("7", maxStateTokens)) // a token for each digit, and the delimiter
 	read := 0
 	run := func(_ context.Context, rows []model.Row) ([]model.Output, error) {
 		read = len(rows[0].Prefix)
@@ -179,7 +151,8 @@ func TestUpstreamsLimitOnTheState(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	request.Overflow = model.OverflowTruncate
-	if usage := must(m.Answer(t.Context(), request, run)).Usage; read != 65536 || usage.StateTokensDropped != 1 || len(usage.Truncated) != 1 {
+	if usage := testutil.Must(m.Answer(t.Context(), request, run)).Usage; read != 65536 ||
+		usage.StateTokensDropped != 1 || len(usage.Truncated) != 1 {
 		t.Errorf("read %d tokens, with usage %+v", read, usage)
 	}
 }

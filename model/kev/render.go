@@ -71,3 +71,29 @@ func optionText(q model.Question, index int) string {
 	}
 	return name + ": " + render(option.Description)
 }
+
+const nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+// escapeControlTokens writes <|name|> as <¦name¦>, so that no text is read as one of Qwen's
+// control tokens. A regular expression is too slow for a megabyte of them.
+func escapeControlTokens(text string) string {
+	var done strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "<|")
+		if !found {
+			return done.String() + text
+		}
+		done.WriteString(before)
+		end := 0
+		for end < len(after) && strings.IndexByte(nameCharacters, after[end]) >= 0 {
+			end++
+		}
+		if end > 0 && strings.HasPrefix(after[end:], "|>") {
+			done.WriteString("<¦" + after[:end] + "¦>")
+			text = after[end+len("|>"):]
+		} else {
+			done.WriteString("<|")
+			text = after
+		}
+	}
+}

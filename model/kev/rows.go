@@ -2,7 +2,6 @@ package kev
 
 import (
 	"fmt"
-	"strings"
 
 	"gavel/model"
 	"gavel/model/internal/orders"
@@ -13,35 +12,9 @@ import (
 
 // Upstream's limits.
 const (
-	mostStateTokens = 65536
-	mostRowTokens   = 73728
+	maxStateTokens = 65536
+	maxRowTokens   = 73728
 )
-
-const nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
-// defused writes <|name|> as <¦name¦>, so that no text is read as one of Qwen's
-// control tokens. A regular expression is too slow for a megabyte of them.
-func defused(text string) string {
-	var done strings.Builder
-	for {
-		before, after, found := strings.Cut(text, "<|")
-		if !found {
-			return done.String() + text
-		}
-		done.WriteString(before)
-		end := 0
-		for end < len(after) && strings.IndexByte(nameCharacters, after[end]) >= 0 {
-			end++
-		}
-		if end > 0 && strings.HasPrefix(after[end:], "|>") {
-			done.WriteString("<¦" + after[:end] + "¦>")
-			text = after[end+len("|>"):]
-		} else {
-			done.WriteString("<|")
-			text = after
-		}
-	}
-}
 
 // rowBuilder lays out a request as Kev reads it:
 //
@@ -56,18 +29,21 @@ type rowBuilder struct {
 func newRowBuilder(tokenizer tokenize.Tokenizer, dateFacts bool) (*rowBuilder, error) {
 	b := &rowBuilder{tokenizer: tokenizer, dateFacts: dateFacts}
 	ids := []*int32{&b.state, &b.question, &b.open, &b.close, &b.decide}
-	for i, token := range []string{"<|fim_prefix|>", "<|fim_middle|>", "<|box_start|>", "<|box_end|>", "<|fim_suffix|>"} {
-		var known bool
-		if *ids[i], known = tokenizer.ID(token); !known {
-			return nil, fmt.Errorf("%s lacks Kev's delimiter %s; use the tokenizer that the checkpoint was trained with", pointer.TokenizerFile, token)
+	tokens := []string{"<|fim_prefix|>", "<|fim_middle|>", "<|box_start|>", "<|box_end|>", "<|fim_suffix|>"}
+	for i, token := range tokens {
+		id, known := tokenizer.ID(token)
+		if !known {
+			return nil, fmt.Errorf("%s lacks Kev's delimiter %s; "+
+				"use the tokenizer that the checkpoint was trained with", pointer.TokenizerFile, token)
 		}
+		*ids[i] = id
 	}
 	return b, nil
 }
 
 // encode returns a delimiter and the tokens of text.
 func (b *rowBuilder) encode(delimiter int32, text string, allowance *work.Allowance) ([]int32, error) {
-	ids, err := allowance.Encode(b.tokenizer, defused(text))
+	ids, err := allowance.Encode(b.tokenizer, escapeControlTokens(text))
 	return append([]int32{delimiter}, ids...), err
 }
 
@@ -77,24 +53,29 @@ func (b *rowBuilder) rows(request *model.Request) ([]model.Row, model.Usage, err
 	if err != nil {
 		return nil, usage, err
 	}
-	branches, count, total := make([]branch, len(request.Questions)), 0, len(prefix)
+	branches := make([]branch, len(request.Questions))
+	count := 0
+	total := len(prefix)
 	allowance := work.AllowanceOf(request)
 	allowance.Used = len(prefix)
 	for i, q := range request.Questions {
 		if err := work.CheckSoFar(request, total); err != nil {
 			return nil, usage, err
 		}
-		if branches[i], err = b.branch(q, allowance); err != nil {
+		branches[i], err = b.branch(q, allowance)
+		if err != nil {
 			return nil, usage, err
 		}
-		length, times := branches[i].length(), orders.Count(q, request.Orders)
-		if tokens := len(prefix) + length; tokens > mostRowTokens {
+		length := branches[i].length()
+		if tokens := len(prefix) + length; tokens > maxRowTokens {
 			return nil, usage, &model.TooLongError{
 				What:   fmt.Sprintf("question %.80q with the state", q.ID),
-				Tokens: tokens, Limit: mostRowTokens, Remedy: "shorten the state or the question",
+				Tokens: tokens, Limit: maxRowTokens, Remedy: "shorten the state or the question",
 			}
 		}
-		count, total = count+times, total+times*length
+		orderCount := orders.Count(q, request.Orders)
+		count += orderCount
+		total += orderCount * length
 		if usage.StateTokensDropped > 0 {
 			usage.Truncated = append(usage.Truncated, q.ID)
 		}
@@ -116,23 +97,24 @@ func (b *rowBuilder) rows(request *model.Request) ([]model.Row, model.Usage, err
 func (b *rowBuilder) prefix(request *model.Request) (prefix []int32, usage model.Usage, err error) {
 	state := request.State
 	if b.dateFacts {
-		if state, err = withDateFacts(state); err != nil {
+		state, err = withDateFacts(state)
+		if err != nil {
 			return nil, usage, err
 		}
 	}
-	tooLong := model.TooLongError{What: "the state", Limit: mostStateTokens, Remedy: `shorten it, or set overflow to "truncate"`}
-	if request.Overflow == model.OverflowTruncate {
-		tooLong.Limit = 0 // The usage must say how much was cut.
-	}
-	if prefix, err = b.encode(b.state, render(state), &work.Allowance{Refusal: tooLong}); err != nil {
+	allowance := work.StateAllowance(request, maxStateTokens, `shorten it, or set overflow to "truncate"`)
+	prefix, err = b.encode(b.state, render(state), allowance)
+	if err != nil {
 		return nil, usage, err
 	}
-	if len(prefix) > mostStateTokens && request.Overflow != model.OverflowTruncate {
+	if len(prefix) > maxStateTokens && request.Overflow != model.OverflowTruncate {
+		tooLong := allowance.Refusal
 		tooLong.Tokens = len(prefix)
 		return nil, usage, &tooLong
 	}
-	kept := min(len(prefix), mostStateTokens)
-	return prefix[:kept], model.Usage{InputTokens: kept, StateTokens: len(prefix), StateTokensDropped: len(prefix) - kept}, nil
+	kept := min(len(prefix), maxStateTokens)
+	usage = model.Usage{InputTokens: kept, StateTokens: len(prefix), StateTokensDropped: len(prefix) - kept}
+	return prefix[:kept], usage, nil
 }
 
 // branch is the tokens of a question, each part after its opening delimiter.
@@ -143,14 +125,19 @@ type branch struct {
 
 func (b *rowBuilder) branch(q model.Question, allowance *work.Allowance) (parts branch, err error) {
 	if q.NoulLabels != nil {
-		return parts, &model.UnsupportedError{Field: "questions." + q.ID + ".labels", Reason: `Kev always reads "no" and "yes"; describe them in criteria`}
+		return parts, &model.UnsupportedError{
+			Field:  "questions." + q.ID + ".labels",
+			Reason: `Kev always reads "no" and "yes"; describe them in criteria`,
+		}
 	}
-	if parts.instructions, err = b.encode(b.question, render(q.Instructions), allowance); err != nil {
+	parts.instructions, err = b.encode(b.question, render(q.Instructions), allowance)
+	if err != nil {
 		return parts, err
 	}
 	parts.options = make([][]int32, len(q.Options))
 	for i := range q.Options {
-		if parts.options[i], err = b.encode(b.open, optionText(q, i), allowance); err != nil {
+		parts.options[i], err = b.encode(b.open, optionText(q, i), allowance)
+		if err != nil {
 			return parts, err
 		}
 	}

@@ -1,9 +1,7 @@
 package laya
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"gavel/model"
@@ -12,11 +10,10 @@ import (
 	"gavel/model/queueing"
 )
 
-// Answer reads each question in each order, and each order over each window of
-// the state. One such reading is a contest. Most questions are a single contest
-// of a single row.
+// Answer holds a tournament for each question, in each order of its options, over each
+// window of the state. For most questions that is one tournament of one row.
 func (m *laya) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
-	r, err := m.read(request)
+	r, err := m.newPlanner(request)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +23,8 @@ func (m *laya) Answer(ctx context.Context, request *model.Request, run model.Run
 		if err := work.CheckSoFar(request, total.Tokens); err != nil {
 			return nil, err
 		}
-		if plans[i], err = r.plans(q, orders.Of(q, request.Orders)); err != nil {
+		plans[i], err = r.plans(q, orders.Of(q, request.Orders))
+		if err != nil {
 			return nil, err
 		}
 		addWork(&total, plans[i])
@@ -35,15 +33,15 @@ func (m *laya) Answer(ctx context.Context, request *model.Request, run model.Run
 		return nil, err
 	}
 	queueing.Declare(ctx, total)
-	var contests []*contest
+	var tournaments []*tournament
 	for _, p := range slices.Concat(plans...) {
-		contests = append(contests, p.start()...)
+		tournaments = append(tournaments, p.start()...)
 	}
-	for len(contests) > 0 {
-		if err := m.playRound(ctx, r, contests, run); err != nil {
+	for len(tournaments) > 0 {
+		if err := m.playRound(ctx, r, tournaments, run); err != nil {
 			return nil, err
 		}
-		contests = slices.DeleteFunc(contests, (*contest).over)
+		tournaments = slices.DeleteFunc(tournaments, (*tournament).over)
 	}
 
 	result := &model.Result{Answers: make([]model.Answer, len(plans)), Usage: r.usage}
@@ -60,44 +58,6 @@ func (m *laya) Answer(ctx context.Context, request *model.Request, run model.Run
 	return result, nil
 }
 
-func (m *laya) read(request *model.Request) (*reading, error) {
-	if err := request.Validate(); err != nil {
-		return nil, err
-	}
-	if request.State.Kind == model.Null {
-		return nil, &model.UnsupportedError{Field: "state", Reason: `Laya cannot read null; send "" for an empty state`}
-	}
-	if request.MaxLen > m.positions {
-		return nil, &model.UnsupportedError{Field: "max_len", Reason: fmt.Sprintf("this encoder has %d positions", m.positions)}
-	}
-	forState, forQuestions := m.allowances(request)
-	state, err := m.rows.encode(render(request.State), forState)
-	if err != nil {
-		return nil, err
-	}
-	return &reading{
-		rows: m.rows, state: state, keepEnd: request.State.Kind == model.Array, overflow: request.Overflow,
-		maxLen: cmp.Or(request.MaxLen, m.config.MaxLen), headMaxLen: cmp.Or(request.HeadMaxLen, m.config.HeadMaxLen),
-		temperature: cmp.Or(request.Temperature, 1), positions: m.positions, usage: model.Usage{StateTokens: len(state)},
-		allowance: forQuestions, parallel: m.config.parallel(),
-	}, nil
-}
-
-// allowances bound the tokenizing, except where the usage must say how much was cut.
-func (m *laya) allowances(request *model.Request) (forState, forQuestions *work.Allowance) {
-	all := work.AllowanceOf(request)
-	switch request.Overflow {
-	case model.OverflowTruncate:
-		return &work.Allowance{}, &work.Allowance{}
-	case model.OverflowWindows:
-		return all, all
-	case model.OverflowError:
-		limit := cmp.Or(request.MaxLen, m.config.MaxLen)
-		return &work.Allowance{Refusal: model.TooLongError{What: "the state", Limit: limit, Remedy: beyondMaxLen}}, all
-	}
-	return &work.Allowance{Refusal: model.TooLongError{What: "the state", Limit: m.positions, Remedy: beyondPositions}}, all
-}
-
 func addWork(total *queueing.Plan, plans []*plan) {
 	for _, p := range plans {
 		windows := p.windows.count()
@@ -109,21 +69,22 @@ func addWork(total *queueing.Plan, plans []*plan) {
 	}
 }
 
-// playRound computes the next round of all contests in one call of run.
-func (m *laya) playRound(ctx context.Context, r *reading, contests []*contest, run model.Runner) error {
+// playRound computes the next round of all tournaments in one call of run.
+func (m *laya) playRound(ctx context.Context, r *planner, tournaments []*tournament, run model.Runner) error {
 	var rows []model.Row
 	var matches []match
-	for _, c := range contests {
-		for _, match := range c.nextRound() {
-			h := c.plan.head.pick(match.options)
-			row := m.rows.row(h, c.state)
+	for _, t := range tournaments {
+		for _, match := range t.nextRound() {
+			h := t.plan.head.pick(match.options)
+			row := m.rows.row(h, t.state)
 			row.Temperature = m.config.temperatureFor(row.Type, len(match.options)) * r.temperature
 			if r.overflow == model.OverflowTruncate {
 				row.Tokens = row.Tokens[:min(len(row.Tokens), r.maxLen)]
 			} else if h.exceeds(r.headMaxLen) || len(row.Tokens) > r.maxLen {
-				c.plan.widened = true
+				t.plan.widened = true
 			}
-			rows, matches = append(rows, row), append(matches, match)
+			rows = append(rows, row)
+			matches = append(matches, match)
 		}
 	}
 	outputs, err := work.Run(ctx, run, rows, &r.usage, m.tensors.Check)

@@ -45,10 +45,12 @@ func inspect(ctx context.Context, source weights.Source, _ family.Options) (fami
 		return nil, err
 	}
 	if d := c.encoder.Hidden; d%max(1, d/headSize) != 0 {
-		return nil, fmt.Errorf("%s: hidden_size %d does not split into the decision head's %d heads", encoderFile, d, d/headSize)
+		return nil, fmt.Errorf("%s: hidden_size %d does not split into the decision head's %d heads",
+			encoderFile, d, d/headSize)
 	}
 	if c.config.MaxLen > c.encoder.Positions {
-		return nil, fmt.Errorf("%s: max_len is %d, and the encoder has only %d positions", configFile, c.config.MaxLen, c.encoder.Positions)
+		return nil, fmt.Errorf("%s: max_len is %d, and the encoder has only %d positions",
+			configFile, c.config.MaxLen, c.encoder.Positions)
 	}
 	return c, configfile.Read(ctx, source, specialsFile, &c.specials)
 }
@@ -62,7 +64,7 @@ func (c *checkpoint) MatrixValues() int64 {
 	return c.encoder.MatrixValues() + int64(c.config.HeadLayers)*12*d*d + d*d
 }
 
-// OtherBytes takes the table to be in fp32, at most.
+// OtherBytes counts the embedding table in fp32, which is the most that it takes.
 func (c *checkpoint) OtherBytes(tablesOnDevice bool) int64 {
 	if tablesOnDevice {
 		return 4 * int64(c.encoder.Vocabulary) * int64(c.encoder.Hidden)
@@ -74,7 +76,8 @@ func (c *checkpoint) Notes() []string {
 	notes := c.config.clamped()
 	// Upstream's README reports this of its own checkpoint.
 	if strings.Contains(c.source.String(), "multilingual") {
-		notes = append(notes, "multilingual Laya rarely picks the first level of a score; check its scores on your own data")
+		notes = append(notes,
+			"multilingual Laya rarely picks the first level of a score; check its scores on your own data")
 	}
 	return notes
 }
@@ -82,7 +85,8 @@ func (c *checkpoint) Notes() []string {
 // Load fetches the weights and puts them on the target.
 func (c *checkpoint) Load(ctx context.Context, target nn.Target) (_ model.Model, err error) {
 	if c.rows == nil {
-		if c.rows, err = c.rowBuilder(ctx); err != nil {
+		c.rows, err = c.rowBuilder(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -111,13 +115,13 @@ func (m *laya) load(ctx context.Context, target nn.Target, encoder *modernbert.C
 	// Jev's reply has no field for the act head, and upstream never reads this temperature.
 	unused := func(name string) bool { return name == "temperature" || strings.HasPrefix(name, "act_head.") }
 	if err := loader.Finish(unused); err != nil {
-		return fmt.Errorf("%s does not match the configs beside it: %w; take all files from one checkpoint", weightsFile, err)
+		return configfile.Mismatch("%s does not match the configs beside it: %w", weightsFile, err)
 	}
 	emptyBatch := func(p *nn.Pass, shape device.Shape) { m.network.forward(p, nil, shape) }
 	oneRow := func(tokens int) device.Shape {
 		return device.Shape{Rows: 1, Length: target.Device.Length(min(tokens, m.config.MaxLen))}
 	}
-	// A short question, one with a dozen described options, and any other.
+	// Compiled before the model is ready: a short question, one with a dozen described options, and any other.
 	early := []device.Shape{oneRow(128), oneRow(384), oneRow(m.config.MaxLen)}
 	m.shapes = target.Shapes(emptyBatch, early, target.Device.Shapes(m.config.MaxLen))
 	return target.Prepare(ctx, loader, nn.Passes{
@@ -137,15 +141,22 @@ func (c *checkpoint) rowBuilder(ctx context.Context) (*rowBuilder, error) {
 		return nil, err
 	}
 	b := &rowBuilder{tokenizer: tokenizer, maskText: string(c.specials.Mask)}
-	for _, special := range []struct {
+	specials := []struct {
 		key  string
 		name tokenName
 		id   *int32
-	}{{"cls_token", c.specials.CLS, &b.cls}, {"sep_token", c.specials.SEP, &b.sep}, {"mask_token", c.specials.Mask, &b.mask}} {
-		var known bool
-		if *special.id, known = tokenizer.ID(string(special.name)); !known {
-			return nil, fmt.Errorf("%s: %s is %q, which %s lacks; take all files from one checkpoint", specialsFile, special.key, special.name, tokenizerFile)
+	}{
+		{"cls_token", c.specials.CLS, &b.cls},
+		{"sep_token", c.specials.SEP, &b.sep},
+		{"mask_token", c.specials.Mask, &b.mask},
+	}
+	for _, special := range specials {
+		id, known := tokenizer.ID(string(special.name))
+		if !known {
+			return nil, configfile.Mismatch("%s: %s is %q, which %s lacks",
+				specialsFile, special.key, special.name, tokenizerFile)
 		}
+		*special.id = id
 	}
 	return b, nil
 }

@@ -10,52 +10,47 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/device"
-	"gavel/model/device/testdevice"
 	"gavel/model/family"
-	"gavel/model/nn"
+	"gavel/model/family/familytest"
 	"gavel/model/parity"
-	"gavel/model/tiny"
 	"gavel/weights"
 )
 
 // folder is a copy of a tiny checkpoint, for a test to change.
 type folder string
 
-func copyOf(t *testing.T, name string) folder {
-	dir := t.TempDir()
-	must(0, os.CopyFS(dir, os.DirFS(tiny.Dir(name))))
-	return folder(dir)
-}
+func copyOf(t *testing.T, name string) folder { return folder(familytest.CopyTiny(t, name)) }
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
 
 func (f folder) rewrite(name string, change func([]byte) []byte) {
-	must(0, os.WriteFile(f.path(name), change(must(os.ReadFile(f.path(name)))), 0o600))
+	testutil.Check(os.WriteFile(f.path(name), change(testutil.Must(os.ReadFile(f.path(name)))), 0o600))
 }
 
 // set changes the keys of a JSON file, and removes those whose value is nil.
 func (f folder) set(name string, changes map[string]any) {
 	f.rewrite(name, func(text []byte) []byte {
 		var config map[string]any
-		must(0, json.Unmarshal(text, &config))
+		testutil.Check(json.Unmarshal(text, &config))
 		maps.Copy(config, changes)
 		maps.DeleteFunc(config, func(_ string, value any) bool { return value == nil })
-		return must(json.Marshal(config))
+		return testutil.Must(json.Marshal(config))
 	})
 }
 
 // tensors replaces each tensor with those that change returns.
 func (f folder) tensors(change func(weights.Tensor) []weights.Tensor) {
-	set := must(weights.OpenSafetensors(f.path(weightsFile)))
+	set := testutil.Must(weights.OpenSafetensors(f.path(weightsFile)))
 	defer set.Close()
 	var changed []weights.Tensor
 	for _, name := range set.Names() {
 		tensor, _ := set.Tensor(name)
 		changed = append(changed, change(tensor)...)
 	}
-	must(0, weights.WriteSafetensors(f.path(weightsFile), changed, nil))
+	testutil.Check(weights.WriteSafetensors(f.path(weightsFile), changed, nil))
 }
 
 func (f folder) tensor(name string, change func(weights.Tensor) []weights.Tensor) {
@@ -68,15 +63,7 @@ func (f folder) tensor(name string, change func(weights.Tensor) []weights.Tensor
 }
 
 func (f folder) load(t *testing.T) (model.Model, error) {
-	c, err := inspect(t.Context(), weights.Folder(string(f)), family.Options{})
-	if err != nil {
-		return nil, err
-	}
-	m, err := c.Load(t.Context(), nn.Target{Device: testdevice.Default(t), Precision: device.FP32, CompileOnDemand: true})
-	if err == nil {
-		t.Cleanup(func() { _ = m.Close() })
-	}
-	return m, err
+	return familytest.Load(t, "laya", string(f), familytest.CPU(t), family.Options{})
 }
 
 func TestABadCheckpointGetsOneLineWithItsCause(t *testing.T) {
@@ -117,9 +104,10 @@ func TestABadCheckpointGetsOneLineWithItsCause(t *testing.T) {
 		"small vocabulary":      {setting(encoderFile, "vocab_size", 100).spoil, []string{tokenizerFile, "100"}},
 	}
 	const noJSON = "unexpected end of JSON"
-	for file, cause := range map[string]string{configFile: noJSON, encoderFile: noJSON, specialsFile: noJSON, tokenizerFile: "unexpected EOF", weightsFile: "empty"} {
+	for file, cause := range map[string]string{configFile: noJSON, encoderFile: noJSON, specialsFile: noJSON,
+		tokenizerFile: "unexpected EOF", weightsFile: "empty"} {
 		faults["empty "+file] = fault{func(f folder) { f.rewrite(file, func([]byte) []byte { return nil }) }, []string{file, cause}}
-		faults["no "+file] = fault{func(f folder) { must(0, os.Remove(f.path(file))) }, []string{"has no file " + file}}
+		faults["no "+file] = fault{func(f folder) { testutil.Check(os.Remove(f.path(file))) }, []string{"has no file " + file}}
 	}
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
@@ -128,7 +116,8 @@ func TestABadCheckpointGetsOneLineWithItsCause(t *testing.T) {
 			_, err := f.load(t)
 			// The folder's name repeats the test's.
 			message := strings.ReplaceAll(fmt.Sprint(err), string(f), "")
-			if err == nil || strings.Contains(message, "\n") || slices.ContainsFunc(fault.want, func(part string) bool { return !strings.Contains(message, part) }) {
+			if err == nil || strings.Contains(message, "\n") ||
+				slices.ContainsFunc(fault.want, func(part string) bool { return !strings.Contains(message, part) }) {
 				t.Errorf("got %q, want one line with %q", message, fault.want)
 			}
 		})
@@ -138,7 +127,8 @@ func TestABadCheckpointGetsOneLineWithItsCause(t *testing.T) {
 func TestOtherSpellingsOfAConfigMatchTheOracle(t *testing.T) {
 	transformers4 := func(localTheta float64) func(folder) {
 		return func(f folder) {
-			f.set(encoderFile, map[string]any{"layer_types": nil, "rope_parameters": nil, "global_rope_theta": 160000, "local_rope_theta": localTheta})
+			f.set(encoderFile, map[string]any{"layer_types": nil, "rope_parameters": nil,
+				"global_rope_theta": 160000, "local_rope_theta": localTheta})
 		}
 	}
 	windows := func(f folder) {
@@ -157,7 +147,7 @@ func TestOtherSpellingsOfAConfigMatchTheOracle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := copyOf(t, c.checkpoint)
 			c.respell(f)
-			report := must(parity.Compare(t.Context(), must(f.load(t)), must(parity.Read(f.path(parity.Expected)))[:5]))
+			report := testutil.Must(parity.Compare(t.Context(), testutil.Must(f.load(t)), testutil.Must(parity.Read(f.path(parity.Expected)))[:5]))
 			if err := report.Within(parity.ToleranceFor("laya", device.FP32)); err != nil {
 				t.Error(err)
 			}
@@ -168,10 +158,10 @@ func TestOtherSpellingsOfAConfigMatchTheOracle(t *testing.T) {
 // A head layer whose outputs are zero adds nothing. So a shorter head must answer
 // as the two layers do, which the oracle checks, once the others are zeroed.
 func TestAHeadOfNoLayerOrOne(t *testing.T) {
-	r := must(model.ParseRequest([]byte(`{"state": "I was charged twice.", "questions": {
+	r := testutil.Must(model.ParseRequest([]byte(`{"state": "I was charged twice.", "questions": {
 		"team": {"type": "choice", "instructions": "Who handles this?", "criteria": ["billing", "shipping", "sales"]}}}`)))
 	answer := func(f folder) []float64 {
-		return must(model.Decide(t.Context(), must(f.load(t)), r)).Answers[0].Probabilities
+		return testutil.Must(model.Decide(t.Context(), testutil.Must(f.load(t)), r)).Answers[0].Probabilities
 	}
 	for layers := range 2 {
 		beyond := func(name string) bool {

@@ -25,7 +25,9 @@ type config struct {
 
 // defaultConfig has what upstream assumes of a key that is absent.
 func defaultConfig() config {
-	return config{HeadLayers: 2, MaxLen: 512, HeadMaxLen: 192, OptionLayout: "sequential", ByType: []temperature{1, 1, 1}}
+	return config{
+		HeadLayers: 2, MaxLen: 512, HeadMaxLen: 192, OptionLayout: "sequential", ByType: []temperature{1, 1, 1},
+	}
 }
 
 func (c *config) check() error {
@@ -58,8 +60,9 @@ func (c *config) clamped() (notes []string) {
 	}
 	maps.Copy(all, c.ByOptions)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
+		const note = "the temperature for %s is %.3g, outside 0.5 to 5, so it is clamped to %g, as upstream does"
 		if t := all[name]; float64(t) != t.used() {
-			notes = append(notes, fmt.Sprintf("the temperature for %s is %.3g, outside 0.5 to 5, so it is clamped to %g, as upstream does", name, t, t.used()))
+			notes = append(notes, fmt.Sprintf(note, name, t, t.used()))
 		}
 	}
 	return notes
@@ -70,13 +73,14 @@ type temperature float64
 
 func (t *temperature) UnmarshalJSON(data []byte) error {
 	value, err := strconv.ParseFloat(strings.Trim(string(data), `" `), 64)
-	if *t = temperature(value); err != nil || math.IsInf(value, 0) {
-		*t = temperature(math.NaN())
+	if err != nil || math.IsInf(value, 0) {
+		value = math.NaN()
 	}
+	*t = temperature(value)
 	return nil
 }
 
-// used follows upstream.
+// used is clamped as upstream clamps it.
 func (t temperature) used() float64 {
 	if math.IsNaN(float64(t)) {
 		return 1

@@ -5,6 +5,7 @@ import (
 	"math"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -25,7 +26,7 @@ func TestTemperaturesByBucketWithClamps(t *testing.T) {
 		{model.Choice, 11, 0.5}, {model.Score, 2, 1}, {model.Score, 4, 0.5}, {model.Score, 6, 5}, {model.Noul, 2, 1},
 	} {
 		j := &judge{logit: func(_ seen, slot int) float64 { return float64(slot) }}
-		p := must(m.Answer(t.Context(), request(5, question(c.kind, 3, alike(c.options, 1)...)), j.run)).Answers[0].Probabilities
+		p := testutil.Must(m.Answer(t.Context(), request(5, question(c.kind, 3, alike(c.options, 1)...)), j.run)).Answers[0].Probabilities
 		if got := 1 / math.Log(p[1]/p[0]); math.Abs(got-c.want) > 1e-9 {
 			t.Errorf("a %s of %d has the temperature %v, want %v", c.kind, c.options, got, c.want)
 		}
@@ -36,6 +37,6 @@ func TestEachRoundHasTheTemperatureOfItsOwnSize(t *testing.T) {
 	m := fakeLaya()
 	m.config.ByOptions = map[string]temperature{"choice:2": 0.5, "choice:3-5": 5}
 	j := &judge{logit: func(_ seen, slot int) float64 { return float64(slot) * math.Ln2 }}
-	result := must(m.Answer(t.Context(), request(5, question(model.Choice, 3, alike(4, 200)...)), j.run))
+	result := testutil.Must(m.Answer(t.Context(), request(5, question(model.Choice, 3, alike(4, 200)...)), j.run))
 	expectProbabilities(t, result.Answers[0], 1, 4, 4, 16)
 }

@@ -142,13 +142,6 @@ func erratic(row seen, slot int) float64 {
 	return float64(hash>>16) / 8192
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func failing(err error) model.Runner {
 	return func(context.Context, []model.Row) ([]model.Output, error) { return nil, err }
 }

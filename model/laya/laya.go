@@ -1,7 +1,8 @@
 // Package laya is the Laya family: a ModernBERT encoder that reads a question,
 // its options and the state as one row, and a decision head that scores each
 // option at its marker. network.go has the arithmetic, rows.go and parallel.go the
-// layouts, and overflow.go the rules for input beyond one row.
+// layouts, and overflow.go the rules for input beyond one row: a sliding window over a long
+// state (windows.go), and a tournament among many options (tournament.go).
 package laya
 
 import (
@@ -38,12 +39,12 @@ func (m *laya) Run(ctx context.Context, rows []model.Row) ([]model.Output, error
 	}
 	outputs := make([]model.Output, len(rows))
 	for _, batch := range m.shapes.Batches(work.Lengths(rows)) {
-		err := nn.Compute(ctx, m.device, func(p *nn.Pass) {
+		pass := func(p *nn.Pass) {
 			for i, logits := range m.network.forward(p, device.Pick(batch, rows), batch.Shape) {
 				outputs[batch.Members[i]].Logits = logits
 			}
-		}, nil)
-		if err != nil {
+		}
+		if err := nn.Compute(ctx, m.device, pass, nil); err != nil {
 			return nil, err
 		}
 	}

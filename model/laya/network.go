@@ -29,7 +29,7 @@ type network struct {
 	addType *nn.Stage
 	head    []*nn.Stage
 	scorer  *nn.Stage
-	// parallel has the encoder read the options side by side: see parallel.go.
+	// parallel is the option layout of parallel.go.
 	parallel bool
 }
 
@@ -51,7 +51,9 @@ func newNetwork(loader *nn.Loader, encoder *modernbert.Config, c *config) *netwo
 		parallel: c.parallel(),
 		encoder:  modernbert.New(loader, "encoder.", encoder),
 		types:    loader.Scope("").Embedding("type_emb", len(typeIndex), d),
-		addType:  loader.Scope("").Stage("type", func(in []nn.Tensor) []nn.Tensor { return []nn.Tensor{in[0].Add(in[1])} }),
+		addType: loader.Scope("").Stage("type", func(in []nn.Tensor) []nn.Tensor {
+			return []nn.Tensor{in[0].Add(in[1])}
+		}),
 	}
 	for i := range c.HeadLayers {
 		s := loader.Scope(fmt.Sprintf("head.layers.%d.", i))
@@ -75,30 +77,37 @@ func newNetwork(loader *nn.Loader, encoder *modernbert.Config, c *config) *netwo
 
 // forward returns each row's logits. The batch may be larger than rows.
 func (n *network) forward(p *nn.Pass, rows []model.Row, shape device.Shape) [][]float32 {
-	ids, kinds, positions := make([][]int32, len(rows)), make([][]int32, len(rows)), make([][]int, len(rows))
+	ids := make([][]int32, len(rows))
+	kinds := make([][]int32, len(rows))
+	positions := make([][]int, len(rows))
 	counts := slices.Repeat([]int32{1}, shape.Rows)
 	for r, row := range rows {
-		ids[r], kinds[r], positions[r] = row.Tokens, []int32{typeIndex[row.Type]}, row.Markers
+		ids[r] = row.Tokens
+		kinds[r] = []int32{typeIndex[row.Type]}
+		positions[r] = row.Markers
 		counts[r] = int32(len(row.Tokens))
 	}
-	lengths, markers := p.Ints(counts, shape.Rows), p.Positions(positions, shape)
+	lengths := p.Ints(counts, shape.Rows)
+	markers := p.Positions(positions, shape)
 
-	var places *modernbert.Places
+	var layout *modernbert.Layout
 	if n.parallel {
-		places = sideBySide(rows, shape)
+		layout = parallelLayout(rows, shape)
 	}
-	h := n.encoder.Forward(p, ids, lengths, shape.Length, places)
+	h := n.encoder.Forward(p, ids, lengths, shape.Length, layout)
 	h = n.addType.Next(p, h, n.types.Lookup(p, kinds, shape.Rows, 1))
-	if last := len(n.head) - 1; last < 0 {
+	if len(n.head) == 0 {
 		h = n.scorer.Next(p, h, markers)
 	} else {
+		last := len(n.head) - 1
 		for _, layer := range n.head[:last] {
 			h = layer.Next(p, h, lengths)
 		}
 		h = n.scorer.Next(p, n.head[last].Next(p, h, lengths, markers))
 	}
 
-	flat, logits := p.Read(h), make([][]float32, len(rows))
+	flat := p.Read(h)
+	logits := make([][]float32, len(rows))
 	for r, row := range rows {
 		logits[r] = flat[r*markers.Dim(1):][:len(row.Markers)]
 	}
@@ -110,11 +119,13 @@ func (n *network) forward(p *nn.Pass, rows []model.Row, shape device.Shape) [][]
 func (l *headLayer) forward(in []nn.Tensor) []nn.Tensor {
 	h, lengths := in[0], in[1]
 	u := l.attentionNorm.Forward(h)
-	k, v := l.key.Forward(u).Heads(l.headSize), l.value.Forward(u).Heads(l.headSize)
+	k := l.key.Forward(u).Heads(l.headSize)
+	v := l.value.Forward(u).Heads(l.headSize)
 	if len(in) > 2 {
 		h, u = h.Take(in[2]), u.Take(in[2])
 	}
-	h = h.Add(l.out.Forward(nn.Attention(l.query.Forward(u).Heads(l.headSize), k, v, lengths).MergeHeads()))
+	q := l.query.Forward(u).Heads(l.headSize)
+	h = h.Add(l.out.Forward(nn.Attention(q, k, v, lengths).MergeHeads()))
 	h = h.Add(l.down.Forward(nn.ReLU(l.up.Forward(l.mlpNorm.Forward(h)))))
 	return []nn.Tensor{h}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -37,24 +38,30 @@ func TestUsageSaysWhatEachPolicyDid(t *testing.T) {
 		"one token over":               {request(489, small), "", model.Usage{Rows: 1, InputTokens: 513, Widened: q}},
 		"every position":               {request(8168, small), "", model.Usage{Rows: 1, InputTokens: 8192, Widened: q}},
 		"a long state and a wide head": {request(400, wide), fit, model.Usage{Rows: 1, InputTokens: 716, Widened: q}},
-		"a long state and 65 options":  {request(600, question(model.Choice, 10, alike(65, 3)...)), fit, model.Usage{Rows: 6, InputTokens: 6*616 + 70*4, Widened: q, Narrowed: q}},
-		"long instructions":            {request(5, question(model.Choice, 600, 3, 3)), fit, model.Usage{Rows: 1, InputTokens: 619, Widened: q}},
-		"one token over, in windows":   {request(489, small), inWindows, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
-		"a row and a half":             {request(732, small), inWindows, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
-		"a row and a half, +1":         {request(733, small), inWindows, model.Usage{Rows: 3, InputTokens: 1536, Windowed: q}},
-		"a long state, cut":            {request(600, small), truncate, model.Usage{Rows: 1, InputTokens: 512, StateTokensDropped: 112, Truncated: q}},
-		"widened to the row":           {request(196, wide), fit, model.Usage{Rows: 1, InputTokens: 512, Widened: q}},
-		"a wide head, cut":             {request(196, wide), truncate, model.Usage{Rows: 1, InputTokens: 12 + 170 + 200, Truncated: q}},
-		"one token past widened":       {request(197, wide), fit, model.Usage{Rows: 3, InputTokens: 2*363 + 273, Narrowed: q}},
-		"windows and rounds":           {request(400, wide), inWindows, model.Usage{Rows: 6, InputTokens: 2 * (2*512 + 422), Windowed: q, Narrowed: q}},
-		"64 options":                   {request(4, question(model.Choice, 10, alike(64, 3)...)), fit, model.Usage{Rows: 1, InputTokens: 276, Widened: q}},
-		"65 options":                   {request(4, question(model.Choice, 10, alike(65, 3)...)), fit, model.Usage{Rows: 6, InputTokens: 6*20 + 70*4, Narrowed: q}},
-		"65 options in budget":         {request(4, question(model.Choice, 10, alike(65, 1)...)), fit, model.Usage{Rows: 1, InputTokens: 150}},
-		"the state gives way":          {request(100, question(model.Noul, 10, 214, 214)), inWindows, model.Usage{Rows: 3, InputTokens: 1536, Widened: q, Windowed: q}},
+		"a long state and 65 options": {request(600, question(model.Choice, 10, alike(65, 3)...)), fit,
+			model.Usage{Rows: 6, InputTokens: 6*616 + 70*4, Widened: q, Narrowed: q}},
+		"long instructions":          {request(5, question(model.Choice, 600, 3, 3)), fit, model.Usage{Rows: 1, InputTokens: 619, Widened: q}},
+		"one token over, in windows": {request(489, small), inWindows, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
+		"a row and a half":           {request(732, small), inWindows, model.Usage{Rows: 2, InputTokens: 1024, Windowed: q}},
+		"a row and a half, +1":       {request(733, small), inWindows, model.Usage{Rows: 3, InputTokens: 1536, Windowed: q}},
+		"a long state, cut": {request(600, small), truncate,
+			model.Usage{Rows: 1, InputTokens: 512, StateTokensDropped: 112, Truncated: q}},
+		"widened to the row":     {request(196, wide), fit, model.Usage{Rows: 1, InputTokens: 512, Widened: q}},
+		"a wide head, cut":       {request(196, wide), truncate, model.Usage{Rows: 1, InputTokens: 12 + 170 + 200, Truncated: q}},
+		"one token past widened": {request(197, wide), fit, model.Usage{Rows: 3, InputTokens: 2*363 + 273, Narrowed: q}},
+		"windows and rounds": {request(400, wide), inWindows,
+			model.Usage{Rows: 6, InputTokens: 2 * (2*512 + 422), Windowed: q, Narrowed: q}},
+		"64 options": {request(4, question(model.Choice, 10, alike(64, 3)...)), fit,
+			model.Usage{Rows: 1, InputTokens: 276, Widened: q}},
+		"65 options": {request(4, question(model.Choice, 10, alike(65, 3)...)), fit,
+			model.Usage{Rows: 6, InputTokens: 6*20 + 70*4, Narrowed: q}},
+		"65 options in budget": {request(4, question(model.Choice, 10, alike(65, 1)...)), fit, model.Usage{Rows: 1, InputTokens: 150}},
+		"the state gives way": {request(100, question(model.Noul, 10, 214, 214)), inWindows,
+			model.Usage{Rows: 3, InputTokens: 1536, Widened: q, Windowed: q}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.request.Overflow, c.want.StateTokens = c.overflow, len(strings.Fields(c.request.State.Text))
-			if diff := cmp.Diff(c.want, must(new(judge).answer(c.request)).Usage); diff != "" {
+			if diff := cmp.Diff(c.want, testutil.Must(new(judge).answer(c.request)).Usage); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -91,7 +98,7 @@ func TestRefusalsGiveTheCountTheLimitAndTheWayOut(t *testing.T) {
 func TestARequestsBudgetsReplaceTheCheckpoints(t *testing.T) {
 	r := request(1000, question(model.Choice, 300, 3, 3))
 	r.Overflow, r.MaxLen, r.HeadMaxLen = refuse, 1314, 310
-	if usage := must(new(judge).answer(r)).Usage; usage.Rows != 1 || usage.InputTokens != 1314 {
+	if usage := testutil.Must(new(judge).answer(r)).Usage; usage.Rows != 1 || usage.InputTokens != 1314 {
 		t.Errorf("got %+v", usage)
 	}
 	for _, budget := range []*int{&r.MaxLen, &r.HeadMaxLen} {
@@ -113,7 +120,7 @@ func TestARequestsBudgetsReplaceTheCheckpoints(t *testing.T) {
 func TestTruncateKeepsTheEndOfAnArray(t *testing.T) {
 	r, j := request(0, question(model.Choice, 10, 3, 3)), new(judge)
 	r.Overflow, r.State = truncate, model.Value{Kind: model.Array, Items: []model.Value{model.Text(spell(firstState, 600) + " ")}}
-	must(j.answer(r))
+	testutil.Must(j.answer(r))
 	// The array's closing bracket is the last of the 488 tokens.
 	if want := span(firstState+600-487, 487); !slices.Equal(j.rows[0].state, want) {
 		t.Errorf("got %v", j.rows[0].state)
@@ -152,9 +159,9 @@ func TestARunnersFailureEndsTheRounds(t *testing.T) {
 func TestALongStateGetsTheAnswerOfOneReadingByDefault(t *testing.T) {
 	for _, kind := range []model.Type{model.Noul, model.Choice, model.Score} {
 		r := request(667, question(kind, 10, 3, 3))
-		got := must((&judge{logit: erratic}).answer(r)).Answers
+		got := testutil.Must((&judge{logit: erratic}).answer(r)).Answers
 		r.MaxLen, r.Overflow = 1024, refuse
-		if diff := cmp.Diff(must((&judge{logit: erratic}).answer(r)).Answers, got); diff != "" {
+		if diff := cmp.Diff(testutil.Must((&judge{logit: erratic}).answer(r)).Answers, got); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -10,23 +10,26 @@ import (
 )
 
 // In the option layout parallel, the encoder cannot tell in which order the options
-// stand. All start at one position, the rest of the row follows the longest, and no
-// option sees another:
+// stand. All start at one position, the rest of the row follows the longest, and the
+// attention mask hides each option from the others:
 //
 //	tokens     CLS q SEP  MASK a b  MASK c  SEP s SEP
 //	positions   0  1  2    3   4 5   3   4   6  7  8
 //	groups      0  0  0    1   1 1   2   2   0  0  0
 
-// sideBySide places the tokens of a batch, which may be larger than rows.
-func sideBySide(rows []model.Row, shape device.Shape) *modernbert.Places {
-	positions, groups := make([]int32, shape.Rows*shape.Length), make([]int32, shape.Rows*shape.Length)
+// parallelLayout gives the positions and groups of a batch, which may be larger than rows.
+func parallelLayout(rows []model.Row, shape device.Shape) *modernbert.Layout {
+	positions := make([]int32, shape.Rows*shape.Length)
+	groups := make([]int32, shape.Rows*shape.Length)
 	for r, row := range rows {
 		place := func(from, to, position, group int) {
 			for i := from; i < min(to, shape.Length); i++ {
-				positions[r*shape.Length+i], groups[r*shape.Length+i] = int32(position+i-from), int32(group)
+				positions[r*shape.Length+i] = int32(position + i - from)
+				groups[r*shape.Length+i] = int32(group)
 			}
 		}
-		start, longest := row.Markers[0], 0
+		start := row.Markers[0]
+		longest := 0
 		place(0, start, 0, 0)
 		for slot, end := range append(slices.Clone(row.Markers[1:]), row.OptionsEnd) {
 			place(row.Markers[slot], end, start, 1+slot)
@@ -34,10 +37,10 @@ func sideBySide(rows []model.Row, shape device.Shape) *modernbert.Places {
 		}
 		place(row.OptionsEnd, shape.Length, start+longest, 0)
 	}
-	return &modernbert.Places{Positions: positions, Groups: groups}
+	return &modernbert.Layout{Positions: positions, Groups: groups}
 }
 
-// checkOptionsEnd guards sideBySide against rows built elsewhere.
+// checkOptionsEnd guards parallelLayout against rows built elsewhere.
 func checkOptionsEnd(rows []model.Row) error {
 	for i, row := range rows {
 		if row.OptionsEnd <= slices.Max(row.Markers) {
@@ -48,7 +51,8 @@ func checkOptionsEnd(rows []model.Row) error {
 }
 
 // byTokens orders the options whatever their order in the request, so that the same
-// ones meet where they are narrowed in rounds.
+// ones meet in a tournament.
 func (h head) byTokens(order []int) []int {
-	return slices.SortedStableFunc(slices.Values(order), func(a, b int) int { return slices.Compare(h.options[a], h.options[b]) })
+	compare := func(a, b int) int { return slices.Compare(h.options[a], h.options[b]) }
+	return slices.SortedStableFunc(slices.Values(order), compare)
 }

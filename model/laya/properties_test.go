@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -58,7 +59,7 @@ func answerOrSkip(t *testing.T, j *judge, d drawn) *model.Result {
 		}
 		return nil
 	}
-	return must(result, err)
+	return testutil.Must(result, err)
 }
 
 func contains(tokens, run []int32) bool {
@@ -69,7 +70,7 @@ func contains(tokens, run []int32) bool {
 func TestFitHasTheWholeStateInEveryRow(t *testing.T) {
 	forRequests(t, func(d drawn) {
 		j, met := &judge{logit: erratic}, map[int]bool{}
-		u := must(j.answer(d.Request)).Usage
+		u := testutil.Must(j.answer(d.Request)).Usage
 		for _, row := range j.rows {
 			if !slices.Equal(row.state, span(firstState, d.state)) || len(row.Tokens) > d.MaxLen && u.Widened == nil {
 				t.Errorf("a row of %d tokens has %d of the state's %d, and the usage is %+v", len(row.Tokens), len(row.state), d.state, u)
@@ -106,7 +107,8 @@ func TestWindowsReadEveryTokenAndEveryOptionMeetsTheWholeState(t *testing.T) {
 				t.Errorf("a row is too long, or lacks a token: %v", row.Tokens)
 			}
 			for slot, option := range row.options {
-				if row.Tokens[row.Markers[slot]] != maskID || !contains(row.Tokens[row.Markers[slot]:], span(firstOption+option*optionStep, d.options[option])) {
+				if row.Tokens[row.Markers[slot]] != maskID ||
+					!contains(row.Tokens[row.Markers[slot]:], span(firstOption+option*optionStep, d.options[option])) {
 					t.Errorf("option %d is cut or unmarked in %v", option, row.Tokens)
 				}
 				if start > 0 && read[option]-start < len(row.state)/2 {
@@ -190,7 +192,10 @@ func TestInputWithinTheBudgetsGetsOneAnswerUnderAllPolicies(t *testing.T) {
 			return
 		}
 		within++
-		if diff := cmp.Diff(want, must(answer(fit))) + cmp.Diff(want, must(answer(inWindows))) + cmp.Diff(want, must(answer(truncate))); diff != "" {
+		diff := cmp.Diff(want, testutil.Must(answer(fit))) +
+			cmp.Diff(want, testutil.Must(answer(inWindows))) +
+			cmp.Diff(want, testutil.Must(answer(truncate)))
+		if diff != "" {
 			t.Error(diff)
 		}
 	})

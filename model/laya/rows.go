@@ -13,10 +13,10 @@ import (
 
 // Upstream's rules for sharing the head budget.
 const (
-	mostOptionTokens      = 48
-	leastOptionTokens     = 4
+	maxOptionTokens       = 48
+	minOptionTokens       = 4
 	instructionsReserve   = 16
-	leastInstructionsKept = 8
+	minInstructionsTokens = 8
 )
 
 // rowSpecials counts a row's CLS and its three SEPs.
@@ -31,7 +31,8 @@ type rowBuilder struct {
 	maskText       string
 }
 
-// head is the tokens of a question. Each option starts with its marker.
+// head is upstream's word for the start of a row, which head_max_len limits: the tokens
+// of a question. It is not the decision head. Each option starts with its marker.
 type head struct {
 	kind         model.Type
 	instructions []int32
@@ -44,14 +45,15 @@ func (b *rowBuilder) encode(text string, allowance *work.Allowance) ([]int32, er
 	return allowance.Encode(b.tokenizer, strings.ReplaceAll(text, b.maskText, " "))
 }
 
-// head tokenises a question whole, with its options in the order of q.Options.
+// head tokenizes all of a question, with its options in the order of q.Options.
 func (b *rowBuilder) head(q model.Question, allowance *work.Allowance) (h head, err error) {
 	instructions := ""
 	if !q.Instructions.IsBlank() {
 		instructions = render(q.Instructions)
 	}
 	h.kind = q.Type
-	if h.instructions, err = b.encode(string(q.Type)+" question: "+instructions, allowance); err != nil {
+	h.instructions, err = b.encode(string(q.Type)+" question: "+instructions, allowance)
+	if err != nil {
 		return h, err
 	}
 	for i := range q.Options {
@@ -106,7 +108,8 @@ func (h head) pick(options []int) head {
 // longestPair is the largest head that a row must be able to hold, since any two
 // options may have to meet.
 func (h head) longestPair() head {
-	h.options = slices.SortedFunc(slices.Values(h.options), func(a, b []int32) int { return len(b) - len(a) })[:min(2, len(h.options))]
+	longestFirst := slices.SortedFunc(slices.Values(h.options), func(a, b []int32) int { return len(b) - len(a) })
+	h.options = longestFirst[:min(2, len(h.options))]
 	return h
 }
 
@@ -120,38 +123,42 @@ func tokensIn(options [][]int32) (tokens int) {
 	return tokens
 }
 
-// room is how many tokens of the state fit a row beside the head. It is negative
+// stateBudget is how many tokens of the state fit a row beside the head. It is negative
 // if the head itself does not fit.
-func (h head) room(maxLen int) int { return maxLen - h.size() - rowSpecials }
+func (h head) stateBudget(maxLen int) int { return maxLen - h.size() - rowSpecials }
 
 // exceeds reports whether upstream would cut the head.
-func (h head) exceeds(budget int) bool { return h.within(budget).size() < h.size() }
+func (h head) exceeds(budget int) bool { return h.truncate(budget).size() < h.size() }
 
-// within cuts the head to a budget as upstream does. The result can exceed it.
-func (h head) within(budget int) head {
+// truncate cuts the head to a budget as upstream does. The result can exceed it.
+func (h head) truncate(budget int) head {
 	cut := head{kind: h.kind, options: slices.Clone(h.options)}
-	cutOptions := func(most int) {
+	cutOptions := func(limit int) {
 		for i, option := range cut.options {
-			cut.options[i] = option[:min(len(option), most)]
+			cut.options[i] = option[:min(len(option), limit)]
 		}
 	}
-	cutOptions(1 + mostOptionTokens)
+	cutOptions(1 + maxOptionTokens)
 	if budget-cut.size() < instructionsReserve {
-		cutOptions(max(leastOptionTokens, (budget-instructionsReserve)/len(cut.options)))
+		cutOptions(max(minOptionTokens, (budget-instructionsReserve)/len(cut.options)))
 	}
-	cut.instructions = h.instructions[:min(len(h.instructions), max(leastInstructionsKept, budget-cut.size()))]
+	cut.instructions = h.instructions[:min(len(h.instructions), max(minInstructionsTokens, budget-cut.size()))]
 	return cut
 }
 
 func (b *rowBuilder) row(h head, state []int32) model.Row {
 	tokens := make([]int32, 0, h.size()+len(state)+rowSpecials)
-	tokens = append(append(append(tokens, b.cls), h.instructions...), b.sep)
+	tokens = append(tokens, b.cls)
+	tokens = append(tokens, h.instructions...)
+	tokens = append(tokens, b.sep)
 	markers := make([]int, len(h.options))
 	for i, option := range h.options {
 		markers[i] = len(tokens)
 		tokens = append(tokens, option...)
 	}
-	row := model.Row{Markers: markers, OptionsEnd: len(tokens), Type: h.kind}
-	row.Tokens = append(append(append(tokens, b.sep), state...), b.sep)
-	return row
+	optionsEnd := len(tokens)
+	tokens = append(tokens, b.sep)
+	tokens = append(tokens, state...)
+	tokens = append(tokens, b.sep)
+	return model.Row{Tokens: tokens, Markers: markers, OptionsEnd: optionsEnd, Type: h.kind}
 }

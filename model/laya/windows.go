@@ -22,25 +22,26 @@ func (w windows) at(index int) []int32 {
 	return w.state[min(index*w.stride(), len(w.state)-w.size):][:w.size]
 }
 
-// start opens a contest for each window.
-func (p *plan) start() []*contest {
-	p.contests = make([]*contest, p.windows.count())
-	for i := range p.contests {
-		p.contests[i] = &contest{plan: p, state: p.windows.at(i), entrants: p.order}
+// start opens a tournament for each window.
+func (p *plan) start() []*tournament {
+	p.tournaments = make([]*tournament, p.windows.count())
+	for i := range p.tournaments {
+		p.tournaments[i] = &tournament{plan: p, state: p.windows.at(i), entrants: p.order}
 	}
-	return p.contests
+	return p.tournaments
 }
 
 // answer is that of one window: for a noul the one where the statement is
 // likeliest to hold, and otherwise the most confident. The first wins a tie.
 func (p *plan) answer() model.Answer {
-	strength := slices.Max[[]float64]
+	confidence := slices.Max[[]float64]
 	if p.question.Type == model.Noul {
-		strength = func(probabilities []float64) float64 { return probabilities[1] }
+		confidence = func(probabilities []float64) float64 { return probabilities[1] }
 	}
-	best := p.contests[0].probabilities()
-	for _, c := range p.contests[1:] {
-		if probabilities := c.probabilities(); strength(probabilities) > strength(best) {
+	best := p.tournaments[0].probabilities()
+	for _, t := range p.tournaments[1:] {
+		probabilities := t.probabilities()
+		if confidence(probabilities) > confidence(best) {
 			best = probabilities
 		}
 	}

@@ -23,7 +23,7 @@ type Config struct {
 	Heads        int `json:"num_attention_heads"`
 	Vocabulary   int `json:"vocab_size"`
 	Positions    int `json:"max_position_embeddings"`
-	// Window is the width of a sliding layer's view, half on each side.
+	// Window is the width of sliding-window attention, half on each side of a token.
 	Window  int     `json:"local_attention"`
 	Epsilon float64 `json:"norm_eps"`
 
@@ -69,11 +69,12 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 	if file.ModelType != "modernbert" {
 		return fmt.Errorf("model_type is %q, and the only encoder that gavel runs is modernbert", file.ModelType)
 	}
-	if err := configfile.Positive(map[string]int{
+	sizes := map[string]int{
 		"hidden_size": c.Hidden, "intermediate_size": c.Intermediate, "num_hidden_layers": c.Layers,
 		"num_attention_heads": c.Heads, "vocab_size": c.Vocabulary, "max_position_embeddings": c.Positions,
 		"local_attention": c.Window, "global_attn_every_n_layers": file.GlobalEvery,
-	}); err != nil {
+	}
+	if err := configfile.Positive(sizes); err != nil {
 		return err
 	}
 	switch {

@@ -1,7 +1,7 @@
 // Package modernbert is the ModernBERT encoder (arXiv:2412.13663):
 //
 //	x = Norm(embedding)
-//	in each layer:  x += Attention(Norm(x))    every third sees all, the rest a window
+//	in each layer:  x += Attention(Norm(x))    global in every third, else a sliding window
 //	                x += Wo·(GELU(a) ⊙ g)      where a, g = Wi·Norm(x)
 //	hidden = Norm(x)
 package modernbert
@@ -14,16 +14,16 @@ import (
 
 // Encoder turns tokens into one hidden vector each.
 type Encoder struct {
-	embedding      *nn.Embedding
-	enter, leave   *nn.Stage
-	layers         []*layer
-	global, nearby *nn.Rotary
+	embedding                *nn.Embedding
+	embeddingNorm, finalNorm *nn.Stage
+	layers                   []*layer
+	global, local            *nn.Rotary
 }
 
 type layer struct {
 	stage    *nn.Stage
 	headSize int
-	// A sliding layer sees reach positions to each side.
+	// A sliding layer attends to reach positions on each side.
 	sliding bool
 	reach   int
 
@@ -41,15 +41,16 @@ func New(loader *nn.Loader, prefix string, c *Config) *Encoder {
 		return s.Stage("norm", func(in []nn.Tensor) []nn.Tensor { return []nn.Tensor{norm.Forward(in[0])} })
 	}
 	e := &Encoder{
-		embedding: loader.Scope(prefix).Embedding("embeddings.tok_embeddings", c.Vocabulary, c.Hidden),
-		enter:     normStage("embeddings.norm"),
-		leave:     normStage("final_norm"),
-		global:    nn.NewRotary(c.thetas[fullAttention], c.Hidden/c.Heads),
-		nearby:    nn.NewRotary(c.thetas[slidingAttention], c.Hidden/c.Heads),
+		embedding:     loader.Scope(prefix).Embedding("embeddings.tok_embeddings", c.Vocabulary, c.Hidden),
+		embeddingNorm: normStage("embeddings.norm"),
+		finalNorm:     normStage("final_norm"),
+		global:        nn.NewRotary(c.thetas[fullAttention], c.Hidden/c.Heads),
+		local:         nn.NewRotary(c.thetas[slidingAttention], c.Hidden/c.Heads),
 	}
 	for i, kind := range c.layerTypes {
 		s := loader.EncoderLayer(fmt.Sprintf("%slayers.%d.", prefix, i), i, len(c.layerTypes))
-		d, attention := c.Hidden, s.Attention()
+		attention := s.Attention()
+		d := c.Hidden
 		l := &layer{headSize: d / c.Heads, sliding: kind == slidingAttention, reach: c.Window / 2}
 		if i > 0 {
 			l.attentionNorm = s.LayerNorm("attn_norm", d, c.Epsilon, c.NormBias)
@@ -67,41 +68,46 @@ func New(loader *nn.Loader, prefix string, c *Config) *Encoder {
 	return e
 }
 
-// Places gives the tokens of a padded batch, row after row, other positions than their
-// indices. It also puts them in groups, of which those above 0 do not see each other.
-type Places struct{ Positions, Groups []int32 }
+// Layout has the position ids and the attention mask of a padded batch whose tokens are
+// not read from left to right. Both have a value for each token, row after row.
+type Layout struct {
+	Positions []int32
+	// Groups is the attention mask: tokens of different groups above 0 do not attend to each other.
+	Groups []int32
+}
 
 // Forward returns [rows, length, hidden] for right-padded rows. lengths has the
-// number of tokens in each. places may be nil.
-func (e *Encoder) Forward(p *nn.Pass, ids [][]int32, lengths *nn.Array, length int, places *Places) *nn.Array {
-	rows, mask := lengths.Dim(0), []*nn.Array{lengths}
-	var global, nearby *nn.Array
-	if places == nil {
-		global, nearby = e.global.Table(p, 0, length), e.nearby.Table(p, 0, length)
+// number of tokens in each. layout may be nil.
+func (e *Encoder) Forward(p *nn.Pass, ids [][]int32, lengths *nn.Array, length int, layout *Layout) *nn.Array {
+	rows := lengths.Dim(0)
+	mask := []*nn.Array{lengths}
+	var global, local *nn.Array
+	if layout == nil {
+		global, local = e.global.Table(p, 0, length), e.local.Table(p, 0, length)
 	} else {
-		global, nearby = e.global.TableAt(p, places.Positions), e.nearby.TableAt(p, places.Positions)
-		mask = append(mask, p.Ints(places.Positions, rows, length), p.Ints(places.Groups, rows, length))
+		global, local = e.global.TableAt(p, layout.Positions), e.local.TableAt(p, layout.Positions)
+		mask = append(mask, p.Ints(layout.Positions, rows, length), p.Ints(layout.Groups, rows, length))
 	}
-	x := e.enter.Next(p, e.embedding.Lookup(p, ids, rows, length))
+	x := e.embeddingNorm.Next(p, e.embedding.Lookup(p, ids, rows, length))
 	for _, l := range e.layers {
 		angles := global
 		if l.sliding {
-			angles = nearby
+			angles = local
 		}
 		x = l.stage.Next(p, x, append([]*nn.Array{angles}, mask...)...)
 	}
-	return e.leave.Next(p, x)
+	return e.finalNorm.Next(p, x)
 }
 
 func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
-	x, angles, lengths, places := in[0], in[1], in[2], in[3:]
-	x = x.Add(l.attention(x, angles, lengths, places))
+	x, angles, lengths, layout := in[0], in[1], in[2], in[3:]
+	x = x.Add(l.attention(x, angles, lengths, layout))
 	u := l.mlpNorm.Forward(x)
 	x = x.Add(l.down.Forward(nn.GELU(l.up.Forward(u)).Mul(l.gate.Forward(u))))
 	return []nn.Tensor{x}
 }
 
-func (l *layer) attention(x, angles, lengths nn.Tensor, places []nn.Tensor) nn.Tensor {
+func (l *layer) attention(x, angles, lengths nn.Tensor, layout []nn.Tensor) nn.Tensor {
 	if l.attentionNorm != nil {
 		x = l.attentionNorm.Forward(x)
 	}
@@ -109,7 +115,7 @@ func (l *layer) attention(x, angles, lengths nn.Tensor, places []nn.Tensor) nn.T
 	k := nn.Rotate(l.key.Forward(x).Heads(l.headSize), angles)
 	v := l.value.Forward(x).Heads(l.headSize)
 	if l.sliding {
-		return l.out.Forward(nn.WindowAttention(q, k, v, lengths, l.reach, places...).MergeHeads())
+		return l.out.Forward(nn.WindowAttention(q, k, v, lengths, l.reach, layout...).MergeHeads())
 	}
-	return l.out.Forward(nn.Attention(q, k, v, lengths, places...).MergeHeads())
+	return l.out.Forward(nn.Attention(q, k, v, lengths, layout...).MergeHeads())
 }

@@ -47,14 +47,14 @@ func TestHiddenStatesMatchUpstream(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			last := e.leave
-			e.layers, e.leave = nil, loader.Scope("").Stage("unchanged", func(in []nn.Tensor) []nn.Tensor { return in })
+			last := e.finalNorm
+			e.layers, e.finalNorm = nil, loader.Scope("").Stage("unchanged", func(in []nn.Tensor) []nn.Tensor { return in })
 			check("embeddings")
 			for i := range layers {
 				e.layers = layers[:i+1]
 				check(fmt.Sprint("layer.", i))
 			}
-			e.leave = last
+			e.finalNorm = last
 			check("final")
 		})
 	}

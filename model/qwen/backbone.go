@@ -2,19 +2,18 @@ package qwen
 
 import (
 	"fmt"
-	"slices"
 
 	"gavel/model/device"
 	"gavel/model/nn"
 )
 
-// Backbone reads text a piece at a time.
+// Backbone turns tokens into hidden vectors.
 type Backbone struct {
 	config    *Config
 	embedding *nn.Embedding
 	rotary    *nn.Rotary
 	layers    []*nn.Stage
-	leave     *nn.Stage
+	finalNorm *nn.Stage
 }
 
 // New binds a backbone to the tensors under prefix.
@@ -30,127 +29,93 @@ func New(loader *nn.Loader, prefix string, c *Config) *Backbone {
 	}
 	s := loader.Scope(prefix)
 	norm := s.RMSNorm("norm", c.Hidden, c.Epsilon, c.normOffset)
-	b.leave = s.Stage("norm", func(in []nn.Tensor) []nn.Tensor { return []nn.Tensor{norm.Forward(in[0].Take(in[1]))} })
+	b.finalNorm = s.Stage("norm", func(in []nn.Tensor) []nn.Tensor {
+		x, at := in[0], in[1]
+		return []nn.Tensor{norm.Forward(x.Take(at))}
+	})
 	return b
 }
 
-// State is what the layers remember of the text so far. It stays on the device,
-// and never changes, so any number of texts can continue from it. The zero State
-// is the start of a text.
-type State struct {
-	// Tokens is the length of the text so far.
-	Tokens int
-	// capacity is how many tokens attention's arrays have room for.
-	capacity int
-	memory   [][]*nn.Array // for each layer
-}
-
-// Bytes is the device memory that the state holds.
-func (s *State) Bytes() (total int64) {
-	s.each(func(a *nn.Array) { total += a.Bytes() })
-	return total
-}
-
-// Capacity is how many tokens the state has room for.
-func (s *State) Capacity() int { return s.capacity }
-
-// Free gives that memory back.
-func (s *State) Free() { s.each((*nn.Array).Free) }
-
-func (s *State) each(do func(*nn.Array)) {
-	for _, arrays := range s.memory {
-		for _, array := range arrays {
-			do(array)
-		}
-	}
-}
-
-// Forward reads rows of tokens that each continue from past, and returns the
-// hidden vectors [rows, slots, hidden] at the positions that at has, as
+// Forward runs a padded batch whose rows each continue from past, and keeps no KV cache of
+// them. It returns the hidden vectors [rows, slots, hidden] at the positions in at, as
 // [nn.Tensor.Take] counts them.
-func (b *Backbone) Forward(p *nn.Pass, past *State, ids [][]int32, shape device.Shape, at *nn.Array) *nn.Array {
-	forget := func(_ int, memory []*nn.Array) {
-		for _, array := range memory {
+func (b *Backbone) Forward(p *nn.Pass, past *KVCache, ids [][]int32, shape device.Shape, at *nn.Array) *nn.Array {
+	discard := func(_ int, cache []*nn.Array) {
+		for _, array := range cache {
 			array.Free()
 		}
 	}
-	return b.leave.Next(p, b.run(p, past, ids, shape, forget), at)
+	return b.finalNorm.Next(p, b.runLayers(p, past, ids, shape, discard), at)
 }
 
-// Advance is Forward for one row, and also returns the state after it, which
-// outlives the pass: the caller frees it.
-func (b *Backbone) Advance(p *nn.Pass, past *State, ids []int32, at *nn.Array) (*nn.Array, *State) {
+// Prefill is Forward for one row, and also returns the KV cache that includes it.
+// That outlives the pass: the caller frees it.
+func (b *Backbone) Prefill(p *nn.Pass, past *KVCache, ids []int32, at *nn.Array) (*nn.Array, *KVCache) {
 	shape := device.Shape{Rows: 1, Length: p.Device().Length(len(ids))}
-	next := &State{
+	next := &KVCache{
 		Tokens:   past.Tokens + len(ids),
 		capacity: max(past.capacity, p.Device().Capacity(past.Tokens+shape.Length)),
-		memory:   make([][]*nn.Array, len(b.layers)),
+		layers:   make([][]*nn.Array, len(b.layers)),
 	}
-	x := b.run(p, past, [][]int32{ids}, shape, func(layer int, memory []*nn.Array) {
-		for i, array := range memory {
+	store := func(layer int, cache []*nn.Array) {
+		for i, array := range cache {
+			// Keys and values follow the earlier ones. DeltaNet's states replace theirs.
 			if b.config.layerTypes[layer] == fullAttention {
-				var before *nn.Array
+				var earlier *nn.Array
 				if past.Tokens > 0 {
-					before = past.memory[layer][i]
+					earlier = past.layers[layer][i]
 				}
-				array = p.Extend(before, array, past.Tokens, next.capacity)
+				array = p.Extend(earlier, array, past.Tokens, next.capacity)
 			}
-			next.memory[layer] = append(next.memory[layer], array)
+			next.layers[layer] = append(next.layers[layer], array)
 		}
-	})
-	hidden := b.leave.Next(p, x, at)
+	}
+	x := b.runLayers(p, past, [][]int32{ids}, shape, store)
+	hidden := b.finalNorm.Next(p, x, at)
 	next.each((*nn.Array).Keep)
 	return hidden, next
 }
 
-// run goes through the layers, and hands each one's memory to remember.
-func (b *Backbone) run(p *nn.Pass, past *State, ids [][]int32, shape device.Shape, remember func(layer int, memory []*nn.Array)) *nn.Array {
-	present := make([]float32, shape.Rows*shape.Length)
+// runLayers hands what each layer has for the KV cache to store.
+func (b *Backbone) runLayers(
+	p *nn.Pass, past *KVCache, ids [][]int32, shape device.Shape, store func(layer int, cache []*nn.Array),
+) *nn.Array {
+	paddingMask := make([]float32, shape.Rows*shape.Length)
 	for row, tokens := range ids {
 		for i := range tokens {
-			present[row*shape.Length+i] = 1
+			paddingMask[row*shape.Length+i] = 1
 		}
 	}
-	context := map[string][]*nn.Array{
+	mixerInputs := map[string][]*nn.Array{
 		fullAttention:   {b.rotary.Table(p, past.Tokens, shape.Length), p.Ints([]int32{int32(past.Tokens)})},
-		linearAttention: {p.Floats(present, shape.Rows, shape.Length, 1), p.Ints([]int32{int32(len(ids[0]))})},
+		linearAttention: {p.Floats(paddingMask, shape.Rows, shape.Length, 1), p.Ints([]int32{int32(len(ids[0]))})},
 	}
 	if past.Tokens == 0 && b.config.gated {
-		context[linearAttention] = append(context[linearAttention], b.emptyDeltaMemory(p)...)
+		mixerInputs[linearAttention] = append(mixerInputs[linearAttention], b.initialDeltaStates(p)...)
 	}
 
 	x := b.embedding.Lookup(p, ids, shape.Rows, shape.Length)
 	for i, layer := range b.layers {
-		inputs := append([]*nn.Array{x}, context[b.config.layerTypes[i]]...)
+		inputs := append([]*nn.Array{x}, mixerInputs[b.config.layerTypes[i]]...)
 		if past.Tokens > 0 {
-			inputs = append(inputs, past.memory[i]...)
+			inputs = append(inputs, past.layers[i]...)
 		}
 		outputs := layer.Run(p, inputs...)
 		x.Free()
 		x = outputs[0]
-		remember(i, outputs[1:])
+		store(i, outputs[1:])
 	}
 	return x
 }
 
-func (b *Backbone) emptyDeltaMemory(p *nn.Pass) (memory []*nn.Array) {
-	for _, dims := range b.config.memory(linearAttention, 0) {
+// initialDeltaStates are the zeros from which DeltaNet starts a text.
+func (b *Backbone) initialDeltaStates(p *nn.Pass) (states []*nn.Array) {
+	for _, dims := range b.config.cacheDims(linearAttention, 0) {
 		size := 1
 		for _, dim := range dims {
 			size *= dim
 		}
-		memory = append(memory, p.Floats(make([]float32, size), dims...))
+		states = append(states, p.Floats(make([]float32, size), dims...))
 	}
-	return memory
-}
-
-// memory has the dimensions of the arrays in which a kind of layer remembers a text.
-func (c *Config) memory(kind string, capacity int) (arrays [][]int) {
-	if kind == fullAttention {
-		return slices.Repeat([][]int{{1, capacity, c.KeyHeads, c.HeadSize}}, 2)
-	}
-	for _, channels := range c.deltaChannels() {
-		arrays = append(arrays, []int{1, c.ConvWidth - 1, channels})
-	}
-	return append(arrays, []int{1, c.DeltaValueHeads, c.DeltaKeySize, c.DeltaValueSize})
+	return states
 }

@@ -41,15 +41,15 @@ func TestHiddenStatesMatchTransformersWhereverTheTextIsSplit(t *testing.T) {
 	for split := 1; split < len(ids); split++ {
 		err := nn.Compute(t.Context(), target.Device, func(p *nn.Pass) {
 			var hidden []float32
-			state := &State{}
+			kv := &KVCache{}
 			for _, piece := range [][]int32{ids[:split], ids[split:]} {
 				all := make([]int32, len(piece))
 				for i := range all {
 					all[i] = int32(i)
 				}
 				var h *nn.Array
-				h, state = b.Advance(p, state, piece, p.Ints(all, 1, len(all)))
-				defer state.Free()
+				h, kv = b.Prefill(p, kv, piece, p.Ints(all, 1, len(all)))
+				defer kv.Free()
 				hidden = append(hidden, p.Read(h)...)
 			}
 			paritytest.HoldHidden(t, recorded, "final", hidden)

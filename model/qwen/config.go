@@ -89,11 +89,13 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 		return c.UnmarshalJSON(file.Text)
 	}
 	*c = Config(file.fields)
-	var known bool
+	known, supported := generations[file.ModelType]
+	c.generation = known
 	ropeType := cmp.Or(file.Scaling.Type, file.Scaling.OldType, file.Rope.Type, "default")
-	switch c.generation, known = generations[file.ModelType]; {
-	case !known:
-		return fmt.Errorf("model_type is %q, and the backbones that gavel runs are qwen3_5, qwen3 and qwen2", file.ModelType)
+	switch {
+	case !supported:
+		return fmt.Errorf("model_type is %q, and the backbones that gavel runs are qwen3_5, qwen3 and qwen2",
+			file.ModelType)
 	case file.Activation != "silu":
 		return fmt.Errorf("hidden_act is %q, and only silu is supported", file.Activation)
 	case ropeType != "default":
@@ -104,12 +106,14 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 	if err := c.setSizes(file.FullEvery); err != nil {
 		return err
 	}
-	c.theta, c.rotaryWidth = cmp.Or(file.Rope.Theta, file.Theta, 10000), c.HeadSize
+	c.theta = cmp.Or(file.Rope.Theta, file.Theta, 10000)
+	c.rotaryWidth = c.HeadSize
 	if c.gated {
 		c.rotaryWidth = int(float64(c.HeadSize) * cmp.Or(file.Rope.Partial, file.Partial, 0.25))
 	}
 	if c.theta <= 0 || c.rotaryWidth < 2 || c.rotaryWidth > c.HeadSize || c.rotaryWidth%2 != 0 {
-		return fmt.Errorf("RoPE with theta %g cannot turn %d of a head's %d dimensions", c.theta, c.rotaryWidth, c.HeadSize)
+		return fmt.Errorf("RoPE with theta %g cannot turn %d of a head's %d dimensions",
+			c.theta, c.rotaryWidth, c.HeadSize)
 	}
 	return c.setLayerTypes(file.LayerTypes, file.FullEvery)
 }
@@ -174,7 +178,11 @@ func (c *Config) MatrixValues() int64 {
 	deltaNet := 2*c.DeltaKeyHeads*c.DeltaKeySize + 3*c.DeltaValueHeads*c.DeltaValueSize + 2*c.DeltaValueHeads
 	var rows int64
 	for _, kind := range c.layerTypes {
-		rows += int64(3*c.Intermediate + map[string]int{fullAttention: attention, linearAttention: deltaNet}[kind])
+		mixer := attention
+		if kind == linearAttention {
+			mixer = deltaNet
+		}
+		rows += int64(mixer + 3*c.Intermediate)
 	}
 	return rows * int64(c.Hidden)
 }

@@ -5,18 +5,18 @@
 //	                x += down·(SiLU(gate·u) ⊙ up·u)    where u = Norm(x)
 //	hidden = Norm(x)
 //
-// The mixer is causal attention. In Qwen3.5 that has an output gate, and three
-// layers in four have Gated DeltaNet in its place. layers.go has the arithmetic,
-// backbone.go carries a [State] from one piece of text to the next, and pack.go
-// does so for several texts at once.
+// The mixer is causal grouped-query attention. In Qwen3.5 that has an output gate, and
+// three layers in four have Gated DeltaNet (arXiv:2412.06464) in its place. layers.go has
+// the arithmetic, backbone.go runs padded batches and prefills a [KVCache], and pack.go
+// does both for a ragged batch.
 package qwen
 
 import "gavel/model/nn"
 
 type layer struct {
 	mixerNorm, mlpNorm *nn.Norm
-	// mixer returns its output, and what later tokens need of these.
-	mixer          func(x nn.Tensor, context []nn.Tensor) (y nn.Tensor, memory []nn.Tensor)
+	// mixer returns its output, and what it adds to the KV cache.
+	mixer          func(x nn.Tensor, inputs []nn.Tensor) (y nn.Tensor, cache []nn.Tensor)
 	gate, up, down *nn.Linear
 }
 
@@ -38,11 +38,11 @@ func newLayer(s *nn.Scope, c *Config, kind string) *layer {
 
 func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
 	x := in[0]
-	mixed, memory := l.mixer(l.mixerNorm.Forward(x), in[1:])
+	mixed, cache := l.mixer(l.mixerNorm.Forward(x), in[1:])
 	x = x.Add(mixed)
 	u := l.mlpNorm.Forward(x)
 	x = x.Add(l.down.Forward(nn.SiLU(l.gate.Forward(u)).Mul(l.up.Forward(u))))
-	return append([]nn.Tensor{x}, memory...)
+	return append([]nn.Tensor{x}, cache...)
 }
 
 type attention struct {
@@ -53,7 +53,8 @@ type attention struct {
 }
 
 func newAttention(s *nn.Scope, c *Config) *attention {
-	bias, size := c.qkvBias || c.AttentionBias, c.HeadSize
+	bias := c.qkvBias || c.AttentionBias
+	size := c.HeadSize
 	a := &attention{
 		headSize: size,
 		key:      s.Linear("self_attn.k_proj", c.Hidden, c.KeyHeads*size, bias),
@@ -74,14 +75,17 @@ func newAttention(s *nn.Scope, c *Config) *attention {
 	return a
 }
 
-// forward's memory is the keys and values of these tokens alone.
-func (a *attention) forward(x nn.Tensor, context []nn.Tensor) (nn.Tensor, []nn.Tensor) {
-	positions, order, past := context[0], context[1], context[2:]
-	q, k, v := a.query.Forward(x).Heads(a.headSize), a.key.Forward(x).Heads(a.headSize), a.value.Forward(x).Heads(a.headSize)
+// forward also returns the keys and values of these tokens alone. order is the number
+// of tokens in past, or for a ragged batch its [nn.Pack.Order].
+func (a *attention) forward(x nn.Tensor, inputs []nn.Tensor) (nn.Tensor, []nn.Tensor) {
+	angles, order, past := inputs[0], inputs[1], inputs[2:]
+	q := a.query.Forward(x).Heads(a.headSize)
+	k := a.key.Forward(x).Heads(a.headSize)
+	v := a.value.Forward(x).Heads(a.headSize)
 	if a.queryNorm != nil {
 		q, k = a.queryNorm.Forward(q), a.keyNorm.Forward(k)
 	}
-	q, k = nn.Rotate(q, positions), nn.Rotate(k, positions)
+	q, k = nn.Rotate(q, angles), nn.Rotate(k, angles)
 	y := nn.CausalAttention(q, k, v, order, past).MergeHeads()
 	if a.gate != nil {
 		y = y.Mul(nn.Sigmoid(a.gate.Forward(x)))
@@ -123,21 +127,21 @@ func (c *Config) deltaChannels() []int {
 	return []int{keys, keys, c.DeltaValueHeads * c.DeltaValueSize}
 }
 
-// forward's memory replaces the past: the three convolutions' histories, and the
-// recurrent state. present is 1 at a token and 0 at padding,
-// which must not move that state.
-func (d *deltaNet) forward(x nn.Tensor, context []nn.Tensor) (nn.Tensor, []nn.Tensor) {
-	present, order, past := context[0], context[1], context[2:]
-	qkv, memory := make([]nn.Tensor, 3), make([]nn.Tensor, 4)
+// forward also returns the states that replace past: the three convolutions' and the
+// recurrent one. paddingMask is 0 at padding, which must not move them. order is the
+// number of tokens in the first row, or for a ragged batch its [nn.Pack.Order].
+func (d *deltaNet) forward(x nn.Tensor, inputs []nn.Tensor) (nn.Tensor, []nn.Tensor) {
+	paddingMask, order, past := inputs[0], inputs[1], inputs[2:]
+	qkv, cache := make([]nn.Tensor, 3), make([]nn.Tensor, 4)
 	for i, size := range []int{d.keySize, d.keySize, d.valueSize} {
-		qkv[i], memory[i] = d.convs[i].Forward(d.projections[i].Forward(x), past[i], order)
+		qkv[i], cache[i] = d.convs[i].Forward(d.projections[i].Forward(x), past[i], order)
 		qkv[i] = nn.SiLU(qkv[i]).Heads(size)
 	}
 	beta := nn.Sigmoid(d.beta.Forward(x))
 	logDecay := nn.Softplus(d.step.Forward(x).Add(d.stepBias.For(x))).Mul(d.logRates.For(x).Exp().Neg())
 
 	var y nn.Tensor
-	y, memory[3] = nn.DeltaRule(qkv[0], qkv[1], qkv[2], logDecay.Mul(present), beta.Mul(present), past[3], order)
+	y, cache[3] = nn.DeltaRule(qkv[0], qkv[1], qkv[2], logDecay.Mul(paddingMask), beta.Mul(paddingMask), past[3], order)
 	y = d.norm.Forward(y).MergeHeads().Mul(nn.SiLU(d.gate.Forward(x)))
-	return d.out.Forward(y), memory
+	return d.out.Forward(y), cache
 }

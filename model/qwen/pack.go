@@ -2,46 +2,57 @@ package qwen
 
 import "gavel/model/nn"
 
-// ForwardPack reads a pack whose first text continues from past. It returns the
-// hidden vectors at the positions that at has, and the state after the pack's last
-// stem, with room for capacity tokens. The caller frees that state.
+// ForwardPack runs a ragged batch, whose first text continues from past. It returns the
+// hidden vectors at the positions in at, and the KV cache after the pack's last stem,
+// of the given capacity. The caller frees that cache.
 //
 // An empty past is passed as zeros, so that one graph serves a pack with a past and
 // one without.
-func (b *Backbone) ForwardPack(p *nn.Pass, past *State, pack *nn.Pack, capacity int, at *nn.Array) (*nn.Array, *State) {
-	c, before, history := b.config, past.capacity, 0
+func (b *Backbone) ForwardPack(
+	p *nn.Pass, past *KVCache, pack *nn.Pack, capacity int, at *nn.Array,
+) (*nn.Array, *KVCache) {
+	c := b.config
+	pastCapacity := past.capacity
 	if past.Tokens == 0 {
-		before = capacity
+		pastCapacity = capacity
 	}
+	convHistory := 0
 	if c.gated {
-		history = c.ConvWidth - 1
+		convHistory = c.ConvWidth - 1
 	}
-	order, places := pack.Order(p, history), pack.Places(p, before, capacity)
-	context := map[string]*nn.Array{fullAttention: b.rotary.TableAt(p, pack.Positions), linearAttention: pack.Present(p, order)}
+	order := pack.Order(p, convHistory)
+	slotMapping := pack.Places(p, pastCapacity, capacity)
+	mixerInput := map[string]*nn.Array{
+		fullAttention:   b.rotary.TableAt(p, pack.Positions),
+		linearAttention: pack.Present(p, order),
+	}
 
-	next := &State{Tokens: pack.Remembered, capacity: capacity}
+	next := &KVCache{Tokens: pack.Remembered, capacity: capacity}
 	x := b.embedding.Lookup(p, [][]int32{pack.IDs}, 1, len(pack.IDs))
 	for i, layer := range b.layers {
 		kind := c.layerTypes[i]
-		var memory []*nn.Array
+		var earlier []*nn.Array
 		if past.Tokens > 0 {
-			memory = past.memory[i]
+			earlier = past.layers[i]
 		} else {
-			for _, dims := range c.memory(kind, before) {
-				memory = append(memory, p.Zeros(dims...))
+			for _, dims := range c.cacheDims(kind, pastCapacity) {
+				earlier = append(earlier, p.Zeros(dims...))
 			}
 		}
-		outputs := layer.Run(p, append([]*nn.Array{x, context[kind], order}, memory...)...)
-		x, outputs = outputs[0], outputs[1:]
+		outputs := layer.Run(p, append([]*nn.Array{x, mixerInput[kind], order}, earlier...)...)
+		x = outputs[0]
+		cache := outputs[1:]
 		if kind == fullAttention {
-			outputs = []*nn.Array{p.Splice(memory[0], outputs[0], places), p.Splice(memory[1], outputs[1], places)}
+			keys := p.Splice(earlier[0], cache[0], slotMapping)
+			values := p.Splice(earlier[1], cache[1], slotMapping)
+			cache = []*nn.Array{keys, values}
 		}
-		next.memory = append(next.memory, outputs)
+		next.layers = append(next.layers, cache)
 	}
-	for _, array := range context {
+	for _, array := range mixerInput {
 		array.Free()
 	}
-	hidden := b.leave.Next(p, x, at)
+	hidden := b.finalNorm.Next(p, x, at)
 	next.each((*nn.Array).Keep)
 	return hidden, next
 }

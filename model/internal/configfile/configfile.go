@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -38,10 +40,28 @@ func Tokenizer(ctx context.Context, source weights.Source, name string, vocabula
 		return nil, err
 	}
 	tokenizer, err := tokenize.Load(path)
-	if err == nil && tokenizer.Size() > vocabulary {
-		return nil, fmt.Errorf("%s has %d tokens, and the model only %d; take all files from one checkpoint", name, tokenizer.Size(), vocabulary)
+	if err != nil {
+		return nil, err
 	}
-	return tokenizer, err
+	if tokenizer.Size() > vocabulary {
+		return nil, Mismatch("%s has %d tokens, and the model only %d", name, tokenizer.Size(), vocabulary)
+	}
+	return tokenizer, nil
+}
+
+// Has reports whether a source has a file. Offline, a cache that Python filled cannot
+// say that a file is absent, so one that is not cached counts as absent.
+func Has(ctx context.Context, source weights.Source, name string) (bool, error) {
+	_, _, err := source.Stat(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, weights.ErrOffline) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Mismatch is the error for files that contradict each other.
+func Mismatch(format string, args ...any) error {
+	return fmt.Errorf("%w; take all files from one checkpoint", fmt.Errorf(format, args...))
 }
 
 // Positive names the first of the sizes that is out of range, in key order.

@@ -1,5 +1,5 @@
 // Package orders asks a question with its options in several orders and
-// averages the answers, which evens out a model's liking for some positions.
+// averages the answers, which evens out a model's position bias.
 package orders
 
 import (
@@ -16,12 +16,14 @@ import (
 // The orders are rotations, evenly spaced, so that every option visits every
 // part of the list. When those run out, other arrangements are rotated.
 func Of(q model.Question, wanted int) [][]int {
-	n, total := len(q.Options), Count(q, wanted)
+	n := len(q.Options)
+	total := Count(q, wanted)
 	orders := make([][]int, 0, total)
 	for index := 0; len(orders) < total; index++ {
-		base, turns := arrangement(q, index), min(n, total-len(orders))
-		for turn := range turns {
-			shift := turn * n / turns
+		base := arrangement(q, index)
+		rotations := min(n, total-len(orders))
+		for rotation := range rotations {
+			shift := rotation * n / rotations
 			orders = append(orders, slices.Concat(base[shift:], base[:shift]))
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"gavel/model/internal/work"
 )
 
-// Answer hands all rows to run at once, so that the state is read once.
-func (m *reader) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
+// Answer hands all rows to run at once, so that the state is prefilled once.
+func (m *pointerModel) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
 	}
@@ -22,9 +22,10 @@ func (m *reader) Answer(ctx context.Context, request *model.Request, run model.R
 	for i, row := range rows {
 		// Where a state was cut to several lengths, each is a prefix of its own.
 		if i == 0 || len(row.Prefix) != len(rows[i-1].Prefix) {
-			cached = !request.NoCache && m.cache.has(keyOf(m, row.Prefix))
+			cached = !request.NoCache && m.cache.contains(m.keyOf(row.Prefix))
 		}
-		rows[i].NoCache, rows[i].PrefixCached = request.NoCache, cached
+		rows[i].NoCache = request.NoCache
+		rows[i].PrefixCached = cached
 		rows[i].Temperature = m.temperature(row.Type) * cmp.Or(request.Temperature, 1)
 	}
 	outputs, err := work.Run(ctx, run, rows, &usage, m.checkWeights)
@@ -41,14 +42,15 @@ func (m *reader) Answer(ctx context.Context, request *model.Request, run model.R
 			if err != nil {
 				return nil, err
 			}
-			answers, outputs = append(answers, answer), outputs[1:]
+			answers = append(answers, answer)
+			outputs = outputs[1:]
 		}
 		result.Answers[i] = orders.Mean(answers, request.Orders).Tempered(request.Temperature)
 	}
 	return result, nil
 }
 
-func (m *reader) checkWeights() error {
+func (m *pointerModel) checkWeights() error {
 	for _, file := range m.files {
 		if err := file.Check(); err != nil {
 			return err

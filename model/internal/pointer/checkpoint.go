@@ -30,12 +30,12 @@ type checkpoint struct {
 	shards   []string
 	// These are shared by the models loaded from the checkpoint.
 	layout Layout
-	cache  *stateCache
+	cache  *prefixCache
 }
 
 // Inspect reads the small files of a checkpoint's adapter and backbone.
 func Inspect(ctx context.Context, d Description) (_ family.Checkpoint, err error) {
-	c := &checkpoint{Description: d, base: d.Source, cache: newStateCache(d.Options.StateCache)}
+	c := &checkpoint{Description: d, base: d.Source, cache: newPrefixCache(d.Options.StateCache)}
 	if d.Base != "" {
 		if err := c.findBase(ctx); err != nil {
 			return nil, err
@@ -59,14 +59,15 @@ func (c *checkpoint) findBase(ctx context.Context) error {
 			return err
 		}
 	}
-	switch folder := localFolder(dir, c.Base); {
-	case folder != "":
+	if folder := localFolder(dir, c.Base); folder != "" {
 		c.base = weights.Folder(folder)
-	case isHubID(c.Base):
-		c.base, err = weights.Hub(c.Base, c.BaseRevision, c.Options.Hub)
-	default:
-		err = fmt.Errorf("%s names the base %s, which is no folder here and no Hub id; put the base there", c.Marker, c.Base)
+		return nil
 	}
+	if !isHubID(c.Base) {
+		return fmt.Errorf("%s names the base %s, which is no folder here and no Hub id; put the base there",
+			c.Marker, c.Base)
+	}
+	c.base, err = weights.Hub(c.Base, c.BaseRevision, c.Options.Hub)
 	return err
 }
 
@@ -76,8 +77,10 @@ func (c *checkpoint) checkAdaptersBase(ctx context.Context, dir string) error {
 	}
 	err := configfile.Read(ctx, c.Source, c.Adapter.configFile(), &adapter)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s says that the weights are a LoRA adapter, but there is no %s; take all files from one checkpoint", c.Marker, c.Adapter.configFile())
-	} else if err != nil {
+		return configfile.Mismatch("%s says that the weights are a LoRA adapter, but there is no %s",
+			c.Marker, c.Adapter.configFile())
+	}
+	if err != nil {
 		return err
 	}
 	// An adapter's config keeps the name that its base had in training. That says
@@ -86,7 +89,8 @@ func (c *checkpoint) checkAdaptersBase(ctx context.Context, dir string) error {
 	bothFolders := folder != "" && trainedOn != ""
 	bothOnHub := folder == "" && trainedOn == "" && isHubID(adapter.Base)
 	if bothFolders && folder != trainedOn || bothOnHub && !strings.EqualFold(adapter.Base, c.Base) {
-		return fmt.Errorf("the adapter is for another base: it names %s, and %s names %s; take all files from one checkpoint", adapter.Base, c.Marker, c.Base)
+		return configfile.Mismatch("the adapter is for another base: it names %s, and %s names %s",
+			adapter.Base, c.Marker, c.Base)
 	}
 	return nil
 }
@@ -118,12 +122,13 @@ func (c *checkpoint) Files() []weights.File {
 	if c.Adapter != nil {
 		own = append(own, c.Adapter.configFile(), c.Adapter.weightsFile())
 	}
-	return slices.Concat(weights.Files(c.Source, own...), weights.Files(c.base, backboneFile), weights.Files(c.base, c.shards...))
+	base := append([]string{backboneFile}, c.shards...)
+	return slices.Concat(weights.Files(c.Source, own...), weights.Files(c.base, base...))
 }
 
 func (c *checkpoint) MatrixValues() int64 { return c.backbone.MatrixValues() }
 
-// OtherBytes takes the table to be in bf16, as Qwen's are.
+// OtherBytes counts the prefix cache, and the embedding table in bf16, as Qwen's are stored.
 func (c *checkpoint) OtherBytes(tablesOnDevice bool) int64 {
 	if tablesOnDevice {
 		return c.Options.StateCache + 2*int64(c.backbone.Vocabulary)*int64(c.backbone.Hidden)

@@ -15,8 +15,8 @@ type Description struct {
 	Family  string
 	Source  weights.Source
 	Options family.Options
-	// Marker is the file that says all this. MoreFiles are any others that the
-	// checkpoint needs, but for its tokenizer, adapter and backbone.
+	// Marker is the file that this description was read from. MoreFiles are any others
+	// that the checkpoint needs, besides its tokenizer, adapter and backbone.
 	Marker    string
 	MoreFiles []string
 
@@ -33,8 +33,8 @@ type Description struct {
 	Layout      func(tokenize.Tokenizer) (Layout, error)
 }
 
-// Layout returns a row for each of [orders.Of] each question, with its prefix, tokens,
-// markers and type. Its usage leaves out the rows, and counts only their prefix.
+// Layout returns a row for each question in each of its [orders.Of], with its prefix,
+// tokens, markers and type. The usage counts only the prefix, and not the rows.
 type Layout func(*model.Request) ([]model.Row, model.Usage, error)
 
 // Adapter is a LoRA adapter as PEFT saves it.

@@ -2,6 +2,6 @@ package pointer
 
 import "gavel/model"
 
-func CacheBytes(m model.Model) int64 { return m.(*reader).cache.used }
+func CacheBytes(m model.Model) int64 { return m.(*pointerModel).cache.used }
 
-func CachedStates(m model.Model) int { return m.(*reader).cache.states.Len() }
+func CachedStates(m model.Model) int { return m.(*pointerModel).cache.entries.Len() }

@@ -13,7 +13,8 @@ func init() { family.RegisterFlags(declareFlags) }
 
 func declareFlags(flags *pflag.FlagSet) (read func(*family.Options) error) {
 	lora := flags.String("lora", "merged", "a model's LoRA adapter: merged into the base, or unmerged beside it")
-	stateCache := flags.String("state-cache", "512MiB", "`size` of the cache of computed states, for a model that has one; 0 turns it off")
+	stateCache := flags.String("state-cache", "512MiB",
+		"`size` of the prefix cache, which keeps the KV caches of recent states; 0 turns it off")
 	return func(options *family.Options) error {
 		if *lora != "merged" && *lora != "unmerged" {
 			return fmt.Errorf("--lora is %q; choose merged or unmerged", *lora)

@@ -2,7 +2,6 @@ package pointer
 
 import (
 	"context"
-	"fmt"
 
 	"gavel/model"
 	"gavel/model/device"
@@ -14,9 +13,9 @@ import (
 )
 
 // Load fetches the weights and puts them on the target. Models of one checkpoint
-// share its state cache, so those that are open together must share a device.
+// share its prefix cache, so those that are open together must share a device.
 func (c *checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, error) {
-	m := &reader{
+	m := &pointerModel{
 		info: target.Info(c.Family, c.Source), temperature: c.Temperature,
 		cache: c.cache, device: target.Device,
 	}
@@ -27,24 +26,28 @@ func (c *checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, e
 	return m, nil
 }
 
-func (c *checkpoint) load(ctx context.Context, m *reader, target nn.Target) (err error) {
+func (c *checkpoint) load(ctx context.Context, m *pointerModel, target nn.Target) (err error) {
 	if c.layout == nil {
-		if c.layout, err = c.newLayout(ctx); err != nil {
+		c.layout, err = c.newLayout(ctx)
+		if err != nil {
 			return err
 		}
 	}
 	m.layout = c.layout
 	all := joined{head: c.Head.Tensors, headPrefix: c.Head.prefix(), roundToBF16: c.RoundToBF16}
-	if all.backbone, err = m.open(ctx, c.base, c.shards...); err != nil {
+	all.backbone, err = m.open(ctx, c.base, c.shards...)
+	if err != nil {
 		return err
 	}
 	if all.head == nil {
-		if all.head, err = m.open(ctx, c.Source, c.Head.File); err != nil {
+		all.head, err = m.open(ctx, c.Source, c.Head.File)
+		if err != nil {
 			return err
 		}
 	}
 
-	loader, root := target.Loader(all), backboneRoot(all.backbone)
+	loader := target.Loader(all)
+	root := backboneRoot(all.backbone)
 	if c.Adapter != nil {
 		adapter, err := c.openAdapter(ctx)
 		if err != nil {
@@ -55,10 +58,15 @@ func (c *checkpoint) load(ctx context.Context, m *reader, target nn.Target) (err
 	}
 	m.network = newNetwork(loader, root, &c.backbone, c.Head)
 	if err := loader.Finish(outsideBackbone); err != nil {
-		return fmt.Errorf("the checkpoint does not match the backbone %s: %w; take all files from one checkpoint", c.base, err)
+		return configfile.Mismatch("the checkpoint does not match the backbone %s: %w", c.base, err)
 	}
+	return m.prepare(ctx, target, loader)
+}
+
+// prepare loads the weights onto the device, calibrates them and compiles the first graphs.
+func (m *pointerModel) prepare(ctx context.Context, target nn.Target, loader *nn.Loader) error {
 	emptyPack := func(p *nn.Pass, shape device.Shape) {
-		_, next := m.network.forwardPack(p, &qwen.State{}, nil, shape)
+		_, next := m.network.forwardPack(p, &qwen.KVCache{}, nil, shape)
 		next.Free()
 	}
 	early, later := m.plannedShapes()
@@ -67,13 +75,13 @@ func (c *checkpoint) load(ctx context.Context, m *reader, target nn.Target) (err
 		Sample: func(p *nn.Pass) {
 			rows, length, err := work.Sample(ctx, m)
 			p.Check(err)
-			m.network.askTogether(p, &qwen.State{}, rows, device.Shape{Rows: len(rows), Length: length})
+			m.network.forward(p, &qwen.KVCache{}, rows, device.Shape{Rows: len(rows), Length: length})
 		},
 		First: func(p *nn.Pass) {
 			if m.device.GraphMode() {
 				emptyPack(p, early[0])
 			} else {
-				m.network.askLong(p, &qwen.State{}, model.Row{Tokens: []int32{0}, Markers: []int{0}})
+				m.network.forwardChunked(p, &qwen.KVCache{}, model.Row{Tokens: []int32{0}, Markers: []int{0}})
 			}
 		},
 		Shapes: m.shapes,
@@ -81,10 +89,11 @@ func (c *checkpoint) load(ctx context.Context, m *reader, target nn.Target) (err
 }
 
 // open maps safetensors files until the model is closed.
-func (m *reader) open(ctx context.Context, source weights.Source, names ...string) (_ nn.Tensors, err error) {
+func (m *pointerModel) open(ctx context.Context, source weights.Source, names ...string) (_ nn.Tensors, err error) {
 	paths := make([]string, len(names))
 	for i, name := range names {
-		if paths[i], err = source.Fetch(ctx, name); err != nil {
+		paths[i], err = source.Fetch(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -116,9 +125,13 @@ func (c *checkpoint) openAdapter(ctx context.Context) (*weights.Adapter, error) 
 		return nil, err
 	}
 	adapter, err := weights.OpenAdapter(config, tensors)
-	if err == nil && c.Adapter.Rank != 0 && c.Adapter.Rank != adapter.Rank {
-		_ = adapter.Close()
-		return nil, fmt.Errorf("the adapter has rank %d, and %s says %d; take all files from one checkpoint", adapter.Rank, c.Marker, c.Adapter.Rank)
+	if err != nil {
+		return nil, err
 	}
-	return adapter, err
+	if c.Adapter.Rank != 0 && c.Adapter.Rank != adapter.Rank {
+		_ = adapter.Close()
+		return nil, configfile.Mismatch("the adapter has rank %d, and %s says %d",
+			adapter.Rank, c.Marker, c.Adapter.Rank)
+	}
+	return adapter, nil
 }

@@ -1,7 +1,10 @@
-// Package pointer runs the families that put a pointer head on a Qwen backbone. It reads
-// the state once and each question as its continuation, and compares each option with the
-// question's last token. A family adds its files and its rows, in a [Description].
-// network.go has the arithmetic, and packs.go the passes of an accelerator.
+// Package pointer runs the families that put a pointer head on a Qwen backbone. It
+// prefills the state once, as the prefix that all questions share, runs each question
+// from that KV cache, and compares each option with the question's last token.
+//
+// A family adds its files and its rows, in a [Description]. network.go has the
+// arithmetic. There are two ways to run it: padded.go is for the CPU, and ragged.go
+// for devices on which a pass is one graph.
 package pointer
 
 import (
@@ -13,83 +16,69 @@ import (
 	"gavel/model/device"
 	"gavel/model/internal/work"
 	"gavel/model/nn"
-	"gavel/model/qwen"
 )
 
-type reader struct {
+type pointerModel struct {
 	info        model.Info
 	temperature func(model.Type) float64
 	layout      Layout
 	network     *network
 	shapes      *nn.Shapes
-	cache       *stateCache
+	cache       *prefixCache
 	device      *device.Device
 	files       []mapped
 }
 
-// mapped is a file of tensors that is open.
+// mapped is a memory-mapped file of tensors.
 type mapped interface {
 	Check() error
 	Close() error
 }
 
-func (m *reader) Info() model.Info { return m.info }
+func (m *pointerModel) Info() model.Info { return m.info }
 
-func (m *reader) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+func (m *pointerModel) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
 	if err := work.CheckRows(rows); err != nil {
 		return nil, err
 	}
-	outputs := make([]model.Output, len(rows))
-	var all []asked
-	for start, end := 0, 0; start < len(rows); start = end {
-		for end < len(rows) && rows[end].NoCache == rows[start].NoCache && slices.Equal(rows[end].Prefix, rows[start].Prefix) {
-			end++
-		}
-		all = append(all, asked{rows[start:end], outputs[start:end]})
-	}
+	run := m.runPadded
 	if m.device.GraphMode() {
-		if err := m.runPacked(ctx, all); err != nil {
-			return nil, err
-		}
-		return outputs, nil
+		run = m.runRagged
 	}
-	for _, a := range all {
-		if err := nn.Compute(ctx, m.device, func(p *nn.Pass) { copy(a.outputs, m.runOnOneState(p, a.rows)) }, m.cache.drop); err != nil {
-			return nil, err
-		}
+	outputs := make([]model.Output, len(rows))
+	if err := run(ctx, groupByPrefix(rows, outputs)); err != nil {
+		return nil, err
 	}
 	return outputs, nil
 }
 
-func (m *reader) runOnOneState(p *nn.Pass, rows []model.Row) []model.Output {
-	key, useCache := keyOf(m, rows[0].Prefix), !rows[0].NoCache
-	var state *qwen.State
-	var cached bool
-	if useCache {
-		var release func()
-		state, release, cached = m.cache.borrow(key)
-		defer release()
-	}
-	if !cached {
-		state = m.network.read(p, &qwen.State{}, rows[0].Prefix, nil, nil)
-		if useCache {
-			defer m.cache.keep(key, state)
-		} else {
-			defer state.Free()
-		}
-	}
-	outputs := make([]model.Output, len(rows))
-	for i, logits := range m.network.ask(p, state, rows) {
-		outputs[i] = model.Output{Logits: logits, PrefixCached: cached}
-	}
-	return outputs
+// group is consecutive rows that share a prefix, and where their outputs go.
+type group struct {
+	prefix []int32
+	// noCache bypasses the prefix cache.
+	noCache bool
+	rows    []model.Row
+	outputs []model.Output
 }
 
-func (m *reader) Close() (err error) {
+func groupByPrefix(rows []model.Row, outputs []model.Output) (groups []group) {
+	for len(rows) > 0 {
+		first := rows[0]
+		n := 1
+		for n < len(rows) && rows[n].NoCache == first.NoCache && slices.Equal(rows[n].Prefix, first.Prefix) {
+			n++
+		}
+		groups = append(groups, group{first.Prefix, first.NoCache, rows[:n], outputs[:n]})
+		rows, outputs = rows[n:], outputs[n:]
+	}
+	return groups
+}
+
+func (m *pointerModel) Close() (err error) {
 	if m.shapes != nil {
 		m.shapes.Close()
 	}
-	m.cache.drop()
+	m.cache.clear()
 	for _, file := range m.files {
 		err = errors.Join(err, file.Close())
 	}

@@ -16,10 +16,11 @@ type stateDict map[string]weights.Tensor
 func StateDict(entries map[string]any) (nn.Tensors, error) {
 	tensors := stateDict{}
 	for name, entry := range entries {
-		var ok bool
-		if tensors[name], ok = entry.(weights.Tensor); !ok {
+		tensor, ok := entry.(weights.Tensor)
+		if !ok {
 			return nil, fmt.Errorf("its %.80q is a %T, not a tensor", name, entry)
 		}
+		tensors[name] = tensor
 	}
 	return tensors, nil
 }
@@ -60,11 +61,11 @@ func (t joined) Tensor(name string) (weights.Tensor, bool) {
 // backboneRoot is the prefix of the text backbone's tensors, which depends on
 // the class that saved them.
 func backboneRoot(tensors nn.Tensors) string {
-	roots := []string{"model.language_model.", "language_model.", "model."}
-	if at := slices.IndexFunc(roots, func(root string) bool {
-		return slices.ContainsFunc(tensors.Names(), func(name string) bool { return strings.HasPrefix(name, root+"layers.") })
-	}); at >= 0 {
-		return roots[at]
+	for _, root := range []string{"model.language_model.", "language_model.", "model."} {
+		inLayer := func(name string) bool { return strings.HasPrefix(name, root+"layers.") }
+		if slices.ContainsFunc(tensors.Names(), inLayer) {
+			return root
+		}
 	}
 	return ""
 }
@@ -73,5 +74,5 @@ func backboneRoot(tensors nn.Tensors) string {
 // vision, multi-token prediction and the output layer.
 func outsideBackbone(tensor string) bool {
 	name := strings.TrimPrefix(tensor, "model.")
-	return slices.ContainsFunc([]string{"visual.", "mtp.", "lm_head."}, func(part string) bool { return strings.HasPrefix(name, part) })
+	return strings.HasPrefix(name, "visual.") || strings.HasPrefix(name, "mtp.") || strings.HasPrefix(name, "lm_head.")
 }

@@ -12,9 +12,9 @@ import (
 	"gavel/tokenize"
 )
 
-// countedBeyond is how far past a limit tokens are still counted, so that a near
-// miss is told its exact size.
-const countedBeyond = 4096
+// overshoot is how far past a limit tokens are still counted, so that the error
+// for input that is a little too long can give its exact size.
+const overshoot = 4096
 
 const lessWork = "shorten the state, or send fewer questions, options or orders"
 
@@ -32,13 +32,16 @@ func Check(request *model.Request, rows, tokens int) error {
 
 // CheckSoFar stops the planning of a request that is already far beyond its limit.
 func CheckSoFar(request *model.Request, tokens int) error {
-	if request.MaxTokens == 0 || tokens-countedBeyond <= request.MaxTokens {
+	if request.MaxTokens == 0 || tokens-overshoot <= request.MaxTokens {
 		return nil
 	}
-	return &model.TooLongError{What: "the request", Tokens: tokens, AtLeast: true, Limit: request.MaxTokens, Remedy: lessWork}
+	return &model.TooLongError{
+		What: "the request", Tokens: tokens, AtLeast: true, Limit: request.MaxTokens, Remedy: lessWork,
+	}
 }
 
-// Allowance bounds the tokenizing of texts whose tokens must all be read.
+// Allowance is a token budget that several texts share. It stops the tokenizer early
+// on input that will be refused anyway. The zero Allowance has no limit.
 type Allowance struct {
 	// Refusal is the error for too many, without its count. A Limit of 0 allows any.
 	Refusal model.TooLongError
@@ -46,18 +49,28 @@ type Allowance struct {
 	Used int
 }
 
-// AllowanceOf is for all of a request's texts.
+// AllowanceOf is the budget for all of a request's texts.
 func AllowanceOf(request *model.Request) *Allowance {
 	return &Allowance{Refusal: model.TooLongError{What: "the request", Limit: request.MaxTokens, Remedy: lessWork}}
 }
 
-// Encode gives up on a text that goes far beyond the limit. A near miss is for the caller to refuse.
-func (a *Allowance) Encode(tokenizer tokenize.Tokenizer, text string) ([]int32, error) {
-	most := math.MaxInt
-	if limit := a.Refusal.Limit; limit > 0 {
-		most = min(limit, math.MaxInt-countedBeyond) + countedBeyond - a.Used
+// StateAllowance is the budget for a request's state. There is none if the state may be
+// truncated, since the usage must then say how many tokens were dropped.
+func StateAllowance(request *model.Request, limit int, remedy string) *Allowance {
+	if request.Overflow == model.OverflowTruncate {
+		return &Allowance{}
 	}
-	ids, err := tokenize.EncodeUpTo(tokenizer, text, most)
+	return &Allowance{Refusal: model.TooLongError{What: "the state", Limit: limit, Remedy: remedy}}
+}
+
+// Encode tokenizes a text, and fails only if it is far beyond the limit. The caller
+// refuses one that is a little too long.
+func (a *Allowance) Encode(tokenizer tokenize.Tokenizer, text string) ([]int32, error) {
+	remaining := math.MaxInt
+	if limit := a.Refusal.Limit; limit > 0 {
+		remaining = min(limit, math.MaxInt-overshoot) + overshoot - a.Used
+	}
+	ids, err := tokenize.EncodeUpTo(tokenizer, text, remaining)
 	if tooMany, is := errors.AsType[*tokenize.TooManyError](err); is {
 		refusal := a.Refusal
 		refusal.Tokens, refusal.AtLeast = a.Used+tooMany.AtLeast, true
@@ -68,8 +81,10 @@ func (a *Allowance) Encode(tokenizer tokenize.Tokenizer, text string) ([]int32, 
 }
 
 // Run computes rows and adds them to usage. Their prefix is for the caller to count.
-// The outputs stand only if checkWeights passes after them, as a pass reads mapped files.
-func Run(ctx context.Context, run model.Runner, rows []model.Row, usage *model.Usage, checkWeights func() error) ([]model.Output, error) {
+// A pass reads mapped files, so checkWeights must find them unchanged before and after it.
+func Run(
+	ctx context.Context, run model.Runner, rows []model.Row, usage *model.Usage, checkWeights func() error,
+) ([]model.Output, error) {
 	if err := checkWeights(); err != nil {
 		return nil, err
 	}

@@ -5,30 +5,17 @@ import (
 	"slices"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
-	"gavel/model/device"
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
+	"gavel/model/family/familytest"
 	"gavel/model/internal/pointer"
 	_ "gavel/model/kev"
-	"gavel/model/nn"
-	"gavel/model/queueing"
-	"gavel/model/tiny"
-	"gavel/weights"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func openWithCache(t *testing.T, budget int64) model.Model {
-	checkpoint := must(family.Named("kev").Inspect(t.Context(), weights.Folder(tiny.Dir("kev-qwen35")), family.Options{StateCache: budget}))
-	m := must(checkpoint.Load(t.Context(), nn.Target{Device: testdevice.Default(t), Precision: device.FP32}))
-	t.Cleanup(func() { _ = m.Close() })
-	return m
+	return familytest.LoadTiny(t, "kev-qwen35", familytest.CPU(t), family.Options{StateCache: budget})
 }
 
 func requestAbout(state string) *model.Request {
@@ -37,9 +24,9 @@ func requestAbout(state string) *model.Request {
 	}}
 }
 
-func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
+func TestThePrefixCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 	measured := openWithCache(t, math.MaxInt64)
-	fresh := must(model.Decide(t.Context(), measured, requestAbout("a")))
+	fresh := testutil.Must(model.Decide(t.Context(), measured, requestAbout("a")))
 	size := pointer.CacheBytes(measured)
 
 	for _, c := range []struct {
@@ -48,7 +35,7 @@ func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 	}{{0, "------"}, {size - 1, "------"}, {size, "------"}, {2 * size, "--+---"}, {3 * size, "--+-++"}} {
 		m, got := openWithCache(t, c.budget), ""
 		for _, state := range "abacba" {
-			result := must(model.Decide(t.Context(), m, requestAbout(string(state))))
+			result := testutil.Must(model.Decide(t.Context(), m, requestAbout(string(state))))
 			got += map[bool]string{true: "+", false: "-"}[result.Usage.StateCached]
 			if state == 'a' && !slices.Equal(result.Answers[0].Probabilities, fresh.Answers[0].Probabilities) {
 				t.Errorf("got %v, and a new state gives %v", result.Answers[0].Probabilities, fresh.Answers[0].Probabilities)
@@ -62,35 +49,29 @@ func TestTheStateCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 	for _, state := range []string{"a", "never seen"} {
 		request := requestAbout(state)
 		request.NoCache = true
-		if must(model.Decide(t.Context(), measured, request)).Usage.StateCached || pointer.CacheBytes(measured) != size {
+		if testutil.Must(model.Decide(t.Context(), measured, request)).Usage.StateCached || pointer.CacheBytes(measured) != size {
 			t.Errorf("a request about %q touched the cache that it was to bypass", state)
 		}
 	}
 }
 
-// meanwhile interrupts a pass whenever it can.
-type meanwhile func()
-
-func (meanwhile) Over() bool { return true }
-func (m meanwhile) Await()   { m() }
-
-func TestAnInterruptedPassKeepsItsAnswerWhateverBecomesOfTheCache(t *testing.T) {
+func TestAPreemptedPassKeepsItsAnswerWhateverBecomesOfTheCache(t *testing.T) {
 	m := openWithCache(t, math.MaxInt64)
-	want := must(model.Decide(t.Context(), m, requestAbout("a"))).Answers[0].Probabilities
+	want := testutil.Must(model.Decide(t.Context(), m, requestAbout("a"))).Answers[0].Probabilities
 	size := pointer.CacheBytes(m)
 	m = openWithCache(t, size)
-	must(model.Decide(t.Context(), m, requestAbout("a")))
+	testutil.Must(model.Decide(t.Context(), m, requestAbout("a")))
 
-	// The first evicts the state that the pass has borrowed, and the second keeps the one that it is computing.
+	// The first evicts the state that the pass is using, and the second caches the one that it is computing.
 	for _, other := range []string{"b", "a"} {
-		interruptions := 0
-		ctx := queueing.WithTurns(t.Context(), meanwhile(func() {
-			interruptions++
-			must(model.Decide(t.Context(), m, requestAbout(other)))
-		}))
-		got := must(model.Decide(ctx, m, requestAbout("a"))).Answers[0].Probabilities
-		if interruptions == 0 || !slices.Equal(got, want) {
-			t.Errorf("after %d requests about %q the answer is %v, and alone %v", interruptions, other, got, want)
+		preemptions := 0
+		ctx := testdevice.AlwaysPreempted(t.Context(), func() {
+			preemptions++
+			testutil.Must(model.Decide(t.Context(), m, requestAbout(other)))
+		})
+		got := testutil.Must(model.Decide(ctx, m, requestAbout("a"))).Answers[0].Probabilities
+		if preemptions == 0 || !slices.Equal(got, want) {
+			t.Errorf("after %d requests about %q the answer is %v, and alone %v", preemptions, other, got, want)
 		}
 		if used, states := pointer.CacheBytes(m), pointer.CachedStates(m); used != size || states != 1 {
 			t.Errorf("the cache counts %d bytes for %d states of %d", used, states, size)

@@ -1,0 +1,266 @@
+package pointer
+
+import (
+	"context"
+	"slices"
+
+	"gavel/model"
+	"gavel/model/device"
+	"gavel/model/nn"
+	"gavel/model/qwen"
+)
+
+// Where a pass is one graph, prefixes and questions lie end to end in a ragged batch, so
+// that they share one reading of the weights. [nn.Pack] calls a prefix there a stem, and
+// each of its questions a branch.
+
+const (
+	// maxPackTokens is the longest pack: a chunk of a prefix, and as much again.
+	maxPackTokens = 2 * prefillChunk
+	// maxRecomputedTokens is the longest cached prefix that is prefilled again in a shared
+	// pack, since taking it from the prefix cache would cost an execution of its own.
+	maxRecomputedTokens = 128
+)
+
+// text has the prefix as its stem, and a branch for each row.
+func (g group) text() nn.Text {
+	text := nn.Text{Stem: g.prefix}
+	for _, row := range g.rows {
+		text.Branches = append(text.Branches, row.Tokens)
+	}
+	return text
+}
+
+// runRagged lets the groups that fit one pack share it. A group with a cached or a long
+// prefix has packs of its own.
+func (m *pointerModel) runRagged(ctx context.Context, groups []group) error {
+	limit := m.packLimit(m.device.Capacity(prefillChunk))
+	for len(groups) > 0 {
+		var rest []group
+		pass := func(p *nn.Pass) {
+			var sharing []group
+			sharing, rest = m.fillPack(groups, limit)
+			if len(sharing) > 1 {
+				m.runShared(p, sharing)
+				return
+			}
+			m.runAlone(p, groups[0])
+			rest = groups[1:]
+		}
+		if err := nn.Compute(ctx, m.device, pass, m.cache.clear); err != nil {
+			return err
+		}
+		groups = rest
+	}
+	return nil
+}
+
+// fillPack picks, in order, the groups that can share a pack of so many tokens.
+func (m *pointerModel) fillPack(groups []group, tokens int) (sharing, rest []group) {
+	for _, g := range groups {
+		needed := g.text().Room()
+		if needed > tokens || !m.mayShare(g) {
+			rest = append(rest, g)
+			continue
+		}
+		sharing = append(sharing, g)
+		tokens -= needed
+	}
+	return sharing, rest
+}
+
+func (m *pointerModel) mayShare(g group) bool {
+	if len(g.prefix) > prefillChunk {
+		return false
+	}
+	if len(g.prefix) <= maxRecomputedTokens || g.noCache {
+		return true
+	}
+	// Unlike contains, this counts as a use, so the entry is the last to be evicted.
+	hit := m.cache.acquire(m.keyOf(g.prefix))
+	if hit != nil {
+		hit.release()
+	}
+	return hit == nil
+}
+
+// runShared runs several groups in one pack. That leaves only the KV cache of its last
+// prefix, so the longest one that may be cached goes last.
+func (m *pointerModel) runShared(p *nn.Pass, groups []group) {
+	cacheable := func(g group) int {
+		if g.noCache {
+			return 0
+		}
+		return len(g.prefix)
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return cacheable(a) - cacheable(b) })
+	var texts []nn.Text
+	for _, g := range groups {
+		texts = append(texts, g.text())
+	}
+	output, kv := m.runPack(p, &qwen.KVCache{}, texts, m.device.Capacity(prefillChunk))
+	for t, g := range groups {
+		for i, row := range g.rows {
+			g.outputs[i] = model.Output{Logits: output.branchLogits(t, i, row)}
+		}
+	}
+	last := groups[len(groups)-1]
+	if cacheable(last) == 0 {
+		kv.Free()
+		return
+	}
+	m.cache.put(m.keyOf(last.prefix), kv)
+}
+
+// runAlone prefills a prefix chunk by chunk, unless the prefix cache has it. As many
+// questions as fit share the pack of the last chunk, and the others follow.
+func (m *pointerModel) runAlone(p *nn.Pass, g group) {
+	key := m.keyOf(g.prefix)
+	useCache := !g.noCache && len(g.prefix) > 0
+	var hit *cacheEntry
+	if useCache {
+		hit = m.cache.acquire(key)
+	}
+	kv := &qwen.KVCache{}
+	pending := g.prefix
+	if hit != nil {
+		kv = hit.kv
+		pending = nil
+	}
+	defer func() {
+		switch {
+		case hit != nil:
+			hit.release()
+		case useCache && len(pending) == 0:
+			m.cache.put(key, kv)
+		default:
+			kv.Free()
+		}
+	}()
+
+	capacity := m.device.Capacity(len(g.prefix))
+	limit := m.packLimit(capacity)
+	var short, long []int
+	for i, row := range g.rows {
+		if len(row.Tokens) <= limit {
+			short = append(short, i)
+		} else {
+			long = append(long, i)
+		}
+	}
+	for len(pending) > 0 || len(short) > 0 {
+		text := nn.Text{Stem: pending[:min(len(pending), prefillChunk)]}
+		for _, i := range short {
+			if len(pending) > prefillChunk || text.Room()+nn.Room(len(g.rows[i].Tokens)) > limit {
+				break
+			}
+			text.Branches = append(text.Branches, g.rows[i].Tokens)
+		}
+		output, next := m.runPack(p, kv, []nn.Text{text}, capacity)
+		if len(text.Stem) > 0 {
+			kv.Free()
+			kv = next
+		} else {
+			next.Free()
+		}
+		for branch, i := range short[:len(text.Branches)] {
+			g.outputs[i] = model.Output{Logits: output.branchLogits(0, branch, g.rows[i]), PrefixCached: hit != nil}
+		}
+		pending = pending[len(text.Stem):]
+		short = short[len(text.Branches):]
+	}
+	for _, i := range long {
+		g.outputs[i] = model.Output{Logits: m.runLongRow(p, kv, g.rows[i]), PrefixCached: hit != nil}
+	}
+}
+
+// runLongRow returns the logits of a question that no pack holds, a chunk at a time.
+func (m *pointerModel) runLongRow(p *nn.Pass, past *qwen.KVCache, row model.Row) []float32 {
+	capacity := m.device.Capacity(past.Tokens + len(row.Tokens))
+	kv := &qwen.KVCache{}
+	defer func() { kv.Free() }()
+	var all projections
+	for chunk := range slices.Chunk(row.Tokens, prefillChunk) {
+		output, next := m.runPack(p, past, []nn.Text{{Stem: chunk}}, capacity)
+		kv.Free()
+		past, kv = next, next
+		all.append(output.slice(0, len(chunk)))
+	}
+	return all.logitsOf(row)
+}
+
+// runPack is one execution. The caller frees the KV cache, which is that of the last stem.
+func (m *pointerModel) runPack(
+	p *nn.Pass, past *qwen.KVCache, texts []nn.Text, capacity int,
+) (packOutput, *qwen.KVCache) {
+	tokens := 0
+	for _, text := range texts {
+		tokens += text.Room()
+	}
+	shape := m.packShape(tokens, capacity)
+	if past.Tokens == 0 || past.Capacity() == capacity {
+		shape = m.shapes.For(shape)
+	}
+	return m.network.forwardPack(p, past, texts, shape)
+}
+
+// packOutput has the projections at every token of a pack.
+type packOutput struct {
+	projections
+	// starts is [nn.Pack.Starts].
+	starts [][]int
+}
+
+// branchLogits scores the row that is a branch of one of the pack's texts.
+func (o packOutput) branchLogits(text, branch int, row model.Row) []float32 {
+	return o.slice(o.starts[text][1+branch], len(row.Tokens)).logitsOf(row)
+}
+
+func (n *network) forwardPack(
+	p *nn.Pass, past *qwen.KVCache, texts []nn.Text, shape device.Shape,
+) (output packOutput, next *qwen.KVCache) {
+	pack := nn.NewPack(past.Tokens, texts, shape.Length)
+	everyPosition := make([]int32, shape.Length)
+	for i := range everyPosition {
+		everyPosition[i] = int32(i)
+	}
+	p.Scratch(func() {
+		var hidden *nn.Array
+		hidden, next = n.backbone.ForwardPack(p, past, pack, shape.Past, p.Ints(everyPosition, 1, shape.Length))
+		defer func() {
+			if output.keys == nil { // A pass that fails or is cancelled panics.
+				next.Free()
+			}
+		}()
+		output = packOutput{n.project(p, hidden), pack.Starts}
+	})
+	return output, next
+}
+
+// packShape is the bucket for a pack of so many tokens, with a KV cache of that capacity.
+func (m *pointerModel) packShape(tokens, capacity int) device.Shape {
+	return device.Shape{Rows: 1, Length: m.device.Length(tokens), Past: capacity}
+}
+
+// packLimit is the most tokens that can be packed without a wait for the compiler.
+func (m *pointerModel) packLimit(capacity int) int {
+	if m.shapes.Has(m.packShape(maxPackTokens, capacity)) {
+		return maxPackTokens
+	}
+	return prefillChunk
+}
+
+// plannedShapes covers a prefix and questions of up to about 2,000 tokens. The early shapes
+// are compiled before the model is ready, and the later ones in the background.
+func (m *pointerModel) plannedShapes() (early, later []device.Shape) {
+	short, long := m.device.Capacity(prefillChunk), m.device.Capacity(prefillChunk+1)
+	later = []device.Shape{m.packShape(prefillChunk, long), m.packShape(maxPackTokens, short)}
+	for _, capacity := range []int{short, long} {
+		for _, shape := range m.device.Shapes(maxPackTokens) {
+			if shape.Rows == 1 {
+				later = append(later, m.packShape(shape.Length, capacity))
+			}
+		}
+	}
+	return []device.Shape{m.packShape(prefillChunk, short)}, later
+}
