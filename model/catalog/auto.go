@@ -58,8 +58,15 @@ func (l *loading) autoPrecision(ctx context.Context, reference device.Precision)
 		l.options.logf("precision %s: it is the most exact that fits, and no other is faster here", reference)
 		return reference, nil
 	}
-	p := &probe{load: l.loadAlone, reference: reference, log: l.options.Log}
+	p := &probe{load: l.loadAlone, reference: reference, log: l.options.Log, tried: map[device.Precision]trial{}}
 	chosen, findings, err := firstFaithful(candidates, reference, func(candidate device.Precision) (trial, error) {
+		if candidate == device.Int8 {
+			// Preparing it takes seconds, and it has at least twice hybrid's error.
+			hybrid, err := l.measure(ctx, p, device.Hybrid)
+			if err != nil || 2*hybrid.Error > errorLimit(candidate) {
+				return trial{Error: 2 * hybrid.Error}, err
+			}
+		}
 		t, err := l.measure(ctx, p, candidate)
 		if err != nil || t.Failure != "" || t.Error > errorLimit(candidate) {
 			return t, err
@@ -80,13 +87,15 @@ func (l *loading) autoPrecision(ctx context.Context, reference device.Precision)
 func (l *loading) measure(ctx context.Context, p *probe, candidate device.Precision) (t trial, err error) {
 	key := fmt.Sprintln("probe", probeVersion, machine.CPU(), l.device.Description(),
 		p.reference, candidate, l.options.UnmergedLoRA)
-	if l.cache != nil && l.cache.Recall(key, &t) {
+	t, known := p.tried[candidate]
+	if known || l.cache != nil && l.cache.Recall(key, &t) {
 		return t, nil
 	}
 	if err := l.selfCheck(ctx, p.reference); err != nil {
 		return t, err
 	}
 	t, err = p.try(ctx, candidate, errorLimit(candidate))
+	p.tried[candidate] = t
 	// A failure is not kept, since a lack of memory may have caused it.
 	if l.cache != nil && err == nil && t.Failure == "" {
 		l.cache.Remember(key, t)
@@ -104,7 +113,7 @@ func (l *loading) loadAlone(ctx context.Context, precision device.Precision) (mo
 	}
 	target := l.target(dev, precision)
 	target.Progress, target.CompileOnDemand, target.OneShape = nil, false, true
-	if precision != device.Int8 && precision != device.Hybrid {
+	if !precision.Integer() {
 		target.Store = nil // gigabytes of a precision that may never be used again
 	}
 	m, err := l.Load(ctx, target)

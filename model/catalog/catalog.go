@@ -105,6 +105,19 @@ type opened struct {
 	model.Model
 	device      *device.Device
 	fingerprint string
+	// cache, unless nil, holds weights that the model has mapped.
+	cache *prepared.Cache
+}
+
+func (o *opened) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+	outputs, err := o.Model.Run(ctx, rows)
+	if o.cache == nil {
+		return outputs, err
+	}
+	if err := o.cache.CheckMapped(); err != nil {
+		return nil, err
+	}
+	return outputs, err
 }
 
 func (o *opened) Info() model.Info {

@@ -77,7 +77,7 @@ func (l *loading) load(ctx context.Context) (model.Model, error) {
 	if err := l.content.Check(ctx); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
-	return &opened{m, l.device, l.content.Fingerprint()}, nil
+	return &opened{m, l.device, l.content.Fingerprint(), l.cache}, nil
 }
 
 // selfCheck holds the device to the recorded answers of the family's tiny models.

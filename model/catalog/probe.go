@@ -33,6 +33,8 @@ type probe struct {
 	log       io.Writer
 	// want has the reference's answers, from the first trial on.
 	want []scoredRow
+	// tried has the trials so far.
+	tried map[device.Precision]trial
 }
 
 // scoredRow is a question of the probe set, with one precision's logits.

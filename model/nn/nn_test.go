@@ -237,6 +237,8 @@ func TestInt8EqualsItsTwinAndSurvivesOutliers(t *testing.T) {
 
 type memoryStore map[string][]byte
 
+func (s memoryStore) Map(string, int) ([]byte, func()) { return nil, nil }
+
 func (s memoryStore) Fill(key string, parts [][]byte, prepare func()) {
 	data, found := s[key]
 	if !found {

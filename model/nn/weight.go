@@ -10,6 +10,8 @@ type Store interface {
 	// Fill reads what is stored under key into parts. If that is absent or
 	// damaged, it calls prepare to fill them, and stores the result.
 	Fill(key string, parts [][]byte, prepare func())
+	// Map returns what Fill has stored, read-only, or nil if that is absent or damaged.
+	Map(key string, size int) (data []byte, unmap func())
 }
 
 // Recipe names the way in which weights are prepared. A Store serves only one.
@@ -38,16 +40,19 @@ func (s *Scope) matrix(name string, stored storedMatrix, rows selection) *ops.We
 	if w.Format == ops.Int8 {
 		w.Transform = quant.NewTransform(stored.columns)
 		s.loader.rounded = append(s.loader.rounded, rounded{w, stored, rows})
-	} else if stored.lora == nil {
-		// With no adapter to merge, converting is as quick as reading a copy back.
+	}
+	// With no adapter to merge, a float format is not worth gigabytes of disk.
+	if s.loader.store == nil || !s.precision.Integer() && stored.lora == nil {
 		return w
 	}
-	w.Keep = func(form string, parts [][]byte, prepare func()) {
+	key := func(form string) string {
 		if w.Transform != nil {
 			form += w.Transform.ID()
 		}
-		s.loader.keep(keyOf(w.Name, rows.first, stored.lora != nil, w.Format, form), parts, prepare)
+		return keyOf(w.Name, rows.first, stored.lora != nil, w.Format, form)
 	}
+	w.Keep = func(form string, parts [][]byte, prepare func()) { s.loader.store.Fill(key(form), parts, prepare) }
+	w.Map = func(form string, size int) ([]byte, func()) { return s.loader.store.Map(key(form), size) }
 	return w
 }
 

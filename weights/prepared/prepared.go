@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"gavel/internal/machine"
@@ -26,6 +27,9 @@ import (
 // An entry is a header, the data, and the data's CRC-32C in little-endian order. The header
 // is the magic, whose digit is the format's version, and a digest of whose entry it is.
 const magic = "gavel/2\n"
+
+// headerSize starts the data on a cache line.
+const headerSize = 64
 
 // diskReserve is what storing leaves free for everything else.
 const diskReserve = 2 << 30
@@ -40,6 +44,8 @@ type Cache struct {
 	warn    func(error)
 	// stopped: storing failed, and is not tried again.
 	stopped bool
+	// mapped has the file of each entry in use, and its os.FileInfo at the time.
+	mapped sync.Map
 }
 
 // DefaultRoot is the user's cache folder for gavel.
@@ -116,7 +122,7 @@ func (c *Cache) Recall(key string, value any) bool {
 	if err != nil || info.Size() > 1<<20 {
 		return false
 	}
-	data := make([]byte, max(0, int(info.Size())-len(c.header(key))-crc32.Size))
+	data := make([]byte, max(0, int(info.Size())-headerSize-crc32.Size))
 	return c.read(key, [][]byte{data}) && json.Unmarshal(data, value) == nil
 }
 
@@ -133,7 +139,9 @@ func (c *Cache) Remember(key string, value any) {
 }
 
 // header ties an entry to its key, and by the folder's name to its checkpoint and recipe.
-func (c *Cache) header(key string) string { return magic + digest(filepath.Base(c.dir), key) }
+func (c *Cache) header(key string) string {
+	return fmt.Sprintf("%-*s", headerSize, magic+digest(filepath.Base(c.dir), key))
+}
 
 func (c *Cache) read(key string, parts [][]byte) (sound bool) {
 	file, err := os.Open(c.Path(key))
@@ -141,7 +149,7 @@ func (c *Cache) read(key string, parts [][]byte) (sound bool) {
 		return false
 	}
 	defer file.Close()
-	header := make([]byte, len(c.header(key)))
+	header := make([]byte, headerSize)
 	trailer := make([]byte, crc32.Size)
 	for _, part := range slices.Concat([][]byte{header}, parts, [][]byte{trailer}) {
 		if _, err := io.ReadFull(file, part); err != nil {

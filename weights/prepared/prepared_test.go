@@ -71,7 +71,7 @@ func TestAnEntryIsPreparedOnce(t *testing.T) {
 		t.Error("the entry was not prepared exactly once")
 	}
 	got := f.read(f.open().Path("key"))
-	if !strings.HasPrefix(got, "gavel/2\n") || got[32:] != dataAndChecksum {
+	if !strings.HasPrefix(got, "gavel/2\n") || got[64:] != dataAndChecksum {
 		t.Errorf("stored %q", got)
 	}
 }
@@ -80,8 +80,11 @@ func TestADamagedEntryIsRebuilt(t *testing.T) {
 	f := newFixture(t)
 	f.fill(f.open())
 	sound := f.read(f.open().Path("key"))
-	for _, damaged := range []string{"", sound[:36], "gavel/1\n" + dataAndChecksum, sound[:33] + "x" + sound[34:]} {
+	for _, damaged := range []string{"", sound[:68], "gavel/1\n" + dataAndChecksum, sound[:65] + "x" + sound[66:]} {
 		f.write(f.open().Path("key"), damaged)
+		if data, _ := f.open().Map("key", 9); data != nil {
+			t.Errorf("%q was mapped", damaged)
+		}
 		if !f.fill(f.open()) || f.fill(f.open()) {
 			t.Errorf("%q was not rebuilt exactly once", damaged)
 		}
@@ -147,5 +150,26 @@ func TestAFolderThatCannotBeWrittenWarnsOnce(t *testing.T) {
 	c := f.open()
 	if first, second := f.fill(c), f.fill(c); !first || !second || f.warnings != 1 {
 		t.Errorf("%d warnings", f.warnings)
+	}
+}
+
+func TestAMappedEntryOutlivesItsNameButNotAWrite(t *testing.T) {
+	f := newFixture(t)
+	c := f.open()
+	f.fill(c)
+	testutil.Check(os.Chtimes(c.Path("key"), time.Time{}, time.Now().Add(-time.Minute)))
+	data, unmap := c.Map("key", 9)
+	moved := filepath.Join(f.root, "moved")
+	testutil.Check(os.Rename(c.Path("key"), moved))
+	if err := c.CheckMapped(); string(data) != "123456789" || err != nil {
+		t.Errorf("mapped %q, %v", data, err)
+	}
+	f.write(moved, strings.Replace(f.read(moved), "345", "543", 1))
+	if c.CheckMapped() == nil {
+		t.Error("the write went unseen")
+	}
+	unmap()
+	if err := c.CheckMapped(); err != nil {
+		t.Errorf("with nothing mapped: %v", err)
 	}
 }

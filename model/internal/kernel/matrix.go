@@ -16,6 +16,7 @@ type Matrix struct {
 	Form
 	outputs, panelBytes int
 	packed              []byte
+	release             func()
 }
 
 // Form is how a matrix wants its input. Matrices of equal forms can share one.
@@ -61,7 +62,13 @@ func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
 			name = "panels without VNNI"
 		}
 	}
-	m.packed, err = allocate(m.panels() * m.panelBytes)
+	if w.Map != nil {
+		m.packed, m.release = w.Map(name, m.panels()*m.panelBytes)
+	}
+	if m.packed != nil {
+		return m, nil
+	}
+	m.packed, m.release, err = allocate(m.panels() * m.panelBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +87,10 @@ func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
 }
 
 // Free gives the matrix's memory back.
-func (m *Matrix) Free() { release(&m.packed) }
+func (m *Matrix) Free() {
+	m.release()
+	m.packed = nil
+}
 
 // Same reports whether two forms take the same Activations.
 func (f Form) Same(g Form) bool {

@@ -32,6 +32,8 @@ type Weight struct {
 	// Keep fills parts with the form of the weight that a back end has named: from
 	// an earlier start if it can, and else by calling prepare.
 	Keep func(form string, parts [][]byte, prepare func())
+	// Map, if set, returns what Keep has stored of a form, with no copy, or nil.
+	Map func(form string, size int) (data []byte, unmap func())
 	// Transform is set for Int8.
 	Transform *quant.Transform
 }
