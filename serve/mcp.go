@@ -20,10 +20,10 @@ const (
 	mcpCopies = 8
 	// perMCPSession is its goroutines and buffers.
 	perMCPSession = 128 << 10
-	// A result holds the reply twice, and in each the SDK spells < with six bytes.
+	// A result holds the reply twice, and in each the SDK writes < with six bytes.
 	mcpReplyScale = 12
-	// A schema's questions are written as JSON, with up to six bytes for one, and parsed.
-	perSchema = 6*schema.MaxTextBytes*perJSONByte + 2*schema.MaxOptions*perJSONEntry
+	// perSchema is the questions that a schema can stand for.
+	perSchema = schema.MaxTextBytes*perTextByte + 2*schema.MaxOptions*perJSONEntry
 )
 
 // mcpExchange is the HTTP request that a tool was called in.
@@ -57,7 +57,8 @@ func (s *Server) mcpHandler() echo.HandlerFunc {
 			return err
 		}
 		if bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("[")) {
-			return plainRefusal(http.StatusBadRequest, "invalid_request", "a JSON-RPC batch is not supported; send one message in each request")
+			return plainRefusal(http.StatusBadRequest, "invalid_request",
+				"a JSON-RPC batch is not supported; send one message in each request")
 		}
 		c.Response().Before(func() {
 			x.lease.awaitClient()
@@ -65,7 +66,8 @@ func (s *Server) mcpHandler() echo.HandlerFunc {
 		})
 		request := c.Request().WithContext(context.WithValue(c.Request().Context(), mcpExchangeKey{}, x))
 		request.Body = io.NopCloser(bytes.NewReader(body))
-		if sdk.ServeHTTP(c.Response(), request); !c.Response().Committed {
+		sdk.ServeHTTP(c.Response(), request)
+		if !c.Response().Committed {
 			return request.Context().Err()
 		}
 		return nil
@@ -92,14 +94,23 @@ func (s *Server) answerTool(x *mcpExchange, tool *tools.Call) (_ Reply, err erro
 			return Reply{}, err
 		}
 	}
+	tool.Admit = func(text []byte) error {
+		entries, err := s.config.Limits.checkShape(text)
+		if err != nil {
+			return err
+		}
+		return x.lease.prepare(ctx, len(text)*perJSONByte+entries*perJSONEntry, 0)
+	}
 	request, _, err := tool.Read()
 	if err != nil {
 		return Reply{}, err
 	}
 	asked := single(request)
-	request.NoCache, asked.replyScale = forbidsCache(x.Request().Header), mcpReplyScale
+	asked.replyScale = mcpReplyScale
+	request.NoCache = forbidsCache(x.Request().Header)
 	replies, timing, err := s.decide(ctx, asked, x.lease)
-	if s.noteReplies(x, replies, timing, x.start); err != nil {
+	s.noteReplies(x, replies, timing, x.start)
+	if err != nil {
 		return Reply{}, err
 	}
 	return replies[0], nil

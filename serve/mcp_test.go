@@ -35,6 +35,14 @@ func TestMCPGivesTheReplyOfSystemOne(t *testing.T) {
 	expect(t, get(s, "/metrics"), 200, `gavel_requests_total{route="/mcp",status="200"} 2`)
 }
 
+func TestMCPReadsJSONInAStringUnderTheSameLimits(t *testing.T) {
+	s := newServer(t, Config{}, &fake{name: "m"})
+	arguments := `{"state": "hi", "min_confidence": "0.7", "schema": "{\"properties\": {\"a\": {\"enum\": [1, 2, 3]}}}"}`
+	expect(t, postMCP(s, toolCall("decide_schema", arguments)), 200, `"values":{"a":null}`)
+	arguments = `{"state": "hi", "questions": "[` + strings.Repeat("0,", 200_000) + `0]"}`
+	expect(t, postMCP(s, toolCall("decide", arguments)), 200, "hold 200001 entries")
+}
+
 func TestAFailedToolIsLoggedAndTellsNoMoreThanHTTP(t *testing.T) {
 	var log strings.Builder
 	s := newServer(t, Config{Log: slog.New(slog.NewTextHandler(&log, nil))}, &fake{name: "m", onAnswer: func(*model.Request) error { panic("inner detail") }})

@@ -46,6 +46,9 @@ func NewLoading() *Loading {
 // CacheDir is the value of --cache-dir.
 func (l *Loading) CacheDir() string { return l.options.CacheDir }
 
+// SpareCore has the cpu device leave a core free, for the models that are opened from now on.
+func (l *Loading) SpareCore() { l.options.SpareCore = true }
+
 // changed returns the flags that differ from their defaults.
 func (l *Loading) changed() map[string]string {
 	values := map[string]string{}

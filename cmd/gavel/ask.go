@@ -24,19 +24,20 @@ func newAskCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ask TARGET [TEXT|FILE|-]",
 		Short: "Answer one request, without a server",
-		Long: "Ask answers one request, without a server.\n\n" +
+		Long: "Answer one request, without a server.\n\n" +
 			"With --choice, --score, --noul or --schema, it asks about TEXT, or else standard input.\n" +
 			"Otherwise FILE, or else standard input, holds the JSON body of POST /v1/systemone.\n\n" +
 			oneTargetHelp + " It replaces the request's own model.",
 		Example: `  gavel ask MODEL "I was charged twice" --choice billing,shipping` + "\n" +
-			`  gavel ask MODEL "I was charged twice" --score calm,annoyed,angry --instructions "How upset is the customer?"` + "\n" +
+			`  gavel ask MODEL "I was charged twice" --score calm,angry --instructions "How upset are they?"` + "\n" +
 			`  gavel ask MODEL "I was charged twice" --noul "Is money owed to the customer?"` + "\n" +
 			"  gavel ask MODEL --schema ticket.schema.json < ticket.txt\n" +
 			"  gavel ask MODEL request.json",
 		Args: cobra.RangeArgs(1, 2),
 		RunE: f.ask,
 	}
-	cmd.Flags().BoolVar(&f.json, "json", false, "print the server's JSON reply instead of a table; with --schema, the object is its field values")
+	cmd.Flags().BoolVar(&f.json, "json", false,
+		"print the server's JSON reply instead of a table; with --schema, the object is its field values")
 	f.questions.register(cmd.Flags())
 	f.target.register(cmd.Flags())
 	return cmd
@@ -58,8 +59,10 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, client.Close()) }()
 
-	if asked, name := request.Model, client.Info().Name; asked != name && asked != t.Model && !alias.MeansDefault(asked) {
-		fmt.Fprintf(cmd.ErrOrStderr(), "The request names the model %.80q; %s answers, as the command line says.\n", asked, plain.Line(name))
+	asked, name := request.Model, client.Info().Name
+	if asked != name && asked != t.Model && !alias.MeansDefault(asked) {
+		const format = "The request names the model %.80q; %s answers, as the command line says.\n"
+		fmt.Fprintf(cmd.ErrOrStderr(), format, asked, plain.Line(name))
 	}
 	request.Model = ""
 	reply, replyJSON, err := client.Reply(cmd.Context(), request, body)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -16,65 +17,70 @@ import (
 )
 
 // readRequest returns the request that the flags and the argument after the target make, and its JSON.
-func (f *askFlags) readRequest(cmd *cobra.Command, args []string) (body model.Value, request *model.Request, err error) {
+func (f *askFlags) readRequest(cmd *cobra.Command, args []string) (model.Value, *model.Request, error) {
 	limit := int64(f.target.config.Limits.BodyBytes)
 	questions, err := f.questions.read(cmd, limit)
 	if err != nil {
-		return body, nil, err
+		return model.Value{}, nil, err
 	}
 	if questions.Kind == model.Null {
 		return readRequestFile(cmd, args, limit)
 	}
 	text, err := readState(cmd, args, limit)
 	if err != nil {
-		return body, nil, err
+		return model.Value{}, nil, err
 	}
-	body = tree.With(tree.Of("state", model.Text(text)), "questions", questions)
-	spelt, err := body.MarshalJSON()
-	if err != nil {
-		return body, nil, err
-	}
-	request, err = model.ParseRequest(spelt)
+	body := tree.With(tree.Of("state", model.Text(text)), "questions", questions)
+	request, err := model.ReadRequest(body)
 	return body, request, err
 }
 
-func readRequestFile(cmd *cobra.Command, args []string, limit int64) (body model.Value, request *model.Request, err error) {
+func readRequestFile(cmd *cobra.Command, args []string, limit int64) (model.Value, *model.Request, error) {
 	path := "-"
 	if len(args) > 0 {
 		path = args[0]
 	} else if isTyped(cmd) {
-		return body, nil, usageError(cmd, errors.New("there is no request; give a text and --choice, --score or --noul, or a request's file"))
+		err := errors.New("there is no request; give a text and --choice, --score or --noul, or a request's file")
+		return model.Value{}, nil, usageError(cmd, err)
 	}
-	name, text, err := readInput(cmd, path, limit)
+	name, text, err := readInput(cmd, path, limit, dataset.ReadText)
 	if _, unopened := errors.AsType[*os.PathError](err); unopened {
-		err = fmt.Errorf("%w; give the path of a JSON request or - for standard input, or ask about a text with --choice, --score or --noul", err)
+		err = fmt.Errorf("%w; give the path of a JSON request or - for standard input, "+
+			"or ask about a text with --choice, --score or --noul", err)
 	}
 	if err != nil {
-		return body, nil, err
+		return model.Value{}, nil, err
 	}
-	if request, err = model.ParseRequest([]byte(text)); err != nil {
+	body, err := model.ParseValue([]byte(text))
+	if err != nil {
 		return body, nil, fmt.Errorf("%s: %w", name, err)
 	}
-	body, err = model.ParseValue([]byte(text))
-	return body, request, err
+	request, err := model.ReadRequest(body)
+	if err != nil {
+		return body, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return body, request, nil
 }
 
 // readState returns the argument, or else standard input less its last line's end.
 func readState(cmd *cobra.Command, args []string, limit int64) (text string, err error) {
 	switch {
 	case len(args) > 0 && args[0] != "-":
-		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
-			return "", fmt.Errorf("%s is a file, and its name would be taken for the text; pipe the text in, as in < %[1]s", args[0])
+		if isFile(args[0]) {
+			const format = "%s is a file, and its name would be taken for the text; pipe the text in, as in < %[1]s"
+			return "", fmt.Errorf(format, args[0])
 		}
 		text = args[0]
 	case len(args) > 0 || !isTyped(cmd):
-		if _, text, err = readInput(cmd, "-", limit); err != nil {
+		_, text, err = readInput(cmd, "-", limit, dataset.ReadPlainText)
+		if err != nil {
 			return "", err
 		}
 		text = strings.TrimRight(text, "\n")
 	}
 	if strings.TrimSpace(text) == "" {
-		return "", usageError(cmd, errors.New("there is no text to ask about; give it after the model, or pipe it in"))
+		err := errors.New("there is no text to ask about; give it after the model, or pipe it in")
+		return "", usageError(cmd, err)
 	}
 	if !utf8.ValidString(text) {
 		return "", errors.New("the text is not UTF-8; convert it")
@@ -82,14 +88,22 @@ func readState(cmd *cobra.Command, args []string, limit int64) (text string, err
 	return text, nil
 }
 
-// isTyped reports whether standard input is a terminal.
-func isTyped(cmd *cobra.Command) bool {
-	file, isFile := cmd.InOrStdin().(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd()))
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
+// isTyped reports whether standard input is a terminal.
+func isTyped(cmd *cobra.Command) bool {
+	file, ok := cmd.InOrStdin().(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// textReader is [dataset.ReadText], which takes JSON out of its code fence, or [dataset.ReadPlainText].
+type textReader func(name string, input io.Reader, limit int64, remedy string) (string, error)
+
 // readInput reads a file, or standard input if path is "-".
-func readInput(cmd *cobra.Command, path string, limit int64) (name, text string, err error) {
+func readInput(cmd *cobra.Command, path string, limit int64, readText textReader) (name, text string, err error) {
 	name, input := "standard input", cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
@@ -105,7 +119,7 @@ func readInput(cmd *cobra.Command, path string, limit int64) (name, text string,
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		whole, err = dataset.ReadText(name, input, limit, "send less, or raise --max-body-bytes")
+		whole, err = readText(name, input, limit, "send less, or raise --max-body-bytes")
 		read <- err
 	}()
 	select {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gavel/dataset"
 	"gavel/model"
 	"gavel/model/schema"
 	"gavel/model/tree"
@@ -30,7 +31,8 @@ func (f *questionFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.scores, "score", nil, "rate on these `LEVELS`, lowest first, separated by commas")
 	flags.StringArrayVar(&f.nouls, "noul", nil, "give the probability that this `STATEMENT` holds")
 	flags.StringArrayVar(&f.instructions, "instructions", nil, "the `QUESTION` of the one --choice or --score")
-	flags.StringVar(&f.schemaPath, "schema", "", "print an object of the JSON Schema in this `FILE`, whose properties are enums, booleans or small integer ranges")
+	flags.StringVar(&f.schemaPath, "schema", "",
+		"print an object of the JSON Schema in this `FILE`, whose properties are enums, booleans or small ranges")
 }
 
 // read returns a request's questions, or null if no flag asks any.
@@ -38,7 +40,8 @@ func (f *questionFlags) read(cmd *cobra.Command, limit int64) (questions model.V
 	listed := len(f.choices) + len(f.scores)
 	switch {
 	case len(f.instructions) > 1 || len(f.instructions) == 1 && listed != 1:
-		return questions, errors.New("--instructions goes with exactly one --choice or --score; to word several questions, use --schema or a request's file")
+		return questions, errors.New("--instructions goes with exactly one --choice or --score; " +
+			"to word several questions, use --schema or a request's file")
 	case f.schemaPath != "" && listed+len(f.nouls) > 0:
 		return questions, errors.New("--schema holds all the questions; drop --choice, --score and --noul")
 	case f.schemaPath != "":
@@ -72,11 +75,13 @@ func (f *questionFlags) question(kind model.Type, value string) (model.Value, er
 	reader.TrimLeadingSpace = true
 	lines, err := reader.ReadAll()
 	if err != nil {
-		return question, errors.New(`write the list as a line of CSV, with an option that holds a comma or a quote in "double quotes"`)
+		return question, errors.New(`write the list as a line of CSV, ` +
+			`with an option that holds a comma or a quote in "double quotes"`)
 	}
 	criteria := model.Value{Kind: model.Array}
 	for _, option := range slices.Concat(lines...) {
-		if option = strings.TrimSpace(option); option == "" {
+		option = strings.TrimSpace(option)
+		if option == "" {
 			return question, errors.New("an option is empty; remove the spare comma")
 		}
 		criteria.Items = append(criteria.Items, model.Text(option))
@@ -90,14 +95,15 @@ func (f *questionFlags) question(kind model.Type, value string) (model.Value, er
 }
 
 func (f *questionFlags) readSchema(cmd *cobra.Command, limit int64) (model.Value, error) {
-	name, text, err := readInput(cmd, f.schemaPath, limit)
+	name, text, err := readInput(cmd, f.schemaPath, limit, dataset.ReadText)
 	if err != nil {
 		return model.Value{}, fmt.Errorf("--schema: %w", err)
 	}
 	root, err := tree.ParseObject([]byte(text))
-	if err == nil {
-		f.schema, err = schema.Parse(root)
+	if err != nil {
+		return model.Value{}, fmt.Errorf("--schema: %s: %w", name, err)
 	}
+	f.schema, err = schema.Parse(root)
 	if err != nil {
 		return model.Value{}, fmt.Errorf("--schema: %s: %w", name, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -65,7 +66,7 @@ func TestFlagsAskWhatARequestWould(t *testing.T) {
 
 func TestASchemaGivesItsObject(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "schema.json")
-	orPanic(0, os.WriteFile(path, []byte("\uFEFF"+ticketSchema), 0o600))
+	testutil.Check(os.WriteFile(path, []byte("\uFEFF"+ticketSchema), 0o600))
 	want := askedOfTiny(t, `{"state": "Hi", "questions": `+ticketSchemaAsks+`}`)
 	whole := askedOfTiny(t, "", "Hi", "--schema", path)
 	expectSameAnswers(t, whole, want)
@@ -115,10 +116,18 @@ func TestAskHandsAURLTheWholeRequest(t *testing.T) {
 }
 
 func TestAskTakesAFolderOfAnyName(t *testing.T) {
-	folder := orPanic(filepath.Abs(tinyLaya))
+	folder := testutil.Must(filepath.Abs(tinyLaya))
 	t.Chdir(t.TempDir())
-	orPanic(0, os.Symlink(folder, "lr=0.1,seed=2"))
+	testutil.Check(os.Symlink(folder, "lr=0.1,seed=2"))
 	if got := runGavel(t, ticketRequest, "ask", "lr=0.1,seed=2", "--json"); !strings.HasPrefix(got.stdout, `{"model":"lr=0.1,seed=2"`) {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestAPipedStateKeepsItsFence(t *testing.T) {
+	for _, text := range []string{"```sh\nls\n```", "```json\n{\"a\": 1}\n```"} {
+		want := askedOfTiny(t, "", text, "--noul", "Is it code?")
+		expectSameAnswers(t, askedOfTiny(t, text+"\n", "--noul", "Is it code?"), want)
+	}
+	expectSameAnswers(t, askedOfTiny(t, "```json\n"+ticketRequest+"```\n"), askedOfTiny(t, ticketRequest))
 }

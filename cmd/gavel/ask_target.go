@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/serve"
 	"gavel/target"
@@ -26,8 +27,10 @@ type oneTarget struct {
 }
 
 func (f *oneTarget) register(flags *pflag.FlagSet) {
-	f.load, f.local = target.NewLoading(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.load = target.NewLoading()
+	f.local = pflag.NewFlagSet("", pflag.ContinueOnError)
 	registerRequestFlags(f.local, &f.config)
+	plain.GroupFlags(f.local, "Limits")
 	f.calibration.register(f.local)
 	flags.AddFlagSet(f.local)
 	flags.AddFlagSet(f.load.FlagSet)
@@ -40,18 +43,20 @@ func (f *oneTarget) parse(cmd *cobra.Command, spec string) (t target.Target, err
 		return t, err
 	}
 	t = targets[0]
-	if t.Start != nil && (t.Model != "" || t.Extra != "") {
+	if t.IsLocal() && (t.Model != "" || t.Extra != "") {
 		return t, errors.New("model and extra are options of a URL; put such fields in the request")
 	}
 	f.local.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && t.Start == nil && flag.Name != "max-body-bytes" {
-			err = fmt.Errorf("--%s applies to a model that gavel loads itself; set it on the server at that URL", flag.Name)
+		if flag.Changed && !t.IsLocal() && flag.Name != "max-body-bytes" {
+			const format = "--%s applies to a model that gavel loads itself; set it on the server at that URL"
+			err = fmt.Errorf(format, flag.Name)
 		}
 	})
 	if err != nil {
 		return t, err
 	}
-	t.Serving, t.Adapt = f.config, func(m model.Model) (model.Model, error) {
+	t.Serving = f.config
+	t.Adapt = func(m model.Model) (model.Model, error) {
 		calibrated, err := f.calibration.apply([]model.Model{m}, io.Discard)
 		if err != nil {
 			return nil, err

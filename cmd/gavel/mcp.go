@@ -7,10 +7,11 @@ import (
 	"io"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"gavel/internal/jsonshape"
 	"gavel/model"
+	"gavel/serve"
 	"gavel/serve/tools"
 	"gavel/target"
 )
@@ -22,9 +23,9 @@ func newMCPCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp TARGET",
 		Short: "Offer a model to an agent, as MCP tools over standard input and output",
-		Long: "Mcp offers a model to an agent, as the MCP tools decide and decide_schema. The agent's\n" +
-			"program starts it, and speaks to it over standard input and output. A running server\n" +
-			"has the same tools at /mcp.\n\n" + oneTargetHelp,
+		Long: "Offer a model to an agent, as the MCP tools decide and decide_schema.\n\n" +
+			"The agent's program starts this command, and speaks to it over standard input and output.\n" +
+			"A running server has the same tools at /mcp.\n\n" + oneTargetHelp,
 		Example: "  gavel mcp MODEL\n  gavel mcp http://127.0.0.1:8008,key-env=GAVEL_API_KEY",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,7 +34,8 @@ func newMCPCommand() *cobra.Command {
 				return err
 			}
 			if isTyped(cmd) {
-				fmt.Fprintln(cmd.ErrOrStderr(), "Waiting for an MCP client on standard input. Put this command in your agent's list of MCP servers.")
+				fmt.Fprintln(cmd.ErrOrStderr(), "Waiting for an MCP client on standard input. "+
+					"Put this command in your agent's list of MCP servers.")
 			}
 			return serveTools(cmd.Context(), t, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
@@ -54,10 +56,13 @@ func serveTools(parent context.Context, t target.Target, in io.Reader, out io.Wr
 		}
 	}()
 
-	limit := t.Serving.Limits.BodyBytes
+	limits := t.Serving.Limits
 	server := tools.NewServer(func(callCtx context.Context, call *tools.Call) ([]model.Answer, model.Value, error) {
-		if len(call.Arguments) > limit {
-			return nil, model.Value{}, fmt.Errorf("the arguments are larger than the limit of %d bytes; send less, or raise --max-body-bytes", limit)
+		entries, _ := jsonshape.Count(call.Arguments)
+		call.Admit = func(text []byte) error {
+			more, _ := jsonshape.Count(text)
+			entries += more
+			return checkSize(limits, len(text), entries)
 		}
 		request, body, err := call.Read()
 		if err != nil {
@@ -74,8 +79,10 @@ func serveTools(parent context.Context, t target.Target, in io.Reader, out io.Wr
 		reply, replyJSON, err := client.Reply(callCtx, request, body)
 		return reply.Answers, replyJSON, err
 	})
-	// A longer line ends the session, so it is well beyond where a call gets a tool error.
-	err := server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}, MaxLineLength: max(4*limit, mcp.DefaultMaxLineLength)})
+	err := server.Run(ctx, tools.Stdio(in, out, limits.BodyBytes, func(message []byte) error {
+		entries, _ := jsonshape.Count(message)
+		return checkSize(limits, len(message), entries)
+	}))
 
 	stop()
 	client, openErr := open()
@@ -88,6 +95,15 @@ func serveTools(parent context.Context, t target.Target, in io.Reader, out io.Wr
 	return openErr
 }
 
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }
+// checkSize counts entries too, because they parse to many times their bytes.
+func checkSize(limits serve.Limits, bytes, entries int) error {
+	switch {
+	case bytes > limits.BodyBytes:
+		const format = "the message is larger than the limit of %d bytes; send less, or raise --max-body-bytes"
+		return fmt.Errorf(format, limits.BodyBytes)
+	case entries > limits.Entries():
+		const format = "the arrays and objects hold %d entries, and the limit is %d; send less"
+		return fmt.Errorf(format, entries, limits.Entries())
+	}
+	return nil
+}

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -32,8 +34,13 @@ func startMCP(ctx context.Context, args ...string) *mcpSession {
 }
 
 func (s *mcpSession) send(method, params string) model.Value {
-	fmt.Fprintf(s.in, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, strings.ReplaceAll(params, "\n", ""))
-	return tree.At(orPanic(model.ParseValue(orPanic(s.out.ReadBytes('\n')))), "result")
+	line := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
+	return tree.At(s.exchange(strings.ReplaceAll(line, "\n", "")), "result")
+}
+
+func (s *mcpSession) exchange(line string) model.Value {
+	fmt.Fprintln(s.in, line)
+	return testutil.Must(model.ParseValue(testutil.Must(s.out.ReadBytes('\n'))))
 }
 
 func (s *mcpSession) greet() {
@@ -57,7 +64,8 @@ func TestMCPAnswersAsAskDoes(t *testing.T) {
 		strings.Replace(ticketRequest, "jev-latest", "other", 1):              "Unknown model: other",
 		strings.Replace(ticketRequest, "twice", strings.Repeat("x", 2000), 1): "--max-body-bytes",
 	} {
-		if got := s.call("decide", arguments); tree.At(got, "isError").Text != "true" || !strings.Contains(tree.At(got, "content", 0, "text").Text, want) {
+		got := s.call("decide", arguments)
+		if tree.At(got, "isError").Text != "true" || !strings.Contains(tree.At(got, "content", 0, "text").Text, want) {
 			t.Errorf("%.60s gave %s, want %q", arguments, tree.JSON(got), want)
 		}
 	}
@@ -97,5 +105,59 @@ func TestMCPEndsWhileItsInputIsOpen(t *testing.T) {
 	interrupt()
 	if status := <-s.status; status != exitInterrupted {
 		t.Errorf("a signal gave status %d and %s", status, &s.stderr)
+	}
+}
+
+func TestMCPGoesOnAfterALineThatIsNoMessage(t *testing.T) {
+	s := startMCP(t.Context(), tinyLaya)
+	s.greet()
+	for line, want := range map[string]string{
+		`hello`:                    "null -32700",
+		`{"jsonrpc":"2.0","id":3,`: "null -32700",
+		`{"id":3} {"id":4}`:        "null -32700",
+		`[]`:                       "null -32600",
+		`7`:                        "null -32600",
+		`null`:                     "null -32600",
+		`{"id":3}`:                 "3 -32600",
+		`{"jsonrpc":"2.0","id":3}`: "3 -32600",
+
+		`{"jsonrpc":"2.0","id":"a","method":7}`:      `"a" -32600`,
+		`{"jsonrpc":"2.0","id":{},"method":"ping"}`:  "null -32600",
+		`[{"jsonrpc":"2.0","id":3,"method":"ping"}]`: "null -32600",
+		`{"jsonrpc":"2.0","id":3,"method":"absent"}`: "3 -32601",
+		strings.Repeat("x", 17<<20):                  "null -32600",
+
+		"\r\n\uFEFF" + `{"jsonrpc":"2.0","id":3,"method":"ping"} ` + "\r": "3 ",
+	} {
+		reply := s.exchange(line)
+		if got := string(tree.JSON(tree.At(reply, "id"))) + " " + tree.At(reply, "error", "code").Text; got != want {
+			t.Errorf("%.50q gave %s, want %s", line, tree.JSON(reply), want)
+		}
+	}
+	s.in.Close()
+	if status := <-s.status; status != 0 {
+		t.Errorf("got status %d and %s", status, &s.stderr)
+	}
+}
+
+func TestMCPCountsEntriesBeforeItParses(t *testing.T) {
+	s := startMCP(t.Context(), "http://127.0.0.1:1")
+	defer s.in.Close()
+	s.greet()
+	zeros := func(count int) string { return "[" + strings.Repeat("0,", count-1) + "0]" }
+	for _, arguments := range []string{
+		`{"state":` + zeros(2_000_000) + `}`,
+		`{"state":"hi","questions":"` + zeros(2_000_000) + `"}`,
+		`{"state":"hi","questions":{"a":"` + zeros(100_000) + `","b":"` + zeros(100_000) + `"}}`,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := s.call("decide", arguments)
+		runtime.ReadMemStats(&after)
+		// Two million values alone would take 144 MB.
+		allocated := after.TotalAlloc - before.TotalAlloc
+		if !strings.Contains(tree.At(got, "content", 0, "text").Text, "entries") || allocated > 140<<20 {
+			t.Errorf("%.40s took %d MiB, and gave %.200s", arguments, allocated>>20, tree.JSON(got))
+		}
 	}
 }

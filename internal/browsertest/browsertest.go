@@ -57,14 +57,16 @@ func Open(t *testing.T, browser context.Context, address string, mayFail ...stri
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(browser)
 	ctx, cancel := context.WithTimeout(ctx, Patience)
-	messages, watched := chromedp.Console(ctx), make(chan struct{})
+	messages := chromedp.Console(ctx)
+	watched := make(chan struct{})
 	go func() {
 		defer close(watched)
 		for message, err := range messages {
 			if err != nil {
 				return
 			}
-			isRefusal := slices.ContainsFunc(mayFail, func(prefix string) bool { return strings.HasPrefix(message.URL, prefix) })
+			isPrefix := func(prefix string) bool { return strings.HasPrefix(message.URL, prefix) }
+			isRefusal := slices.ContainsFunc(mayFail, isPrefix)
 			if !isRefusal && (message.Type == chromedp.ConsoleException || message.Type == "error") {
 				t.Errorf("console: %s (%s)", message.Text, message.URL)
 			}
@@ -73,7 +75,8 @@ func Open(t *testing.T, browser context.Context, address string, mayFail ...stri
 	t.Cleanup(func() { closeTab(); cancel(); <-watched })
 
 	p := Tab{t, ctx}
-	p.Must(chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
+	focused := emulation.SetFocusEmulationEnabledParams{Enabled: true}
+	p.Must(chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, focused))
 	p.Do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(address))
 	return p
 }
@@ -101,7 +104,8 @@ func Eval[T any](p Tab, script string, args ...any) T {
 		p.Must(nil, err)
 		literals[i] = literal
 	}
-	value, err := chromedp.Run(p.Ctx, chromedp.Evaluate[T](fmt.Sprintf(script, literals...), chromedp.EvalAwaitPromise))
+	script = fmt.Sprintf(script, literals...)
+	value, err := chromedp.Run(p.Ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
 	p.Must(nil, err)
 	return value
 }
@@ -119,7 +123,8 @@ func (p Tab) WaitFor(condition string) {
 // Texts is what a person can read in each match; a hidden one is left out.
 func (p Tab) Texts(selector string) []string {
 	p.Helper()
-	return Eval[[]string](p, `[...document.querySelectorAll(%s)].filter((e) => e.checkVisibility()).map((e) => e.innerText)`, selector)
+	const script = `[...document.querySelectorAll(%s)].filter((e) => e.checkVisibility()).map((e) => e.innerText)`
+	return Eval[[]string](p, script, selector)
 }
 
 // WantText looks for want in the matches' visible text.
@@ -134,7 +139,8 @@ func (p Tab) WantText(selector, want string) {
 func (p Tab) WantFocus(selector string) {
 	p.Helper()
 	if !Eval[bool](p, `document.activeElement.matches(%s)`, selector) {
-		p.Errorf("the focus is on %s, want %s", Eval[string](p, `document.activeElement.cloneNode().outerHTML`), selector)
+		focused := Eval[string](p, `document.activeElement.cloneNode().outerHTML`)
+		p.Errorf("the focus is on %s, want %s", focused, selector)
 	}
 }
 
@@ -155,7 +161,8 @@ func (p Tab) Fill(selector, text string) {
 // Choose picks an option of a list.
 func (p Tab) Choose(selector, value string) {
 	p.Helper()
-	const script = `((e) => (e.value = %s, e.dispatchEvent(new Event("input", {bubbles: true})), e.value))(document.querySelector(%s))`
+	const script = `((e) => (e.value = %s, e.dispatchEvent(new Event("input", {bubbles: true})), e.value))
+		(document.querySelector(%s))`
 	if got := Eval[string](p, script, value, selector); got != value {
 		p.Fatalf("%s has no option %q", selector, value)
 	}
@@ -171,20 +178,24 @@ func (p Tab) Press(keys ...string) {
 func (p Tab) SetScheme(scheme string) {
 	p.Helper()
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	p.Must(chromedp.Call(p.Ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}))
+	media := emulation.SetEmulatedMediaParams{Features: features}
+	p.Must(chromedp.Call(p.Ctx, emulation.SetEmulatedMedia, media))
 }
 
 // Centre is where the middle of an element is in the window.
 func (p Tab) Centre(selector string) (x, y float64) {
 	p.Helper()
-	at := Eval[[]float64](p, `((r) => [r.x + r.width / 2, r.y + r.height / 2])(document.querySelector(%s).getBoundingClientRect())`, selector)
+	const script = `((r) => [r.x + r.width / 2, r.y + r.height / 2])
+		(document.querySelector(%s).getBoundingClientRect())`
+	at := Eval[[]float64](p, script, selector)
 	return at[0], at[1]
 }
 
 // WantInSight checks that an element is wholly in the window, with nothing over its middle.
 func (p Tab) WantInSight(selector string) {
 	p.Helper()
-	const script = `((e, r = e?.getBoundingClientRect()) => e !== null && r.left >= 0 && r.top >= 0 && r.right <= innerWidth && r.bottom <= innerHeight &&
+	const script = `((e, r = e?.getBoundingClientRect()) => e !== null &&
+		r.left >= 0 && r.top >= 0 && r.right <= innerWidth && r.bottom <= innerHeight &&
 		e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2)))(document.querySelector(%s))`
 	if !Eval[bool](p, script, selector) {
 		p.Errorf("%s is out of sight", selector)

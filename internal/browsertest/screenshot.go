@@ -32,7 +32,8 @@ func (p Tab) SavePicture(path string) {
 
 // inCommonestColors redraws a picture at one byte a pixel.
 func inCommonestColors(picture image.Image) image.Image {
-	bounds, counts := picture.Bounds(), map[color.Color]int{}
+	bounds := picture.Bounds()
+	counts := map[color.Color]int{}
 	for y := range bounds.Dy() {
 		for x := range bounds.Dx() {
 			c := picture.At(x, y)

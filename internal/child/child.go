@@ -35,20 +35,30 @@ func Role() func(context.Context) error {
 	}
 }
 
-// Start sends job to a new child, whose environment has env too. stop closes the
+// Start sends job to a new child, whose environment has env too. The function closes the
 // child's input, and returns how it ended.
-func Start(ctx context.Context, role string, job any, stderr io.Writer, env ...string) (_ Conn, stop func() error, err error) {
-	self, errSelf := os.Executable()
-	process := exec.CommandContext(ctx, self, marker, role)
-	input, errIn := process.StdinPipe()
-	replies, theirs, errOut := os.Pipe()
-	defer theirs.Close()
-	process.Env, process.Stderr, process.ExtraFiles = append(os.Environ(), env...), stderr, []*os.File{theirs}
-	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, 5*time.Second
-	if err = errors.Join(errSelf, errIn, errOut); err == nil {
-		err = process.Start()
-	}
+func Start(ctx context.Context, role string, job any, stderr io.Writer, env ...string) (Conn, func() error, error) {
+	self, err := os.Executable()
 	if err != nil {
+		return Conn{}, nil, err
+	}
+	replies, theirs, err := os.Pipe()
+	if err != nil {
+		return Conn{}, nil, err
+	}
+	defer theirs.Close()
+
+	process := exec.CommandContext(ctx, self, marker, role)
+	process.Env = append(os.Environ(), env...)
+	process.Stderr = stderr
+	process.ExtraFiles = []*os.File{theirs}
+	process.Cancel = func() error { return process.Process.Signal(os.Interrupt) }
+	process.WaitDelay = 5 * time.Second
+	input, err := process.StdinPipe()
+	if err != nil {
+		return Conn{}, nil, errors.Join(err, replies.Close())
+	}
+	if err := process.Start(); err != nil {
 		return Conn{}, nil, errors.Join(err, replies.Close())
 	}
 	conn := Conn{json.NewEncoder(input), json.NewDecoder(replies)}

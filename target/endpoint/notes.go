@@ -15,7 +15,7 @@ import (
 // Note is what a server said of one answer, beside its probabilities.
 type Note struct {
 	// AnsweredBy names the server's fallback, if that gave the answer.
-	AnsweredBy string `json:"answered_by,omitempty"`
+	AnsweredBy string `json:"x_answered_by,omitempty"`
 	// FallbackError says why the fallback did not answer a question that was sent to it.
 	FallbackError string `json:"fallback_error,omitempty"`
 	// Unsure says that the server abstained, or marked the answer as of low confidence.

@@ -92,6 +92,25 @@ func readFailure(reply response, body model.Value, into *Reply) (Outcome, error)
 	return ServiceError, err
 }
 
+// readAnswers reads those of Jev's protocol.
+func readAnswers(body model.Value, questions []dataset.Question, into *Reply) error {
+	for i, question := range questions {
+		answer := tree.At(body, "answers", question.ID)
+		label, probabilities, err := question.ReadAnswer(answer)
+		if err != nil {
+			failure := fmt.Sprintf("the answer to %q %v", question.ID, err)
+			return &quotingError{failure, string(tree.JSON(answer)), shortQuote}
+		}
+		into.Answers = append(into.Answers, label)
+		if i == 0 {
+			into.Probabilities = probabilities
+		} else {
+			into.Later = append(into.Later, probabilities)
+		}
+	}
+	return nil
+}
+
 func errorText(failure model.Value) string {
 	return cmp.Or(tree.At(failure, "message").Text, tree.Text(failure))
 }

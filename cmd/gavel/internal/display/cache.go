@@ -38,7 +38,8 @@ func (p memoryPool) fits(needs map[string]int64) string {
 	if p.free == 0 || needs == nil {
 		return "?"
 	}
-	fitting := slices.DeleteFunc(slices.Clone(p.precisions), func(precision string) bool { return needs[precision] > p.free })
+	tooLarge := func(precision string) bool { return needs[precision] > p.free }
+	fitting := slices.DeleteFunc(slices.Clone(p.precisions), tooLarge)
 	return cmp.Or(strings.Join(fitting, " "), "none")
 }
 
@@ -46,7 +47,8 @@ func inventoryTable(inventory catalog.Inventory, pools []memoryPool) string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	header := append([]string{"model", "state", "files", "prepared"}, listedPrecisions...)
-	notes := []string{strings.Join(listedPrecisions, ", ") + ": the memory needed, roughly. +: at least this much to download."}
+	const legend = ": the memory needed, roughly. +: at least this much to download."
+	notes := []string{strings.Join(listedPrecisions, ", ") + legend}
 	for _, pool := range pools {
 		header = append(header, "fits "+pool.name)
 		notes = append(notes, fmt.Sprintf("Free %s: %s", pool.name, sizeOr(pool.free, "unknown")))

@@ -24,27 +24,8 @@ func Reply(reply serve.Reply, info model.Info) string {
 			p := a.Probabilities[i]
 			fmt.Fprintf(&out, "  %s %5.1f%%  %s\n", probabilityBar(p), 100*p, plain.Line(optionCaption(a, i)))
 		}
-		switch least, _ := reply.Threshold(a); {
-		case !reply.Abstains(a):
-		case reply.MinConfidence != nil:
-			fmt.Fprintf(&out, "  Abstained: no probability reaches the min_confidence of %g.\n", least)
-		default:
-			fmt.Fprintf(&out, "  Abstained: no probability reaches the calibrated threshold of %.4g.\n", least)
-		}
-		if slices.Contains(reply.Usage.Truncated, a.ID) {
-			out.WriteString("  Cut: the model did not read all of this question's input.\n")
-		}
-		if slices.Contains(reply.Usage.Widened, a.ID) {
-			out.WriteString("  Widened: the question was read whole, beyond its usual token budget.\n")
-		}
-		if slices.Contains(reply.Usage.Windowed, a.ID) {
-			out.WriteString("  Windowed: the state was read in overlapping parts.\n")
-		}
-		if slices.Contains(reply.Usage.Narrowed, a.ID) {
-			out.WriteString("  Narrowed: the options were compared in rounds.\n")
-		}
-		if a.Orders > 1 {
-			fmt.Fprintf(&out, "  Orders: %d of %d orders of the options gave this answer.\n", a.OrdersAgreed, a.Orders)
+		for _, note := range notesOn(a, reply) {
+			fmt.Fprintf(&out, "  %s\n", plain.Line(note))
 		}
 		out.WriteString("\n")
 	}
@@ -54,6 +35,31 @@ func Reply(reply serve.Reply, info model.Info) string {
 	fmt.Fprintf(&out, "%s read %d tokens in %.1f ms.\n",
 		Model(info), reply.Usage.InputTokens, float64(reply.Timing.Total)/float64(time.Millisecond))
 	return out.String()
+}
+
+// notesOn says who gave an answer, whether to trust it, and what was done to its input.
+func notesOn(a model.Answer, reply serve.Reply) (notes []string) {
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	fallback, failure := reply.AnsweredBy[a.ID], reply.FallbackErrors[a.ID]
+	note(fallback != "", "Answered by the fallback, %s.", fallback)
+	note(failure != "", "The fallback failed, so this is the first model's answer: %s", failure)
+
+	least, _ := reply.Threshold(a)
+	asked := reply.MinConfidence != nil
+	note(reply.Abstains(a) && asked, "Abstained: no probability reaches the min_confidence of %g.", least)
+	note(reply.Abstains(a) && !asked, "Abstained: no probability reaches the calibrated threshold of %.4g.", least)
+
+	u := reply.Usage
+	note(slices.Contains(u.Truncated, a.ID), "Cut: the model did not read all of this question's input.")
+	note(slices.Contains(u.Widened, a.ID), "Widened: the question was read whole, beyond its usual token budget.")
+	note(slices.Contains(u.Windowed, a.ID), "Windowed: the state was read in overlapping parts.")
+	note(slices.Contains(u.Narrowed, a.ID), "Narrowed: the options were compared in rounds.")
+	note(a.Orders > 1, "Orders: %d of %d orders of the options gave this answer.", a.OrdersAgreed, a.Orders)
+	return notes
 }
 
 func answerHeadline(a model.Answer) string {
