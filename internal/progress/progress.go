@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// logLines is the most lines that follow the first in a log.
-	logLines = 4
+	// logLines is how many lines follow the first in a log. A long job also
+	// gets one after each longestSilence, which says how much time is left.
+	logLines       = 4
+	longestSilence = 5 * time.Minute
 	// quietSteps is how long a bar of steps stays out of a log, so that a quick job leaves no line.
 	quietSteps = 2 * time.Second
 )
@@ -32,10 +34,10 @@ type Bar struct {
 	label  string
 	format func(int64) string
 
-	count, total int64
-	logged       int64 // the count in the last line written
-	started      bool  // whether any line has been written
-	quietUntil   time.Time
+	count, total    int64
+	logged          int64 // the count in the last line written
+	quietUntil      time.Time
+	begun, lastLine time.Time
 }
 
 // Bytes starts a bar for total bytes, which is negative if unknown. A nil writer shows nothing.
@@ -54,6 +56,7 @@ func Steps(w io.Writer, label string, total int) *Bar {
 
 func (b *Bar) start(label string, unit progressbar.Option) *Bar {
 	b.label = strings.Map(printable, label)
+	b.begun = time.Now()
 	if b.total != 0 && isTerminal(b.out) {
 		b.drawn = progressbar.NewOptions64(max(b.total, -1), unit,
 			progressbar.OptionSetWriter(b.out),
@@ -78,7 +81,9 @@ func (b *Bar) Add(n int) {
 	case b.out == nil:
 	case b.drawn != nil:
 		_ = b.drawn.Add(n) // a bar that cannot be drawn must not stop the job
-	case !b.started, b.total > 0 && b.partsDone(b.count) > b.partsDone(b.logged):
+	case b.lastLine.IsZero(), time.Since(b.lastLine) >= longestSilence:
+		b.log()
+	case b.total > 0 && b.partsDone(b.count) > b.partsDone(b.logged):
 		b.log()
 	}
 }
@@ -111,12 +116,22 @@ func (b *Bar) log() {
 	if time.Now().Before(b.quietUntil) {
 		return
 	}
-	b.started, b.logged = true, b.count
+	b.lastLine = time.Now()
+	b.logged = b.count
 	if b.total < 0 {
 		fmt.Fprintf(b.out, "%s: %s\n", b.label, b.format(b.count))
 		return
 	}
-	fmt.Fprintf(b.out, "%s: %s of %s\n", b.label, b.format(b.count), b.format(b.total))
+	fmt.Fprintf(b.out, "%s: %s of %s%s\n", b.label, b.format(b.count), b.format(b.total), b.timeLeft())
+}
+
+func (b *Bar) timeLeft() string {
+	elapsed := time.Since(b.begun)
+	if elapsed < longestSilence || b.count <= 0 || b.count >= b.total {
+		return ""
+	}
+	minutes := elapsed.Minutes() * float64(b.total-b.count) / float64(b.count)
+	return fmt.Sprintf(", about %.0f min left", max(1, minutes))
 }
 
 func isTerminal(w io.Writer) bool {

@@ -20,6 +20,14 @@ func testLog(t *testing.T) {
 			}
 			return bar
 		},
+		"long: 1 of 100\nlong: 6 of 100, about 94 min left\n": func(w io.Writer) *Bar {
+			bar := Steps(w, "long", 100)
+			for range 6 {
+				time.Sleep(time.Minute)
+				bar.Add(1)
+			}
+			return bar
+		},
 		"cut: 0 B of 1.0 MB\ncut: 1.5 kB of 1.0 MB\n": func(w io.Writer) *Bar {
 			bar := Bytes(w, "cut", 1e6)
 			if n, err := bar.Write(make([]byte, 1500)); n != 1500 || err != nil {
