@@ -13,6 +13,8 @@ import (
 // minExamples is the fewest examples to fit on, and the fewest to hold out.
 const minExamples = 20
 
+const labelMore = "label more, a few hundred if you can"
+
 // Example is the right answer to one question of a request. Examples that share a
 // Request are answered together.
 type Example struct {
@@ -40,8 +42,9 @@ type Config struct {
 	Holdout float64
 	// Accuracy is the share of right answers for which thresholds are found.
 	Accuracy float64
-	// Agreement says that the labels are another model's answers, as those of a log are.
-	Agreement bool
+	// FromLog says that the examples are logged calls. Their labels are another model's answers, so the
+	// report speaks of agreement. It counts, and leaves out, requests that are too long and rare questions.
+	FromLog bool
 	// Out is the file to write. One that exists keeps its other questions.
 	Out string
 	// Progress, if set, gets a progress bar.
@@ -50,7 +53,6 @@ type Config struct {
 
 // Check finds what is wrong with c without a model, which takes long to load.
 func (c Config) Check() error {
-	const labelMore = "label more, a few hundred if you can"
 	switch {
 	case !(c.Holdout > 0 && c.Holdout < 1):
 		return fmt.Errorf("--holdout is %v; give a share between 0 and 1, such as 0.5", c.Holdout)
@@ -66,22 +68,31 @@ func (c Config) Check() error {
 			return err
 		}
 	}
+	c, _ = c.withoutUnfittable()
 	for _, indices := range c.byQuestion() {
-		q := c.Examples[indices[0]].question()
-		fit := c.fitted(len(indices))
-		heldOut := len(indices) - fit
-		if min(fit, heldOut) < minExamples {
-			return fmt.Errorf("question %.80q: %d examples leave %d to fit and %d to hold out, "+
-				"and each part needs %d; %s", q.ID, len(indices), fit, heldOut, minExamples, labelMore)
-		}
-		if len(q.Options) < 2 {
-			return fmt.Errorf("question %.80q has one option, so its answer is always certain; give it two", q.ID)
+		if err := c.checkQuestion(indices); err != nil {
+			return err
 		}
 	}
 	if _, err := c.existing(); err != nil {
 		return err
 	}
 	return checkWritable(c.Out)
+}
+
+// checkQuestion takes the indices of one question's examples.
+func (c Config) checkQuestion(indices []int) error {
+	q := c.Examples[indices[0]].question()
+	fit := c.fitted(len(indices))
+	heldOut := len(indices) - fit
+	if min(fit, heldOut) < minExamples {
+		return fmt.Errorf("question %.80q: %d examples leave %d to fit and %d to hold out, and each part needs %d; %s",
+			q.ID, len(indices), fit, heldOut, minExamples, labelMore)
+	}
+	if len(q.Options) < 2 {
+		return fmt.Errorf("question %.80q has one option, so its answer is always certain; give it two or more", q.ID)
+	}
+	return nil
 }
 
 func (c Config) fitted(examples int) int {

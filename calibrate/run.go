@@ -21,6 +21,10 @@ func Run(ctx context.Context, m model.Model, c Config) (string, error) {
 	if _, err := c.fileFor(m.Info()); err != nil {
 		return "", err
 	}
+	c, notes, err := c.screen(ctx, m)
+	if err != nil {
+		return notes, err
+	}
 	forecasts, err := c.ask(ctx, m)
 	if err != nil {
 		return "", err
@@ -37,9 +41,9 @@ func Run(ctx context.Context, m model.Model, c Config) (string, error) {
 	}
 	var reports []string
 	for _, f := range fits {
-		reports = append(reports, f.report(c.Agreement)+file.enter(f.entry()))
+		reports = append(reports, f.report(c.FromLog)+file.enter(f.entry()))
 	}
-	return strings.Join(reports, "\n"), file.save(c.Out)
+	return notes + strings.Join(reports, "\n"), file.save(c.Out)
 }
 
 func (c Config) fit(forecasts []stats.Forecast) (fits []questionFit) {
@@ -83,33 +87,45 @@ func (c Config) fileFor(info model.Info) (*stored, error) {
 	return &file.stored, err
 }
 
-// checkRequests shows every request to m without computing it, so that one that is
-// too long is refused now and not an hour in. It returns their number.
-func (c Config) checkRequests(ctx context.Context, m model.Model) (int, error) {
+// screen shows every request to m without computing it, so that one that is too long
+// is refused now and not an hour in. It returns the examples to fit on, and says what it left out.
+func (c Config) screen(ctx context.Context, m model.Model) (kept Config, notes string, err error) {
 	accepted := errors.New("accepted")
 	decline := func(context.Context, []model.Row) ([]model.Output, error) { return nil, accepted }
-	seen := map[*model.Request]bool{}
+	kept = c
+	kept.Examples = nil
+	fits := map[*model.Request]bool{}
+	var tooLong int
 	for _, example := range c.Examples {
-		if seen[example.Request] {
-			continue
+		if _, seen := fits[example.Request]; !seen {
+			_, err := m.Answer(ctx, example.Request, decline)
+			_, isTooLong := errors.AsType[*model.TooLongError](err)
+			switch {
+			case isTooLong && c.FromLog:
+				tooLong++
+			case err != nil && !errors.Is(err, accepted):
+				return c, "", fmt.Errorf("example %s: %w", example.ID, err)
+			}
+			fits[example.Request] = !isTooLong
 		}
-		seen[example.Request] = true
-		_, err := m.Answer(ctx, example.Request, decline)
-		if err != nil && !errors.Is(err, accepted) {
-			return 0, fmt.Errorf("example %s: %w", example.ID, err)
+		if fits[example.Request] {
+			kept.Examples = append(kept.Examples, example)
 		}
 	}
-	return len(seen), nil
+	kept, notes = kept.withoutUnfittable()
+	if tooLong > 0 {
+		notes += fmt.Sprintf("Left out %s call(s) that are too long for this model.\n", plain.Count(tooLong))
+	}
+	return kept, notes, kept.Check()
 }
 
 func (c Config) ask(ctx context.Context, m model.Model) ([]stats.Forecast, error) {
-	requests, err := c.checkRequests(ctx, m)
-	if err != nil {
-		return nil, err
-	}
-	bar := progress.Steps(c.Progress, "asking", requests)
-	defer bar.Done()
 	results := map[*model.Request]*model.Result{}
+	for _, example := range c.Examples {
+		results[example.Request] = nil
+	}
+	bar := progress.Steps(c.Progress, "asking", len(results))
+	defer bar.Done()
 	forecasts := make([]stats.Forecast, len(c.Examples))
 	for i, example := range c.Examples {
 		if results[example.Request] == nil {
