@@ -25,7 +25,7 @@ const (
 const anyUnsureColumn = "unsure"
 
 func (r *run) columns() (columns []dataset.Column) {
-	add := func(name string, kind model.Kind) { columns = append(columns, dataset.Column{Name: name, Numeric: kind == model.Number}) }
+	add := func(name string, kind model.Kind) { columns = append(columns, dataset.Column{Name: name, Kind: kind}) }
 	for _, id := range r.ids {
 		add(id+answerSuffix, model.String)
 		add(id+probabilitySuffix, model.Number)

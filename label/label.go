@@ -55,7 +55,7 @@ func Run(ctx context.Context, c Config) (summary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	source, err := dataset.Open(c.In, c.Read)
+	source, err := dataset.OpenContext(ctx, c.In, c.Read)
 	if err != nil {
 		return "", err
 	}

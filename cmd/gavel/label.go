@@ -64,6 +64,11 @@ func askingFlags(c *bulk.Config) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.BoolVar(&c.SkipFailed, "skip-failed", false,
 		"write the file although some rows got no answer, and leave their answers empty")
+	flags.Func("overflow", "`POLICY` for a row beyond the model's budgets: fit, windows, truncate or error "+
+		"(default: fit, or the server's)", func(text string) error {
+		c.Overflow = model.Overflow(text)
+		return c.Overflow.Validate()
+	})
 	flags.BoolVar(&c.AllowModelChange, "allow-model-change", false,
 		"go on when the target answers with another model than before, as a router does")
 	countFlag(flags, &c.Concurrency, "concurrency", 0,

@@ -102,3 +102,15 @@ func TestLabelMarksTheRowsToReview(t *testing.T) {
 			"5,,,,,,,,,,\n",
 		"Under the threshold: 2 rows")
 }
+
+func TestLabelResumesWithAPolicyForTheRowsThatWereTooLong(t *testing.T) {
+	l := newLabelling(t, "text\nshort\n"+strings.Repeat("word ", 9000))
+	chat := l.url + "/v1/chat/completions,model=m"
+	l.url = tinyLaya
+	l.run().expectFailure(t, "line 3", "overflow")
+	got := l.run("--overflow", "truncate")
+	expectReport(t, got.stderr, "Resuming: 1 of 2")
+	expectReport(t, got.stdout, "2 answered", "cut the input of 1 row")
+	l.url = chat
+	l.run("--force", "--overflow", "truncate").expectFailure(t, "drop --overflow")
+}

@@ -13,6 +13,8 @@ import (
 
 	"gavel/internal/plain"
 	"gavel/internal/progress"
+	"gavel/model"
+	"gavel/model/tree"
 	"gavel/target"
 	"gavel/target/endpoint"
 )
@@ -61,6 +63,9 @@ func (j *Job) Ask(ctx context.Context, count int, requests Requests) (Bill, erro
 }
 
 func (a *asker) run(ctx context.Context, count int) error {
+	if a.config.Overflow != "" && (a.client.OpenAI || endpoint.IsChat(a.client.URL)) {
+		return errors.New("this target's API has no overflow policy; drop --overflow")
+	}
 	facts := a.client.Describe(ctx)
 	concurrency := otherConcurrency
 	if facts["family"] != "" {
@@ -164,7 +169,11 @@ func (a *asker) askRest(ctx context.Context, count int) error {
 
 // send tells the window of every reply as it comes, and decides when to give up.
 func (a *asker) send(ctx context.Context, r Request) endpoint.Exchange {
-	body := a.client.Body(r.Asks.Request, r.Asks.Questions, r.State)
+	request := r.Asks.Request
+	if a.config.Overflow != "" && tree.At(request, "overflow").IsBlank() {
+		request = tree.With(request, "overflow", model.Text(string(a.config.Overflow)))
+	}
+	body := a.client.Body(request, r.Asks.Questions, r.State)
 	failures := 0
 	answeredBefore := a.answered.Load()
 	return a.client.SendUntil(ctx, body, r.Asks.Questions, func(x endpoint.Exchange, took time.Duration) bool {

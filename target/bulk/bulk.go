@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gavel/dataset"
+	"gavel/model"
 	"gavel/target"
 )
 
@@ -31,6 +32,9 @@ type Config struct {
 	Settings map[string]string
 	// Probabilities keeps those of all options, and not only the chosen one's.
 	Probabilities bool
+	// Overflow is sent with the requests that name no policy. A job may be resumed under
+	// another, since the rows that it was added for have no answer yet.
+	Overflow model.Overflow
 	// SkipFailed accepts that some rows get no answer.
 	SkipFailed bool
 	// AllowModelChange accepts answers of several models, as a router gives.
