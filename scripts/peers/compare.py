@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import json
+import re
 import signal
 import sys
 import time
@@ -10,13 +11,19 @@ from pathlib import Path
 
 import exports
 import table
-from sections import FORMAT, PEERS, SECTIONS, Run
+from sections import FORMAT, KEV_PEERS, PEERS, SECTIONS, Run
 
 
 def folder(text: str) -> Path:
     if not Path(text).is_dir():
         raise argparse.ArgumentTypeError(f"{text} is not a folder")
     return Path(text).resolve()
+
+
+def server(text: str) -> str:
+    if not re.match(r"[^=/]+=https?://", text):
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=URL, as in llama.cpp=http://127.0.0.1:8080")
+    return text
 
 
 def names(text: str, known: list[str], parser: argparse.ArgumentParser) -> list[str]:
@@ -37,7 +44,10 @@ def new_parser() -> argparse.ArgumentParser:
     parser.add_argument("--out", type=Path, default=exports.work_folder() / "comparison", help="the results' folder")
     parser.add_argument("--only", metavar="SECTIONS", help=f"some of these, or none to print the table: {counts}")
     parser.add_argument("--limit", type=int, help="requests to each server, in place of those counts")
-    parser.add_argument("--peers", default=",".join(PEERS), help="Laya's peers (default: %(default)s)")
+    parser.add_argument("--peers", default=",".join(PEERS + KEV_PEERS), help="to start, or none (default: %(default)s)")
+    for flag, model in [("--server", "Laya"), ("--kev-server", "Kev")]:
+        about = f"a running server on the same {model} weights, such as llama.cpp or Ollama; may be repeated"
+        parser.add_argument(flag, type=server, action="append", default=[], metavar="NAME=URL", help=about)
     return parser
 
 
@@ -52,8 +62,9 @@ def main() -> None:
     chosen = [] if args.only == "none" else names(args.only, list(SECTIONS), parser) if args.only else possible
     if lacking := [name for name in chosen if name not in possible]:
         parser.error(f"{lacking[0]} needs --{SECTIONS[lacking[0]].model.replace('_', '-')}")
-    peers = names(args.peers, PEERS, parser)
-    run = Run(args.gavel.resolve(), args.laya, args.kev, args.kev_9b, args.out, peers, args.baseline)
+    peers = [] if args.peers == "none" else names(args.peers, PEERS + KEV_PEERS, parser)
+    running = {"laya": args.server, "kev": args.kev_server}
+    run = Run(args.gavel.resolve(), args.laya, args.kev, args.kev_9b, args.out, peers, args.baseline, running)
 
     # Unwind on a request to end too, so that no server is left running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

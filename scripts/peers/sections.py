@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,8 +22,9 @@ import corpus
 
 Facts = dict[str, Any]
 
-FORMAT = 1
+FORMAT = 2
 PEERS = ["laya-serve", "laya-serve-bf16", *exports.RUNTIMES]
+KEV_PEERS = ["transformers-fp32", "transformers-bf16"]
 LONG_ROWS = [1024, 8192]
 
 
@@ -44,6 +45,8 @@ class Run:
     out: Path
     peers: list[str]
     baseline: Path | None
+    # Servers that are already running, as NAME=URL, by the model that they serve.
+    running: dict[str, list[str]]
 
     def need(self, name: str) -> Path:
         folder: Path | None = getattr(self, name)
@@ -53,13 +56,13 @@ class Run:
     def gavel(self, name: str = "gavel", *flags: str, model: str = "laya") -> Recipe:
         return servers.gavel(name, self.binary, self.need(model), *flags)
 
-    def with_baseline(self, *flags: str, model: str = "laya", avx2: bool = False) -> list[Recipe]:
-        """Return gavel and, if there is one, the earlier build. That one may lack --kernels, and has its own cache."""
-        recipes = [self.gavel("gavel", *flags, *["--kernels=avx2"] * avx2, model=model)]
-        if self.baseline:
-            recipe = servers.gavel("baseline", self.baseline, self.need(model), *flags, f"--cache-dir={self.out}/cache")
-            recipes.append(replace(recipe, variables={"GODEBUG": "cpu.avx512f=off"} if avx2 else {}))
-        return recipes
+    def with_baseline(self, model: str = "laya", caches: Path | None = None) -> list[Recipe]:
+        """Return gavel and, if there is one, the earlier build, each with a cache of its own."""
+        builds = {"gavel": self.binary} | ({"baseline": self.baseline} if self.baseline else {})
+        return [
+            servers.gavel(name, binary, self.need(model), f"--cache-dir={caches or self.out}/cache-{name}")
+            for name, binary in builds.items()
+        ]
 
     def laya_peers(self, names: list[str]) -> list[Recipe]:
         wanted = [name for name in names if name in self.peers]
@@ -87,9 +90,10 @@ class Run:
                     raise SystemExit(f"{result['target']} failed requests; see {partial} and {self.out / 'logs'}")
         partial.replace(self.out / f"{name}.jsonl")
 
-    def side_by_side(self, name: str, cell: str, recipes: list[Recipe], limit: int) -> Facts:
+    def side_by_side(self, name: str, cell: str, recipes: list[Recipe], limit: int, model: str = "laya") -> Facts:
         with servers.running(recipes, self.out / "logs") as (started, idle):
-            self.bench(name, [server.target() for server in started], limit, "--workload", cell)
+            targets = [server.target() for server in started] + self.running[model]
+            self.bench(name, targets, limit, "--workload", cell)
         return {"idle": idle}
 
 
@@ -115,24 +119,16 @@ def multi(run: Run, limit: int) -> Facts:
     return run.side_by_side("multi", "multi", [*run.with_baseline(), *run.laya_peers(["laya-serve"])], limit)
 
 
-def on_avx2(cell: str) -> Callable[[Run, int], Facts]:
-    return lambda run, limit: run.side_by_side(f"avx2-{cell}", cell, run.with_baseline(avx2=True), limit)
-
-
-def kev_in_int8(cell: str) -> Callable[[Run, int], Facts]:
-    return lambda run, limit: run.side_by_side(
-        f"kev-int8-{cell}", cell, run.with_baseline("--precision=int8", model="kev"), limit
-    )
-
-
 def xla(run: Run, limit: int) -> Facts:
     ours = run.gavel("gavel-xla-fp32", "--device=xla", "--precision=fp32")
     return run.side_by_side("xla", "route", [ours, *run.laya_peers(["laya-serve"])], limit)
 
 
 def kev(run: Run, limit: int) -> Facts:
-    peers = [servers.kev_peer(dtype, run.need("kev")) for dtype in ("fp32", "bf16")]
-    return run.side_by_side("kev", "route", [run.gavel(model="kev"), *peers], limit)
+    peers = [
+        servers.kev_peer(dtype, run.need("kev")) for dtype in ("fp32", "bf16") if f"transformers-{dtype}" in run.peers
+    ]
+    return run.side_by_side("kev", "route", [*run.with_baseline("kev"), *peers], limit, "kev")
 
 
 def kev_multi(run: Run, limit: int) -> Facts:
@@ -169,9 +165,14 @@ def memory(run: Run, limit: int) -> Facts:
 
 
 def start(run: Run, limit: int) -> Facts:
-    first_answer(run.gavel(), run.out)
-    seconds = [first_answer(run.gavel(), run.out) for _ in range(limit)]
-    return {"seconds": seconds, "median": statistics.median(seconds)}
+    """Time each build's first start, with an empty cache, and then its later ones."""
+    with tempfile.TemporaryDirectory(dir=run.out) as caches:
+        recipes = run.with_baseline(caches=Path(caches))
+        rounds = [[first_answer(recipe, run.out) for recipe in recipes] for _ in range(1 + limit)]
+    return {
+        recipe.name: {"first": seconds[0], "later": statistics.median(seconds[1:])}
+        for recipe, seconds in zip(recipes, zip(*rounds, strict=True), strict=True)
+    }
 
 
 def first_answer(recipe: Recipe, out: Path) -> float:
@@ -191,7 +192,7 @@ def drift(run: Run, limit: int) -> Facts:
     """Extend the file for this many questions, with one server running at a time."""
     path = run.out / f"drift-{limit}.jsonl"
     command = [run.binary, "drift", run.need("laya"), "--limit", limit, "--out", path]
-    run.call(*command, "--precisions=auto")
+    run.call(*command, "--precisions=auto", *run.running["laya"])
     recorded = report(run.binary, path)
     whole = {r["target"] for r in recorded["workloads"][0]["results"] if r["attempts"] == r["planned"]}
     ports = {t["name"]: urlsplit(t["source"]).port or 0 for t in recorded["runs"][0]["header"]["targets"]}
@@ -199,6 +200,12 @@ def drift(run: Run, limit: int) -> Facts:
         with Server(recipe, run.out / "logs", ports.get(recipe.name, 0)) as server:
             server.wait_until_ready()
             run.call(*command, "--precisions=fp32", server.target())
+    return {}
+
+
+def kev_drift(run: Run, limit: int) -> Facts:
+    flags = ["--limit", limit, "--out", run.out / f"kev-drift-{limit}.jsonl", "--precisions=auto"]
+    run.call(run.binary, "drift", run.need("kev"), *flags, *run.running["kev"])
     return {}
 
 
@@ -214,15 +221,12 @@ SECTIONS = {
     "route": Section(route, 16),
     "short": Section(short, 40),
     "multi": Section(multi, 5),
-    "avx2-route": Section(on_avx2("route"), 16),
-    "avx2-multi": Section(on_avx2("multi"), 5),
     "xla": Section(xla, 5),
     "long": Section(long, 2),
     "memory": Section(memory, 4),
     "drift": Section(drift, 100),
     "kev": Section(kev, 6, "kev"),
-    "kev-int8-route": Section(kev_in_int8("route"), 6, "kev"),
-    "kev-int8-short": Section(kev_in_int8("short"), 20, "kev"),
+    "kev-drift": Section(kev_drift, 100, "kev"),
     "kev-multi": Section(kev_multi, 8, "kev"),
     "kev-9b": Section(kev_9b, 2, "kev_9b"),
 }

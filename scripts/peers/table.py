@@ -5,9 +5,10 @@ import statistics
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from sections import FORMAT, LONG_ROWS, PEERS, SECTIONS, Facts, report
+from sections import FORMAT, LONG_ROWS, SECTIONS, Facts, report
 
 GB = 1e9
+OURS = ("gavel", "gavel-fp32", "baseline")
 NOT_MEASURED = "not measured"
 # A measured value, and what it was made from.
 Value = tuple[float, str]
@@ -30,12 +31,13 @@ class Results:
         self.folder = folder
         self.reports = {path.stem: report(binary, path) for path in sorted(folder.glob("*.jsonl"))}
         # Of each target's drift runs, the one with the most questions.
-        self.drifts: dict[str, Facts] = {}
+        self.drifts: dict[tuple[str, str], Facts] = {}
         for name, parsed in self.reports.items():
-            for result in parsed["workloads"][0]["results"] if name.startswith("drift") else []:
-                best = self.drifts.get(result["target"])
+            for result in parsed["workloads"][0]["results"] if "drift" in name else []:
+                key = ("kev" if name.startswith("kev") else "laya", result["target"])
+                best = self.drifts.get(key)
                 if "drift" in result and (not best or result["valid"] > best["valid"]):
-                    self.drifts[result["target"]] = result
+                    self.drifts[key] = result
 
     def facts(self, section: str) -> Facts:
         path = self.folder / f"{section}.json"
@@ -67,12 +69,12 @@ class Results:
     def against_faithful(self, section: str) -> Value:
         """Without a verdict, a peer counts as faithful if its sample is within the limits."""
         timed = self.timed(section)
-        peers = sorted((name for name in PEERS if name in timed), key=lambda name: timed[name]["client_ms"]["mean"])
+        peers = sorted(timed.keys() - OURS, key=lambda name: timed[name]["client_ms"]["mean"])
         judged = []
         for peer in peers:
-            if peer not in self.drifts:
+            if ("laya", peer) not in self.drifts:
                 raise Missing
-            judged.append(self.drifts[peer]["drift"]["as_answered"])
+            judged.append(self.drifts["laya", peer]["drift"]["as_answered"])
             if judged[-1]["within_limits"]:
                 ratio, detail = self.speed(section, peer)
                 unsettled = [j["questions"] for j in judged if j["verdict"] == "no verdict"]
@@ -92,9 +94,12 @@ class Results:
         gaps = [attempt["client_ms"] - attempt["inference_ms"] for attempt in ours]
         return statistics.mean(gaps), f"`short`; median {statistics.median(gaps):.2f} ms"
 
-    def start(self) -> Value:
+    def start(self, which: str) -> Value:
         facts = self.facts("start")
-        return facts["median"], f"median of {len(facts['seconds'])}"
+        if "baseline" not in facts:
+            raise Missing
+        ours, theirs = facts["gavel"][which], facts["baseline"][which]
+        return theirs / ours, f"{ours:.2f} against {theirs:.2f} s"
 
     def targets(self) -> str:
         speed, result = self.speed, self.result
@@ -122,18 +127,17 @@ class Results:
 
         faithful = "against the fastest faithful peer"
         rows = [
-            faster("Laya `route` against the baseline", 1.2, "route", "baseline"),
-            faster("Laya `short` against it", 1.4, "short", "baseline"),
-            faster("Laya `multi` against it", 1.4, "multi", "baseline"),
-            faster("Laya `route` against it, both held to AVX2", 1.5, "avx2-route", "baseline"),
-            faster("Laya `multi` against it, both held to AVX2", 1.5, "avx2-multi", "baseline"),
-            faster("Kev `route` against it, in int8", 1.3, "kev-int8-route", "baseline"),
-            faster("Kev `short` against it, in int8", 1.8, "kev-int8-short", "baseline"),
+            row("Laya's first start against the baseline", lambda: self.start("first"), "at least", 3, "×"),
+            row("a later start against it", lambda: self.start("later"), "at least", 3, "×"),
+            faster("Laya `route` against it (1.4× with VNNI)", 1.15, "route", "baseline"),
+            faster("Laya `short` against it (1.4× with VNNI)", 1.15, "short", "baseline"),
+            faster("Kev `route` against it (1.4× with VNNI)", 1.2, "kev", "baseline"),
             faster("Laya `route` against `laya-serve`'s default", 8, "route", "laya-serve"),
             faster("Laya `multi` against it", 6, "multi", "laya-serve"),
             faster("Laya `short` against it", 5, "short", "laya-serve"),
-            row(f"`route` {faithful}", lambda: self.against_faithful("route"), "at least", 2.2, "×"),
-            row(f"`short` {faithful}", lambda: self.against_faithful("short"), "at least", 1.4, "×"),
+            row(f"`route` {faithful}", lambda: self.against_faithful("route"), "at least", 2, "×"),
+            row(f"`short` {faithful}", lambda: self.against_faithful("short"), "at least", 2, "×"),
+            row(f"`multi` {faithful}", lambda: self.against_faithful("multi"), "at least", 2, "×"),
             faster("fp32 against ONNX Runtime's fp32, `route`", 1.2, "route", "onnxruntime-fp32", "gavel-fp32"),
             faster("fp32 against `laya-serve`, `route`", 2, "route", "laya-serve", "gavel-fp32"),
             faster("XLA fp32 against `laya-serve`, `route`", 1.0, "xla", "laya-serve", "gavel-xla-fp32"),
@@ -142,21 +146,22 @@ class Results:
             row("Kev `multi` against its first question alone", questions, "at most", 1.8, "×"),
             row("an 8,192-token Laya row against a 1,024-token one", long, "at most", 18, "×"),
             row("client minus inference time", self.overhead, "under", 1, " ms"),
-            gigabytes("Laya's resident memory by default", 0.65, "memory", "default"),
+            gigabytes("Laya's resident memory by default", 0.6, "memory", "default"),
             gigabytes("Laya's resident memory in int8", 0.65, "memory", "int8"),
-            row("Laya's second start, to the first answer", self.start, "at most", 3, " s"),
             gigabytes("Kev 9B in int8, peak while loading and answering", 11, "kev-9b", "peak"),
         ]
         return markdown(["", "measured", "target", "result", "from"], rows)
 
-    def peers(self) -> str:
-        cells, rows = ["short", "route", "multi"], []
-        for name in ["gavel", "gavel-fp32", *PEERS]:
+    def peers(self, model: str, cells: list[str]) -> str:
+        rows = []
+        names = [name for cell in cells for name in self.timed(cell)]
+        names += ["gavel" if name == "auto" else name for of, name in self.drifts if of == model]
+        for name in dict.fromkeys(names):
             timed = [self.timed(cell).get(name) for cell in cells]
             row = [name, *(f"{result['client_ms']['mean']:,.0f}" if result else "" for result in timed)]
             if name == "gavel-fp32":
                 row += ["", "", "", "", "", "the reference"]
-            elif result := self.drifts.get("auto" if name == "gavel" else name):
+            elif result := self.drifts.get((model, "auto" if name == "gavel" else name)):
                 d = result["drift"]["as_answered"]
                 sample = "within the limits" if d["within_limits"] else "beyond the limits"
                 row += [f"{d['questions']:,}", f"{d['clear_changed']} of {d['clear']:,}"]
@@ -166,7 +171,7 @@ class Results:
                 row += ["", "", "", "", "", NOT_MEASURED]
             rows.append(row)
         drift = ["drift questions", "changed, ties left out", "mean move", "p99", "largest", "verdict"]
-        return markdown(["Laya server", *(f"`{cell}` ms" for cell in cells), *drift], rows)
+        return markdown([f"{model.title()} server", *(f"`{cell}` ms" for cell in cells), *drift], rows)
 
     def method(self) -> str:
         headers = [parsed["runs"][0]["header"] for parsed in self.reports.values()]
@@ -184,4 +189,5 @@ class Results:
 
 def assemble(binary: Path, folder: Path) -> str:
     results = Results(binary, folder)
-    return "\n\n".join([results.targets(), results.peers(), results.method()]).strip()
+    peers = [results.peers("laya", ["short", "route", "multi"]), results.peers("kev", ["kev"])]
+    return "\n\n".join([results.targets(), *peers, results.method()]).strip()
