@@ -42,7 +42,7 @@ type Options struct {
 	// CacheDir keeps prepared weights and what the precision probe measured. Empty
 	// means the user's cache folder.
 	CacheDir string
-	// Threads caps the cores of the cpu device. 0 means all.
+	// Threads caps the cores of the cpu device. 0 means all physical ones.
 	Threads int
 	// SpareCore has the cpu device leave one of several cores free, unless Threads is set.
 	SpareCore bool

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"gavel/internal/machine"
 	"gavel/model"
 	"gavel/model/device"
 )
@@ -65,7 +66,7 @@ func (o Options) engines(accelerator string, kernelSets []string) (allowed []eng
 		add(accelerator, settings)
 	}
 	if o.SpareCore && o.Threads == 0 {
-		settings.Threads = max(runtime.GOMAXPROCS(0)-1, 1)
+		settings.Threads = max(min(machine.ComputeThreads(), runtime.GOMAXPROCS(0)-1), 1)
 	}
 	if !isAuto(o.Kernels) || len(kernelSets) == 0 {
 		add(device.CPU, settings)

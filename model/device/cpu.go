@@ -48,6 +48,15 @@ func (d *Device) Peak(p Precision) float64 {
 	return 0
 }
 
+// Simulate times a pass as it would run on so many cores. Where gavel's kernels do not
+// run, it runs nothing. Call it while no other pass runs.
+func (d *Device) Simulate(cores int, pass func()) kernel.Schedule {
+	if engine, ours := d.engine.(*cpu.Backend); ours {
+		return engine.Simulate(cores, pass)
+	}
+	return kernel.Schedule{}
+}
+
 // Warning says why the device will be slow, with the cure, or is empty.
 func (d *Device) Warning() string {
 	switch {

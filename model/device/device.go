@@ -5,13 +5,13 @@ package device
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"runtime"
 	"strings"
 	"sync/atomic"
 
 	"github.com/gomlx/compute"
 
+	"gavel/internal/machine"
 	"gavel/model/internal/cpu"
 	"gavel/model/internal/gomlx"
 	"gavel/model/internal/kernel"
@@ -34,7 +34,7 @@ const (
 type Options struct {
 	// Plugin is the PJRT plugin of XLA or CUDA. Empty means an installed one.
 	Plugin string
-	// Threads caps the cores that the CPU device uses. 0 means all.
+	// Threads caps the cores that the CPU device uses. 0 means the physical ones.
 	Threads int
 	// Kernels holds the CPU device to a set of instructions. Empty means the best.
 	Kernels string
@@ -94,7 +94,7 @@ func Open(name string, options Options) (*Device, error) {
 	}
 	if sets := kernel.Supported(); name == CPU && len(sets) > 0 {
 		kernels := cmp.Or(kernel.Set(options.Kernels), sets[len(sets)-1])
-		d := newDevice(name, cpu.New(kernels, min(cmp.Or(options.Threads, math.MaxInt), runtime.GOMAXPROCS(0))))
+		d := newDevice(name, cpu.New(kernels, min(cmp.Or(options.Threads, machine.ComputeThreads()), runtime.GOMAXPROCS(0))))
 		d.kernels, d.options = kernels, options
 		return d, nil
 	}

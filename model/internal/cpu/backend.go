@@ -33,6 +33,11 @@ func New(set kernel.Set, threads int) *Backend {
 // Peak is [kernel.Cores.Peak].
 func (b *Backend) Peak(int8s bool) float64 { return b.cores.Peak(int8s) }
 
+// Simulate is [kernel.Cores.Simulate].
+func (b *Backend) Simulate(cores int, pass func()) kernel.Schedule {
+	return b.cores.Simulate(cores, pass)
+}
+
 // Close frees the weights and ends the threads.
 func (b *Backend) Close() {
 	for _, m := range b.matrices {

@@ -18,6 +18,9 @@ func multiplyBytesAVX2(s *byteStrip)
 func dotInt16AVX512(t *integerTile)
 
 //go:noescape
+func dotInt16AVXVNNI(t *integerTile)
+
+//go:noescape
 func multiplyInt16AVX512(t *integerTile)
 
 //go:noescape

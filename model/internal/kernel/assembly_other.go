@@ -12,6 +12,7 @@ func dotInt8AVXVNNI(_ *integerTile)                                   { panic(un
 func multiplyBytesAVX512(_ *byteStrip)                                { panic(unsupported) }
 func multiplyBytesAVX2(_ *byteStrip)                                  { panic(unsupported) }
 func dotInt16AVX512(_ *integerTile)                                   { panic(unsupported) }
+func dotInt16AVXVNNI(_ *integerTile)                                  { panic(unsupported) }
 func multiplyInt16AVX512(_ *integerTile)                              { panic(unsupported) }
 func multiplyInt16AVX2(_ *integerTile)                                { panic(unsupported) }
 func multiplyFloatAVX512(_ *floatTile)                                { panic(unsupported) }

@@ -60,24 +60,26 @@ func (c *Cores) Attend(a *Attention, out []float32) {
 			c.masks[row].find(a.Positions[row*a.Keys:][:a.Keys], a.Groups[row*a.Keys:], length, a.Back)
 		})
 	}
-	c.each(a.Rows*a.Heads, func(w *worker, task int) {
-		row, head, length := task/a.Heads, task%a.Heads, a.Keys
+	// Each part of a head gathers its keys again, and takes every parts-th block of queries.
+	parts := c.parts(a.Rows*a.Heads, 1, a.Queries/(2*queriesAtOnce))
+	c.each(a.Rows*a.Heads*parts, func(w *worker, task int) {
+		row, head, length := task/parts/a.Heads, task/parts%a.Heads, a.Keys
 		keyHead := head / (a.Heads / a.KeyHeads)
 		queries, keys := (row*a.Queries*a.Heads+head)*a.Size, (row*a.Keys*a.KeyHeads+keyHead)*a.Size
 		if a.Lengths != nil {
 			length = min(int(a.Lengths[row]), a.Keys)
 		}
 		a.gather(w, &w.own, a.K[keys:], a.V[keys:], a.RopeK, a.Past, length)
-		parts := []*gathered{&c.past[keyHead], &w.own}
+		texts := []*gathered{&c.past[keyHead], &w.own}
 		if a.Past == 0 {
-			parts = parts[1:]
+			texts = texts[1:]
 		}
 		var mask *attentionMask
 		if a.Positions != nil {
 			mask = &c.masks[row]
 		}
-		for first := 0; first < a.Queries; first += queriesAtOnce {
-			c.attend(a, w, parts, mask, out[queries:], a.Q[queries:], first, min(queriesAtOnce, a.Queries-first))
+		for first := task % parts * queriesAtOnce; first < a.Queries; first += parts * queriesAtOnce {
+			c.attend(a, w, texts, mask, out[queries:], a.Q[queries:], first, min(queriesAtOnce, a.Queries-first))
 		}
 	})
 }
@@ -115,7 +117,7 @@ func (a *Attention) fetch(head []float32, stride, first, end int) {
 
 // attend does count queries from first on.
 func (c *Cores) attend(
-	a *Attention, w *worker, parts []*gathered, mask *attentionMask, out, q []float32, first, count int,
+	a *Attention, w *worker, texts []*gathered, mask *attentionMask, out, q []float32, first, count int,
 ) {
 	length, padded := w.own.end, roundUp(a.Size, panelWidth)
 	// An odd number of cache lines keeps the rows of scores in different cache sets.
@@ -138,7 +140,7 @@ func (c *Cores) attend(
 		rowStride: 4 * a.Size, columnStride: 4 * panelWidth, depth: a.Size,
 		base: &zeros[0], outStride: 4 * scoreStride, ahead: near,
 	}
-	for _, g := range parts {
+	for _, g := range texts {
 		for panel := g.first; panel < g.end; panel += panelWidth {
 			for i := 0; i < count; i += tileRows {
 				if lo, hi := seen(i, i+tileRows); lo < panel+panelWidth && panel < hi {
@@ -175,7 +177,7 @@ func (c *Cores) attend(
 		rowStride: 4 * scoreStride, columnStride: 4 * padded, baseStride: 4 * padded, outStride: 4 * padded, ahead: near,
 	}
 	from, to := seen(0, count)
-	for _, g := range parts {
+	for _, g := range texts {
 		for start := max(from, g.first); start < min(to, g.end); start += valuesAtOnce {
 			for i := 0; i < count; i += tileRows {
 				lo, hi := seen(i, i+tileRows)

@@ -23,6 +23,9 @@ type Cores struct {
 	workers []worker
 	past    []gathered
 	masks   []attentionMask
+	// splitFor is the number of cores for which work is cut. simulated, if set, stands in for them.
+	splitFor  int
+	simulated func(count int, do func(w *worker, task int))
 
 	start sync.Once
 	job   atomic.Pointer[job]
@@ -60,7 +63,7 @@ type share struct {
 
 // NewCores takes a Set that is supported.
 func NewCores(set Set, threads int) *Cores {
-	return &Cores{Set: set, workers: make([]worker, threads), wake: make(chan struct{})}
+	return &Cores{Set: set, workers: make([]worker, threads), splitFor: threads, wake: make(chan struct{})}
 }
 
 // Close ends the threads.
@@ -69,6 +72,10 @@ func (c *Cores) Close() { close(c.wake) }
 // each runs tasks 0 to count−1. A helper that is late just takes fewer. If a task
 // panics, each does too, once no thread is left on the tasks' memory.
 func (c *Cores) each(count int, do func(w *worker, task int)) {
+	if c.simulated != nil {
+		c.simulated(count, do)
+		return
+	}
 	c.start.Do(func() {
 		for i := 1; i < len(c.workers); i++ {
 			c.workers[i].number = i
@@ -151,10 +158,10 @@ func soon(ready func() bool) bool {
 	return false
 }
 
-// eachRow is each for rows of a width, handed out in spans of about 32 kB.
+// eachRow is each for rows of a width, handed out in spans of up to 32 kB.
 func (c *Cores) eachRow(rows, width int, do func(w *worker, row int)) {
-	span := max(8192/width, 1)
-	c.each((rows+span-1)/span, func(w *worker, task int) {
+	span := max(min(8192/width, rows/c.splitFor), 1024/width, 1)
+	c.each(divideUp(rows, span), func(w *worker, task int) {
 		for row := task * span; row < min((task+1)*span, rows); row++ {
 			do(w, row)
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"gavel/model/internal/ops"
@@ -146,6 +147,19 @@ func TestASetThatIsUnknownOrMissingIsRefused(t *testing.T) {
 			t.Errorf("%s: %v", set, err)
 		}
 	}
+}
+
+func TestASimulationOverlapsTasksButNotWhatLiesBetweenThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := NewCores(AVX2, 1)
+		got := c.Simulate(4, func() {
+			c.each(5, func(*worker, int) { time.Sleep(time.Second) })
+			time.Sleep(10 * time.Second)
+		})
+		if want := (Schedule{Work: 15 * time.Second, CriticalPath: 12 * time.Second, Barriers: 1}); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
 }
 
 func TestAPanicOnAnyThreadReachesTheCallerAndThePoolGoesOn(t *testing.T) {

@@ -170,8 +170,9 @@ func (c *Cores) Multiply(p Product, out []float32, a *Activations) {
 	case ops.Int8:
 		sum, mostRows = c.sumInt8Panel, c.cachedRows(m.width)
 	}
-	strips := (a.rows + mostRows - 1) / mostRows
-	stripRows, panels := roundUp((a.rows+strips-1)/strips, tileRows), m.panels()
+	panels := m.panels()
+	strips := c.parts(panels, divideUp(a.rows, mostRows), a.rows/(2*tileRows))
+	stripRows := roundUp(divideUp(a.rows, strips), tileRows)
 	c.each(strips*panels, func(w *worker, task int) {
 		panel, first := task%panels, task/panels*stripRows
 		count := min(stripRows, a.rows-first)

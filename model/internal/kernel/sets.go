@@ -15,6 +15,8 @@ func (s Set) multiplyInt16(t *integerTile) {
 	switch s {
 	case AVX512VNNI:
 		dotInt16AVX512(t)
+	case AVXVNNI:
+		dotInt16AVXVNNI(t)
 	case AVX512:
 		multiplyInt16AVX512(t)
 	default:

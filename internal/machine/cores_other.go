@@ -1,0 +1,7 @@
+//go:build !linux
+
+package machine
+
+import "github.com/klauspost/cpuid/v2"
+
+func physicalCores() int { return cpuid.CPU.PhysicalCores }
