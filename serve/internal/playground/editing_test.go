@@ -3,6 +3,7 @@
 package playground
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chromedp/chromedp"
@@ -84,4 +85,64 @@ func checkUndo(p tab, _ *server) {
 	wantEqual(p, "fields after undoing", typed(p), want)
 	p.WantFocus(question(1, option(2, ".label")))
 	wantEqual(p, "the button, with nothing to undo", p.Texts("#undo"), []string{})
+}
+
+func checkUndoKeepsNewWork(p tab, _ *server) {
+	p.Fill("#state", "The older work.")
+	older := typed(p)
+	p.Click("#start-over")
+	p.Fill("#state", "The newer work.")
+	p.Fill(question(1, option(1, ".label")), "newer")
+	newer := typed(p)
+	p.Click("#undo")
+	wantEqual(p, "fields after undoing", typed(p), older)
+
+	p.Click(radio("Routing"))
+	p.Click(radio("Support ticket"))
+	p.WantText("#undo", "newer")
+	if p.Failed() {
+		return
+	}
+	p.Click("#undo")
+	wantEqual(p, "fields after going back", typed(p), newer)
+	p.Click("#undo")
+	wantEqual(p, "fields after going back again", typed(p), older)
+}
+
+func checkHugePaste(p tab, _ *server) {
+	before := typed(p)
+	for _, field := range []string{"#state", question(1, ".instructions"), question(1, option(1, ".description"))} {
+		p.Fill(field, strings.Repeat("The parcel is late again. ", 200_000))
+		p.WantText("#error", "1,048,576")
+		if !slices.Equal(typed(p), before) {
+			p.Fatalf("%s took the paste", field)
+		}
+	}
+	p.ask()
+	p.WantText("#status", "Answered")
+
+	// Under the limit, the code is shown in part and copied whole.
+	long := strings.Repeat("The parcel is late again. ", 2000) + "The end."
+	p.Fill("#state", long)
+	p.WantText("#snippet", "Copy takes it all")
+	eval[bool](p, `navigator.clipboard.writeText = async (text) => (window.copiedText = text), true`)
+	p.Click("#copy")
+	if !strings.Contains(eval[string](p, "window.copiedText"), long) {
+		p.Error("the copy lacks some of the state")
+	}
+}
+
+func checkLookalikes(p tab, _ *server) {
+	for _, pair := range [][2]string{{"a", "a "}, {"a b", "\u00a0a  b"}, {"é", "e\u0301"}} {
+		p.Fill(question(1, option(1, ".label")), pair[0])
+		p.Fill(question(1, option(2, ".label")), pair[1])
+		p.ask()
+		p.WantText("#error", "Two options have the label “"+pair[0]+"”")
+	}
+	p.Fill(question(1, option(2, ".label")), " ")
+	p.ask()
+	p.WantText("#error", "One option has no label")
+	p.Fill(question(2, ".id"), "team ")
+	p.ask()
+	p.WantText("#error", "Two questions have the id “team”")
 }

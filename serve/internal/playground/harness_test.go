@@ -25,6 +25,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"gavel/internal/browsertest"
+	"gavel/internal/testutil"
 	"gavel/model/tiny"
 )
 
@@ -83,15 +84,11 @@ func startBinary(t *testing.T, args []string) *url.URL {
 	if binary == "" {
 		t.Fatal("set GAVEL_BINARY to the absolute path of a built gavel")
 	}
-	cmd := exec.CommandContext(t.Context(), binary, append([]string{"serve", "--addr", "127.0.0.1:0", "--device", "cpu"}, args...)...)
+	args = append([]string{"serve", "--addr", "127.0.0.1:0", "--device", "cpu"}, args...)
+	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GAVEL_") })
-	stderr, err := cmd.StderrPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	stderr := testutil.Must(cmd.StderrPipe())
+	testutil.Check(cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	defer time.AfterFunc(browsertest.Patience, func() { _ = cmd.Process.Kill() }).Stop()
 

@@ -16,7 +16,7 @@ export function decide(body, key, signal) {
   return call(decideURL, key, decideSeconds, { method: "POST", headers: { "Content-Type": "application/json" }, body, signal });
 }
 
-// call resolves to the parsed reply, its text and the round trip's milliseconds.
+// call resolves to the parsed reply, its text, its headers and the round trip's milliseconds.
 async function call(url, key, seconds, options) {
   const headers = { ...options.headers };
   // A header holds bytes, and fetch takes each character for one.
@@ -36,8 +36,8 @@ async function call(url, key, seconds, options) {
   }
   const roundTrip = performance.now() - start;
   const reply = parseOrNull(text);
-  if (!response.ok || reply === null) throw new Refusal(response, reply?.detail);
-  return { reply, text, roundTrip };
+  if (!response.ok || reply === null) throw new Refusal(response, reply?.detail ?? reply?.error);
+  return { reply, text, headers: response.headers, roundTrip };
 }
 
 function parseOrNull(text) {

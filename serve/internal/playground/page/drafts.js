@@ -21,7 +21,7 @@ function check(group, value) {
 function open(name) {
   check("examples", name);
   current = name;
-  showDraft(drafts[name] ?? original());
+  showDraft(name, drafts[name] ?? original());
 }
 
 function save() {

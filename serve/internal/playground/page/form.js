@@ -6,8 +6,12 @@ const form = byId("request");
 const list = byId("questions");
 const settings = [...byId("settings").querySelectorAll("[name]")];
 
-// undoable has a name and a way back for each removal, the latest last.
-const undoable = [];
+// mostCharacters is the server's default limit on a request's text. A browser would freeze on much more.
+const mostCharacters = 1 << 20;
+
+// undoable has a name and a way back for each removal and reset of the draft on show, the latest last.
+let undoable = [];
+const undoableByDraft = new Map();
 
 export function readDraft() {
   return {
@@ -36,30 +40,49 @@ export function showSettings(values) {
   for (const field of settings) field.value = values[field.name] ?? "";
 }
 
-export function showDraft(draft) {
-  undoable.length = 0;
+export function showDraft(name, draft) {
+  // A removal is undone in place, and those places are about to be rebuilt. A reset has its own copy.
+  while (undoable.at(-1)?.isRemoval) undoable.pop();
+  undoable = undoableByDraft.get(name) ?? [];
+  undoableByDraft.set(name, undoable);
   fill(draft, draft.questions.map(questionNode));
   relabel();
 }
 
 // replaceDraft is a showDraft that can be undone.
 export function replaceDraft(draft) {
-  const before = readDraft();
-  const nodes = [...list.children];
-  undoable.push({ name: "Undo reset", restore: () => (fill(before, nodes), byId("state")) });
+  const before = snapshot();
   fill(draft, draft.questions.map(questionNode));
+  const untouched = JSON.stringify(readDraft());
+  const restore = () => {
+    const wasEdited = JSON.stringify(readDraft()) !== untouched;
+    return wasEdited ? swapTo(before, "newer", "older") : fill(before.draft, before.nodes);
+  };
+  undoable.push({ name: "Undo reset", restore });
   announceEdit();
 }
 
+const snapshot = () => ({ draft: readDraft(), nodes: [...list.children] });
+
+// swapTo shows other work, and leaves a way back to what it replaces.
+function swapTo(other, ownName, otherName) {
+  const own = snapshot();
+  undoable.push({ name: `Back to the ${ownName} edits`, restore: () => swapTo(own, otherName, ownName) });
+  return fill(other.draft, other.nodes);
+}
+
+// fill returns the field that should get the focus.
 function fill({ format, state }, questionNodes) {
   form.elements.format.value = format;
   byId("state").value = state;
   list.replaceChildren(...questionNodes);
+  return byId("state");
 }
 
 // checkForm refuses names that are missing or repeated, as of two equal keys JSON
 // keeps only one, and counts that are no JSON. Every other rule is the server's.
 export function checkForm() {
+  checkLength(byId("state"), byId("state").value.length);
   const questions = [...list.children];
   checkNames(questions.map((node) => node.querySelector(".id")), "question", "id");
   for (const node of questions.filter((node) => node.dataset.type !== "noul")) {
@@ -69,16 +92,31 @@ export function checkForm() {
   if (count) throw new Problem(`${count.name} is not a whole number above 0`, "Correct it, or leave it empty.", count);
 }
 
+// checkInsertion refuses an edit that would make a field too long, before the browser lays that out.
+export function checkInsertion({ target: field, data }) {
+  if (data) checkLength(field, field.value.length - (field.selectionEnd - field.selectionStart) + data.length);
+}
+
+function checkLength(field, length) {
+  if (length <= mostCharacters) return;
+  const [size, limit] = [length, mostCharacters].map((count) => count.toLocaleString("en"));
+  throw new Problem("That text is too long", `It has ${size} characters, and the limit is ${limit} (1 MiB). Paste a part of it.`, field);
+}
+
+// asSeen is the same for names that a reader cannot tell apart.
+const asSeen = (name) => name.normalize().replace(/[\s\u200b]+/g, " ").trim();
+
 function checkNames(fields, owner, name) {
   const seen = new Set();
   for (const field of fields) {
-    if (field.value === "") {
+    const text = asSeen(field.value);
+    if (text === "") {
       throw new Problem(`One ${owner} has no ${name}`, `Give it one, or remove the ${owner}.`, field);
     }
-    if (seen.has(field.value)) {
-      throw new Problem(`Two ${owner}s have the ${name} “${field.value}”`, "Rename one of them.", field);
+    if (seen.has(text)) {
+      throw new Problem(`Two ${owner}s have the ${name} “${text}”`, "Rename one of them.", field);
     }
-    seen.add(field.value);
+    seen.add(text);
   }
 }
 
@@ -123,7 +161,7 @@ function remove(node, fallback) {
   const parent = node.parentNode;
   const index = [...parent.children].indexOf(node);
   const restore = () => parent.insertBefore(node, parent.children[index] ?? null).querySelector("input");
-  undoable.push({ name: "Undo removal", restore });
+  undoable.push({ name: "Undo removal", restore, isRemoval: true });
   node.remove();
   announceEdit();
   next.focus();

@@ -2,11 +2,15 @@ import { decide, decideURL } from "./api.js";
 import { key, loadModels, usesKey } from "./connection.js";
 import { byId, Problem } from "./dom.js";
 import { restoreDrafts } from "./drafts.js";
-import { checkForm, readDraft, readSettings } from "./form.js";
+import { checkForm, checkInsertion, readDraft, readSettings } from "./form.js";
 import { requestBody } from "./request.js";
 import { revealOutcome, showNothing, showProblem, showReply, showWaiting } from "./results.js";
 import { snippets } from "./snippets.js";
 
+// Laying out all of a long snippet would hold up every key.
+const mostShown = 20_000;
+
+let snippet = "";
 let sentBody = "";
 let asking; // The AbortController of the last request; a new one ends it.
 let failure; // The problem on show, and the body and key that it was found with.
@@ -41,10 +45,24 @@ async function ask() {
     if (byId("stale").hidden) revealOutcome();
   } catch (problem) {
     if (signal.aborted) return;
-    failure = { problem, body: readRequest().body, key: key() };
-    showProblem(problem);
-    revealOutcome(problem.field);
+    fail(problem);
     if (problem.mayPass) loadModels();
+  }
+}
+
+function fail(problem) {
+  failure = { problem, body: readRequest().body, key: key() };
+  showProblem(problem);
+  revealOutcome(problem.field);
+}
+
+function refuseLongInsertion(event) {
+  try {
+    checkInsertion(event);
+  } catch (problem) {
+    event.preventDefault();
+    asking?.abort();
+    fail(problem);
   }
 }
 
@@ -69,9 +87,11 @@ function reviewFailure({ body, problem }) {
 function refresh() {
   const { body, problem } = readRequest();
   const write = snippets[byId("languages").querySelector(":checked").value];
-  const snippet = problem ? `${problem.title}.` : write({ url: decideURL, body, withKey: usesKey() });
-  if (snippet !== byId("snippet").textContent) {
-    byId("snippet").textContent = snippet;
+  const code = problem ? `${problem.title}.` : write({ url: decideURL, body, withKey: usesKey() });
+  if (code !== snippet) {
+    snippet = code;
+    const isLong = code.length > mostShown;
+    byId("snippet").textContent = isLong ? `${code.slice(0, mostShown)}\n… This is only the start. Copy takes it all.` : code;
     byId("copied").textContent = "";
   }
   byId("copy").disabled = !body;
@@ -81,15 +101,22 @@ function refresh() {
 
 async function copySnippet() {
   try {
-    await navigator.clipboard.writeText(byId("snippet").textContent);
+    await navigator.clipboard.writeText(snippet);
     byId("copied").textContent = "Copied";
   } catch {
     // Plain HTTP has no navigator.clipboard, except on loopback.
     getSelection().selectAllChildren(byId("snippet"));
+    byId("snippet").addEventListener("copy", copyWhole, { once: true });
     byId("copied").textContent = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
   }
 }
 
+function copyWhole(event) {
+  event.clipboardData.setData("text/plain", snippet);
+  event.preventDefault();
+}
+
+document.addEventListener("beforeinput", refuseLongInsertion);
 document.addEventListener("input", refresh);
 document.addEventListener("serverchange", () => {
   if (failure?.body) dropFailure(); // A fault in the form has no body, and is still there.

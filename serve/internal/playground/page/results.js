@@ -1,3 +1,4 @@
+import { credit, notesOn } from "./credit.js";
 import { byId, element } from "./dom.js";
 import { notices } from "./notices.js";
 
@@ -55,19 +56,23 @@ export function revealOutcome(field) {
 
 // showReply takes the order of answers and options from the questions as they
 // were sent, because parsing reorders keys that look like numbers.
-export function showReply(questions, { reply, text, roundTrip }) {
-  byId("notices").replaceChildren(...notices(reply.usage).map(noticeNode));
-  byId("answers").replaceChildren(...questions.map((question) => answerNode(question, reply.answers[question.id])));
+export function showReply(questions, { reply, text, headers, roundTrip }) {
+  const usage = reply.usage ?? {};
+  const given = credit(reply, headers);
+  byId("notices").replaceChildren(...[...given.notices, ...notices(usage)].map(noticeNode));
+  byId("answers").replaceChildren(...questions.map((question) => answerNode(question, reply)));
   showTiming(reply.x_timing, roundTrip);
   byId("reply").textContent = text;
-  setPhase("answered", `Answered by ${reply.model} · ${reply.usage.input_tokens} tokens read`);
+  const read = usage.input_tokens ? ` · ${usage.input_tokens} tokens read` : "";
+  setPhase("answered", `Answered by ${given.names}${read}`);
 }
 
 function noticeNode({ title, text, isWarning }) {
   return element("li", isWarning ? "warning" : "", element("strong", "", title), " ", text);
 }
 
-function answerNode(question, answer) {
+function answerNode(question, reply) {
+  const answer = reply.answers[question.id];
   const { verdict, bars } = summarize(question, answer);
   const top = Math.max(...bars.map(([, p]) => p));
   const likeliest = bars.findIndex(([, p]) => p === top);
@@ -75,7 +80,8 @@ function answerNode(question, answer) {
   const heading = element("h3", "", element("bdi", "name", question.id), " ", element("bdi", "verdict", verdict));
   return element("article", "answer",
     element("div", "heading", heading, element("p", "muted", confidence)),
-    element("ul", "bars", ...bars.map(([label, p], i) => barNode(label, p, i === likeliest))));
+    element("ul", "bars", ...bars.map(([label, p], i) => barNode(label, p, i === likeliest))),
+    ...notesOn(answer, reply.model).map(({ text, isWarning }) => element("p", `note ${isWarning ? "warning" : "muted"}`, text)));
 }
 
 function summarize({ type, options }, answer) {
@@ -99,19 +105,27 @@ function barNode(label, p, isLikeliest) {
     element("bdi", "label", label), element("span", "track", fill), element("span", "percent", percent(p)));
 }
 
-function showTiming({ queue_ms: queue, tokenize_ms: tokenize, inference_ms: inference, total_ms: total }, roundTrip) {
-  const stages = [
+// stagesOf is empty for a reply with no timing, as under --strict-jev.
+function stagesOf(timing, roundTrip) {
+  if (!timing) return [];
+  const { queue_ms: queue, tokenize_ms: tokenize, inference_ms: inference, fallback_ms: fallback = 0, total_ms: total } = timing;
+  return [
     ["queue", "Queue", queue],
     ["tokenize", "Tokenize", tokenize],
     ["inference", "Inference", inference],
+    ...(fallback > 0 ? [["fallback", "Fallback", fallback]] : []),
     // A browser's clock is coarse, so a remainder can come out below zero.
-    ["server", "Rest of server", Math.max(0, total - queue - tokenize - inference)],
+    ["server", "Rest of server", Math.max(0, total - queue - tokenize - inference - fallback)],
     ["network", "Network, browser", Math.max(0, roundTrip - total)],
   ];
+}
+
+function showTiming(timing, roundTrip) {
+  const stages = stagesOf(timing, roundTrip);
   byId("round-trip").textContent = `${milliseconds(roundTrip)} round trip`;
   byId("time-bar").replaceChildren(...stages.map(([stage, , ms]) => {
     const part = element("span", stage);
-    part.style.width = `${(100 * ms) / Math.max(roundTrip, total)}%`;
+    part.style.width = `${(100 * ms) / Math.max(roundTrip, timing.total_ms)}%`;
     return part;
   }));
   byId("times").replaceChildren(...stages.map(([stage, name, ms]) =>
