@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import conformance
+import laya_client
 import mcp_client
 import openai_sdk
 import python_sdk
@@ -52,6 +53,7 @@ def suites(binary: Path, script: Path) -> Iterator[tuple[str, Iterator[Outcome]]
             yield f"Python SDK, {label}", python_sdk.check(server)
             yield f"JavaScript SDKs, {label}", javascript(script, server)
             yield f"OpenAI's Python package, {label}", openai_sdk.check(server)
+            yield f"Laya's remote client, {label}", laya_client.check(server)
             yield f"MCP's Python client, {label}", mcp_client.check(server)
     yield "Playground in Chromium", browser(binary)
 

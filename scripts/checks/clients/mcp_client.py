@@ -47,6 +47,12 @@ async def use_the_tools(transport: Any, mode: str, server: Server, model: str, n
         assert_same(probabilities(reply), system_one(server, model))
         assert reply["model"] == model, reply
 
+        quoted: Any = await client.call_tool("decide", {"state": STATE, "questions": json.dumps(QUESTIONS)} | named)
+        assert_same(probabilities(quoted.structured_content), reply)
+        if not named:  # Over HTTP this refusal is a status.
+            large: Any = await client.call_tool("decide", {"state": [0] * 200_000, "questions": QUESTIONS})
+            assert large.is_error and "entries" in large.content[0].text, large
+
         reply = await call("decide_schema", state=STATE, schema=Ticket.model_json_schema())
         want = system_one(server, model, questions=TICKET_ASKS)
         assert_same(probabilities(reply), want)

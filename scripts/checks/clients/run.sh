@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks a built gavel with the official clients of Jev, OpenAI and MCP, and with a browser. See README.md.
+# Checks a built gavel with the official clients of Jev, Laya, OpenAI and MCP, and with a browser. See README.md.
 set -eu
 
 if [ $# -ne 1 ] || [ ! -f "$1" ] || [ ! -x "$1" ]; then
