@@ -53,7 +53,7 @@ func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 		"typed.parquet":    table.String(),
 		"laya":             "# As in {\"a\": 1}\n\n" + state + `"id":"r1","questions":` + allQuestions + `,"expected":{"team":"billing","mood":1.25,"spam":true}}` + "\n# End\n",
 	} {
-		file, err := Read(save(t, name, content), Options{})
+		file, err := ReadContext(t.Context(), save(t, name, content), Options{})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -63,14 +63,16 @@ func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 		if diff := cmp.Diff(`r1 {"z":1,"a":"hi"} {"questions":`+allQuestions+`} billing 1 true`, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
-		if mood := e.Golds[1]; name != "kev.jsonl" && *mood.Score != 1.25 || strings.HasPrefix(name, "typed") && !cmp.Equal(mood.Probabilities, []float64{0, 0.75, 0.25}) {
+		mood := e.Golds[1]
+		lacksScore := name != "kev.jsonl" && *mood.Score != 1.25
+		if lacksScore || strings.HasPrefix(name, "typed") && !cmp.Equal(mood.Probabilities, []float64{0, 0.75, 0.25}) {
 			t.Errorf("%s has the gold %+v", name, mood)
 		}
 	}
 }
 
 func TestRowsWithAQuestionEach(t *testing.T) {
-	file := testutil.Must(Read(save(t, "a.jsonl",
+	file := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl",
 		`{"id":"a","state":"x","question":{`+spamQuestion+`},"labels":["no","yes"],"expected":"no"}
 		{"id":"a","state":"{}","question":{`+moodQuestion+`},"expected":2,"tags":["hard"]}
 		{"id":"b","state":"x","question":{"type":"choice","criteria":["b","a"]},"expected":null}`), Options{}))
@@ -97,11 +99,11 @@ func TestFaultsOfRowsThatCarryQuestions(t *testing.T) {
 		`{"text":"x","question":"Why?","label":"a"}`:                "add --questions FILE",
 		`{"state":"x","question":{"type":"noul","instruction":""}}`: "instructions",
 	} {
-		if _, err := Read(save(t, "a.jsonl", content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ReadContext(t.Context(), save(t, "a.jsonl", content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got %v", content, want, err)
 		}
 	}
-	if _, err := Read(save(t, "a.jsonl", row+`,"expected":{"spam":true}}`), Options{TextColumn: "state,expected"}); err == nil {
+	if _, err := ReadContext(t.Context(), save(t, "a.jsonl", row+`,"expected":{"spam":true}}`), Options{TextColumn: "state,expected"}); err == nil {
 		t.Error("the answers became the state")
 	}
 }
@@ -112,7 +114,7 @@ func TestSeveralQuestionsAndTextColumns(t *testing.T) {
 	lines := save(t, "a.jsonl", `{"body":"Twice","subject":"Bill","team":"billing","stars":1}`+"\n"+`{"body":"Hello","stars":3,"spam":false}`)
 	for _, path := range []string{table, lines} {
 		for _, labels := range []string{"mood=stars", "team,stars,spam"} {
-			file := testutil.Must(Read(path, Options{Question: questions, TextColumn: "subject, body", LabelColumn: labels}))
+			file := testutil.Must(ReadContext(t.Context(), path, Options{Question: questions, TextColumn: "subject, body", LabelColumn: labels}))
 			var got []string
 			for _, e := range file.Examples {
 				got = append(got, string(e.State)+" "+labelsOf(e))
@@ -129,7 +131,7 @@ func TestSeveralQuestionsAndTextColumns(t *testing.T) {
 			{TextColumn: "body", LabelColumn: "mood=subject"}:     `"Bill" is not one of the options`,
 		} {
 			options.Question = questions
-			if _, err := Read(path, options); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := ReadContext(t.Context(), path, options); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s with %+v: want %q, got %v", path, options, want, err)
 			}
 		}

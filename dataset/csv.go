@@ -136,7 +136,7 @@ func (c csvReader) fitsWithoutQuotes(width, cellCount, lineCount int) bool {
 
 func (c csvReader) literalRow(at int) []cell {
 	c.quotes = false
-	cells, _, _ := c.row(at) // Only a quote can fail it.
+	cells, _, _ := c.row(at) // A row that is too wide has none.
 	return cells
 }
 
@@ -145,6 +145,9 @@ func (c csvReader) literalRow(at int) []cell {
 func (c csvReader) row(at int) (cells []cell, lineCount int, err error) {
 	rest, last := c.ahead[at].clean(), at
 	for more := true; more; {
+		if len(cells) == maxRowCells {
+			return nil, 0, errWideRow
+		}
 		opened, isQuoted := strings.CutPrefix(c.trimPadding(rest), `"`)
 		var text string
 		if !isQuoted || !c.quotes {

@@ -19,7 +19,11 @@ const (
 	endOfFile = "\x1A"
 	// maxRowBytes stops a quote or a brace that is never closed from filling the memory.
 	maxRowBytes = 64 << 20
+	// maxRowCells bounds a row's memory too, since an empty cell takes 1 byte of a file and 88 here.
+	maxRowCells = 100_000
 )
+
+var errWideRow = fmt.Errorf("the row has more than %d cells; drop the columns that are not needed", maxRowCells)
 
 var errLongRow = fmt.Errorf("the row does not end within %d MiB; close its quotes or braces, or shorten it",
 	maxRowBytes>>20)

@@ -72,7 +72,11 @@ func (s *Source) Read(ctx context.Context) (*File, error) {
 	if s.IsLog() {
 		read = file.readLog
 	}
-	if err := read(ctx, s); err != nil {
+	err := read(ctx, s)
+	if err != nil && s.options.RequestKey != "" && s.Format == JSONL && !s.IsLog() {
+		return nil, fmt.Errorf("%w (it was read as a table, since it has no request at %q)", err, s.options.RequestKey)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return file, nil
@@ -92,7 +96,13 @@ func (f *File) add(ctx context.Context, s *Source, example Example) error {
 }
 
 func (f *File) readLog(ctx context.Context, s *Source) (err error) {
+	seen := map[string]bool{}
 	f.Log, err = s.Calls(func(example Example) error {
+		// The states of a batch share its request's id.
+		if seen[example.ID] {
+			example.ID += ":" + strconv.Itoa(example.Line)
+		}
+		seen[example.ID] = true
 		example.Call.Reply.Body = model.Value{}
 		if example.Call.Shadow != nil {
 			example.Call.Shadow.Body = model.Value{}

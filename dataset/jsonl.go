@@ -86,6 +86,9 @@ func parseRow(text string) ([]cell, error) {
 		return nil, errors.New("not a JSON object; correct or delete the row")
 	}
 	cells, err := members(text)
+	if errors.Is(err, errWideRow) {
+		return nil, err
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			return nil, fmt.Errorf("the key %q occurs twice; correct or delete the row", syntax.JSONPointer.LastToken())
@@ -112,6 +115,9 @@ func members(text string, options ...jsontext.Options) ([]cell, error) {
 	isObject := opening.Kind() == '{'
 	var cells []cell
 	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
+		if len(cells) == maxRowCells {
+			return nil, errWideRow
+		}
 		c := cell{name: strconv.Itoa(len(cells))}
 		if isObject {
 			key, err := decoder.ReadToken()

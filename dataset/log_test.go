@@ -123,6 +123,14 @@ func TestALogAnswersTheWantedQuestionsUnderAnyID(t *testing.T) {
 	}
 }
 
+func TestTheCallsOfABatchGetDistinctIDs(t *testing.T) {
+	line := ownPrefix + `,"response":` + loggedReply + "}\n"
+	examples := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl", line+line), Options{})).Examples
+	if got := examples[0].ID + " " + examples[1].ID; got != "r-7 r-7:2" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestFaultsOfALog(t *testing.T) {
 	nested := `{"http":` + strings.TrimSpace(loggedCall) + "}"
 	for _, c := range []struct{ text, key, want string }{

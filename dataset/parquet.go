@@ -1,18 +1,16 @@
 package dataset
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
-
-	"gavel/model"
 )
 
 // emptyPageCodec reads the pages of nulls that some writers mark as compressed, and leave with no bytes.
@@ -33,12 +31,47 @@ func (s *Source) openParquet() (file *parquet.File, err error) {
 	err = catchPanic(func() (err error) {
 		file, err = parquet.OpenFile(s.bytes(), s.opened.Size(),
 			parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.FileCompressionCodecs(codecs...))
-		return err
+		if err != nil {
+			return err
+		}
+		return checkChunks(file)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as Parquet (%w); check that it was copied whole", s.Name, err)
 	}
 	return file, nil
+}
+
+// checkChunks finds the damage that the library lets pass: it reads a type
+// that it does not know as nulls, and does not check the sum of a dictionary.
+func checkChunks(file *parquet.File) error {
+	for _, element := range file.Metadata().Schema {
+		if element.Type.Valid && (element.Type.V < format.Boolean || element.Type.V > format.FixedLenByteArray) {
+			return fmt.Errorf("the column %q has an unknown type", element.Name)
+		}
+	}
+	for _, group := range file.Metadata().RowGroups {
+		for _, chunk := range group.Columns {
+			start := chunk.MetaData.DictionaryPageOffset
+			if start > 0 && !hasRightSum(io.NewSectionReader(file, start, file.Size()-start)) {
+				return fmt.Errorf("the dictionary of %q does not match its checksum", chunk.MetaData.PathInSchema)
+			}
+		}
+	}
+	return nil
+}
+
+// hasRightSum leaves a page with no sum, or no header, to the library.
+func hasRightSum(page io.Reader) bool {
+	buffered := bufio.NewReader(page)
+	var header format.PageHeader
+	err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&header)
+	if err != nil || header.CRC == 0 {
+		return true
+	}
+	sum := crc32.NewIEEE()
+	_, err = io.CopyN(sum, buffered, int64(header.CompressedPageSize))
+	return err == nil && sum.Sum32() == uint32(header.CRC)
 }
 
 // catchPanic is for decoders that index by the numbers in a file, which may be damaged.
@@ -91,9 +124,15 @@ func (s *Source) scanRowGroup(group parquet.RowGroup, first int, a *assembler, v
 			if n == 0 {
 				return io.ErrUnexpectedEOF
 			}
-			r.cells = a.cells(row[0])
-			return nil
+			if rowBytes(row[0]) > maxRowBytes {
+				return errLongParquetRow
+			}
+			r.cells, err = a.cells(row[0])
+			return err
 		})
+		if errors.Is(err, errLongParquetRow) {
+			return s.fault(number, err)
+		}
 		if err != nil {
 			return s.fault(number, fmt.Errorf("%w; check that the file was copied whole, or write it again", err))
 		}
@@ -104,143 +143,13 @@ func (s *Source) scanRowGroup(group parquet.RowGroup, first int, a *assembler, v
 	return nil
 }
 
-// parquetField is a node of a schema, with the leaf columns from first up to end under it.
-type parquetField struct {
-	*parquet.Column
-	children   []*parquetField
-	first, end int
-}
+var errLongParquetRow = fmt.Errorf("the row has more than %d MiB; shorten it", maxRowBytes>>20)
 
-// assembler builds nested values from the levels of their leaves, as in Melnik et al.,
-// "Dremel: Interactive Analysis of Web-Scale Datasets" (2010).
-type assembler struct {
-	root *parquetField
-	// units has the unit of each leaf column that is a duration, and leaves each one's unread values.
-	units  map[int]time.Duration
-	leaves [][]parquet.Value
-	// unknown is the fault of a leaf in the cell that is being built.
-	unknown error
-}
-
-func newAssembler(file *parquet.File) *assembler {
-	a := &assembler{units: durationUnits(file)}
-	a.root = a.newField(file.Root())
-	return a
-}
-
-func (a *assembler) newField(column *parquet.Column) *parquetField {
-	f := &parquetField{Column: column, first: len(a.leaves)}
-	if column.Leaf() {
-		a.leaves = append(a.leaves, nil)
-	}
-	for _, child := range column.Columns() {
-		f.children = append(f.children, a.newField(child))
-	}
-	f.end = len(a.leaves)
-	return f
-}
-
-func (a *assembler) cells(row parquet.Row) []cell {
-	clear(a.leaves)
-	row.Range(func(column int, values []parquet.Value) bool {
-		a.leaves[column] = values
-		return true
-	})
-	cells := make([]cell, len(a.root.children))
-	for i, field := range a.root.children {
-		a.unknown = nil
-		cells[i] = a.field(field)
-		cells[i].unknown = a.unknown
-	}
-	return cells
-}
-
-// field takes a field's next value, which is null if it is absent and a list if it repeats.
-func (a *assembler) field(f *parquetField) (c cell) {
-	if f.Repeated() {
-		c = a.list(f, func() cell { return a.value(f) })
-	} else if a.isPresent(f) {
-		c = a.value(f)
-	}
-	c.name = f.Name()
-	return c
-}
-
-// isPresent takes the marks that an absent field leaves in each of its leaves.
-func (a *assembler) isPresent(f *parquetField) bool {
-	if f.first < f.end && a.leaves[f.first][0].DefinitionLevel() >= f.MaxDefinitionLevel() {
-		return true
-	}
-	for leaf := f.first; leaf < f.end; leaf++ {
-		a.leaves[leaf] = a.leaves[leaf][1:]
-	}
-	return false
-}
-
-// each calls take for every repetition of a field.
-func (a *assembler) each(f *parquetField, take func()) {
-	for more := a.isPresent(f); more; {
-		take()
-		rest := a.leaves[f.first]
-		more = len(rest) > 0 && rest[0].RepetitionLevel() >= f.MaxRepetitionLevel()
-	}
-}
-
-func (a *assembler) list(repeated *parquetField, item func() cell) cell {
-	out := []byte{'['}
-	a.each(repeated, func() {
-		if len(out) > 1 {
-			out = append(out, ',')
+func rowBytes(row parquet.Row) (size int) {
+	for _, value := range row {
+		if value.Kind() == parquet.ByteArray {
+			size += len(value.ByteArray())
 		}
-		out = item().appendJSON(out)
-	})
-	return cell{kind: model.Array, text: string(append(out, ']'))}
-}
-
-// value takes one value of a field that is present.
-func (a *assembler) value(f *parquetField) cell {
-	if f.Leaf() {
-		c := leafCell(f.Type(), a.leaves[f.first][0], a.units[f.first])
-		a.leaves[f.first] = a.leaves[f.first][1:]
-		if c.unknown != nil {
-			a.unknown = fmt.Errorf("in %q, %w", strings.Join(f.Path(), "."), c.unknown)
-		}
-		return c
 	}
-	var members []cell
-	entry, isMap := f.collection()
-	switch {
-	case entry == nil:
-		for _, child := range f.children {
-			members = append(members, a.field(child))
-		}
-	case isMap && len(entry.children) == 2:
-		a.each(entry, func() {
-			key := a.field(entry.children[0])
-			value := a.field(entry.children[1])
-			value.name = key.flat()
-			members = append(members, value)
-		})
-	case f.wrapsElement(entry):
-		return a.list(entry, func() cell { return a.field(entry.children[0]) })
-	default:
-		return a.field(entry)
-	}
-	return cell{kind: model.Object, text: string(objectOf(members))}
-}
-
-// collection returns the repeated field of a list or a map, and nil for a struct.
-func (f *parquetField) collection() (entry *parquetField, isMap bool) {
-	logical := f.Type().LogicalType()
-	if logical == nil || len(f.children) != 1 || !f.children[0].Repeated() {
-		return nil, false
-	}
-	_, isMap = logical.Value.(*format.MapType)
-	return f.children[0], isMap
-}
-
-// wrapsElement tells today's lists of three levels from the older ones of two, by the rules of LogicalTypes.md.
-func (f *parquetField) wrapsElement(entry *parquetField) bool {
-	isOldName := slices.Contains([]string{"array", f.Name() + "_tuple"}, entry.Name())
-	return len(entry.children) == 1 && !entry.children[0].Repeated() && !isOldName
+	return size
 }

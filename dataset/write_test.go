@@ -1,13 +1,10 @@
 package dataset
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/csv"
 	"fmt"
 	"io/fs"
-	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,37 +16,9 @@ import (
 	"pgregory.net/rapid"
 
 	"gavel/internal/testutil"
-	"gavel/model"
-	"gavel/model/tree"
 )
 
-// rewrite adds to each row with a text the columns a, which holds answer, and p, which holds 0.5.
-func rewrite(in, out, answer string, options Options) (string, error) {
-	options.Question = questionFile
-	source, err := Open(in, options)
-	if err != nil {
-		return "", err
-	}
-	defer source.Close()
-	survey, err := source.Survey(func(Row) error { return nil })
-	if err != nil {
-		return "", err
-	}
-	output, err := survey.Output(out, []Column{{Name: "a"}, {Name: "p", Kind: model.Number}}, []string{answer})
-	if err != nil {
-		return "", err
-	}
-	var written strings.Builder
-	err = output.Write(&written, func(row Row) ([]model.Field, error) {
-		if row.State == nil {
-			return []model.Field{{Key: "a"}, {Key: "p"}}, nil
-		}
-		return []model.Field{{Key: "a", Value: model.Text(answer)}, {Key: "p", Value: model.Value{Kind: model.Number, Text: "0.5"}}}, nil
-	})
-	return written.String(), err
-}
-
-func TestTextFilesComeBackAsTheyWereSpelt(t *testing.T) {
+func TestTextFilesComeBackAsTheyWereWritten(t *testing.T) {
 	utf16 := func(text string) string {
 		return testutil.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
 	}
@@ -66,7 +35,7 @@ func TestTextFilesComeBackAsTheyWereSpelt(t *testing.T) {
 		{"a.jsonl", "", "# note\n{\"n\": 1.50, \"text\": \"\\u00e9\"}\r\n{}", "# note\n{\"n\": 1.50, \"text\": \"\\u00e9\",\"a\":\"é\",\"p\":0.5}\r\n{\"a\":null,\"p\":null}"},
 		{"array.json", "", "[\n {\n  \"text\": \"hi\"\n }\n]\n", "[\n {\n  \"text\": \"hi\",\"a\":\"é\",\"p\":0.5\n }\n]\n"},
 	} {
-		if got, err := rewrite(save(t, c.name, c.in), "-", "é", Options{Encoding: c.encoding}); err != nil || got != c.want {
+		if got, err := rewrite(t, save(t, c.name, c.in), "-", "é", Options{Encoding: c.encoding}); err != nil || got != c.want {
 			t.Errorf("%s became %q, %v; want %q", c.name, got, err, c.want)
 		}
 	}
@@ -75,22 +44,23 @@ func TestTextFilesComeBackAsTheyWereSpelt(t *testing.T) {
 func TestAddedTextIsNoFormula(t *testing.T) {
 	path := save(t, "a.csv", "n,text\n1,hi\n")
 	for answer, want := range map[string]string{"=A1": "'=A1", "+1": "'+1", "@x": "'@x", "-A1": "'-A1", "-1": "-1", "\t=A1": "\"'\t=A1\"", "a;=A1": `"a;=A1"`} {
-		if got := testutil.Must(rewrite(path, "-", answer, Options{})); got != "n,text,a,p\n1,hi,"+want+",0.5\n" {
+		if got := testutil.Must(rewrite(t, path, "-", answer, Options{})); got != "n,text,a,p\n1,hi,"+want+",0.5\n" {
 			t.Errorf("%q gave %q", answer, got)
 		}
 	}
 }
 
 func TestAnyCellSurvivesRewriting(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	rapid.Check(t, func(check *rapid.T) {
 		cell := rapid.StringMatching(`[a,;|\t\n "é]{0,6}`)
-		rows := append([][]string{{"n", "text"}}, rapid.SliceOfN(rapid.SliceOfN(cell, 2, 2), 1, 5).Draw(t, "rows")...)
+		rows := append([][]string{{"n", "text"}}, rapid.SliceOfN(rapid.SliceOfN(cell, 2, 2), 1, 5).Draw(check, "rows")...)
 		var in strings.Builder
 		writer := csv.NewWriter(&in)
-		writer.Comma = rapid.SampledFrom([]rune(delimiters)).Draw(t, "delimiter")
+		writer.Comma = rapid.SampledFrom([]rune(delimiters)).Draw(check, "delimiter")
 		testutil.Check(writer.WriteAll(rows))
-		answer := "a" + cell.Draw(t, "answer")
-		reader := csv.NewReader(strings.NewReader(testutil.Must(rewrite("-", "-", answer, Options{TextColumn: "text", Quotes: "csv", Stdin: strings.NewReader(in.String())}))))
+		answer := "a" + cell.Draw(check, "answer")
+		options := Options{TextColumn: "text", Quotes: "csv", Stdin: strings.NewReader(in.String())}
+		reader := csv.NewReader(strings.NewReader(testutil.Must(rewrite(t, "-", "-", answer, options))))
 		reader.Comma = writer.Comma
 		want := [][]string{{"n", "text", "a", "p"}}
 		for _, row := range rows[1:] {
@@ -99,7 +69,7 @@ func TestAnyCellSurvivesRewriting(t *testing.T) {
 			}
 		}
 		if diff := cmp.Diff(want, testutil.Must(reader.ReadAll())); diff != "" {
-			t.Fatal(diff)
+			check.Fatal(diff)
 		}
 	})
 }
@@ -111,7 +81,7 @@ func TestWhatCannotBeWrittenIsRefusedFirst(t *testing.T) {
 		{"text,n,n\nhi,1,2\n", "out.jsonl", "", `two columns called "n"`},
 		{"text\n" + strings.Repeat("x", 32768) + "\n", "out.xlsx", "", "line 2: a cell has more than the 32767"},
 	} {
-		if _, err := rewrite(save(t, "a.csv", c.in), c.out, "請", Options{Encoding: c.encoding}); err == nil || !strings.Contains(err.Error(), c.fault) {
+		if _, err := rewrite(t, save(t, "a.csv", c.in), c.out, "請", Options{Encoding: c.encoding}); err == nil || !strings.Contains(err.Error(), c.fault) {
 			t.Errorf("want %q, got %v", c.fault, err)
 		}
 	}
@@ -120,7 +90,8 @@ func TestWhatCannotBeWrittenIsRefusedFirst(t *testing.T) {
 func TestAWorkbookKeepsAllThatItHad(t *testing.T) {
 	book := excelize.NewFile()
 	testutil.Must(book.NewSheet("Tickets"))
-	bold, hidden := testutil.Must(book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})), testutil.Must(book.NewStyle(&excelize.Style{CustomNumFmt: new(";;;")}))
+	bold := testutil.Must(book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}}))
+	hidden := testutil.Must(book.NewStyle(&excelize.Style{CustomNumFmt: new(";;;")}))
 	for i, row := range [][]any{{"March"}, {"n", "text"}, {1.5, "hi", 7}, {2}, nil, {nil, " ho "}} {
 		testutil.Check(book.SetSheetRow("Tickets", fmt.Sprint("A", i+1), &row))
 	}
@@ -130,21 +101,19 @@ func TestAWorkbookKeepsAllThatItHad(t *testing.T) {
 	testutil.Check(book.AutoFilter("Tickets", "A2:C6", nil))
 	before := testutil.Must(book.WriteToBuffer()).String()
 
-	after := testutil.Must(rewrite(save(t, "a.xlsx", before), "-", "=1<2", Options{}))
+	after := testutil.Must(rewrite(t, save(t, "a.xlsx", before), "-", "=1<2", Options{}))
 	got := testutil.Must(excelize.OpenReader(strings.NewReader(after)))
 	want := [][]string{{"March"}, {"n", "text", "", "a", "p"}, {"1.5", "hi", "7", "=1<2", "0.5"}, {"2"}, nil, {"", " ho ", "", "=1<2", "0.5"}}
 	if diff := cmp.Diff(want, testutil.Must(got.GetRows("Tickets", excelize.Options{RawCellValue: true}))); diff != "" {
 		t.Error(diff)
 	}
-	if testutil.Must(got.GetCellFormula("Tickets", "A6")) != "A3+A4" || testutil.Must(got.GetCellFormula("Tickets", "D3")) != "" || testutil.Must(got.GetCellStyle("Tickets", "E2")) != bold {
+	if testutil.Must(got.GetCellFormula("Tickets", "A6")) != "A3+A4" ||
+		testutil.Must(got.GetCellFormula("Tickets", "D3")) != "" || testutil.Must(got.GetCellStyle("Tickets", "E2")) != bold {
 		t.Error("a formula or a format is wrong")
 	}
-	open := func(archive string) *zip.Reader {
-		return testutil.Must(zip.NewReader(strings.NewReader(archive), int64(len(archive))))
-	}
-	for _, part := range open(before).File {
-		text := testutil.Must(fs.ReadFile(open(after), part.Name))
-		if part.Name != "xl/worksheets/sheet2.xml" && !bytes.Equal(text, testutil.Must(fs.ReadFile(open(before), part.Name))) {
+	for _, part := range openArchive(before).File {
+		text := testutil.Must(fs.ReadFile(openArchive(after), part.Name))
+		if part.Name != "xl/worksheets/sheet2.xml" && !bytes.Equal(text, testutil.Must(fs.ReadFile(openArchive(before), part.Name))) {
 			t.Errorf("%s changed", part.Name)
 		}
 		if part.Name == "xl/worksheets/sheet2.xml" && (!bytes.Contains(text, []byte(`:E6"></autoFilter>`)) || bytes.Count(text, []byte(`r="D2"`)) != 1) {
@@ -167,7 +136,7 @@ func TestParquetKeepsItsTypesAndOrder(t *testing.T) {
 	rows := []own{{1<<62 + 1, new("hi"), []string{"x", "y"}}, {2, nil, []string{}}}
 	var in bytes.Buffer
 	testutil.Check(parquet.Write(&in, rows, parquet.KeyValueMetadata("owner", "support")))
-	out := strings.NewReader(testutil.Must(rewrite(save(t, "a.parquet", in.String()), "-", "é", Options{})))
+	out := strings.NewReader(testutil.Must(rewrite(t, save(t, "a.parquet", in.String()), "-", "é", Options{})))
 	want := []labelled{{rows[0], new("é"), new(0.5)}, {rows[1], nil, nil}}
 	if diff := cmp.Diff(want, testutil.Must(parquet.Read[labelled](out, out.Size())), cmp.AllowUnexported(labelled{})); diff != "" {
 		t.Error(diff)
@@ -175,40 +144,5 @@ func TestParquetKeepsItsTypesAndOrder(t *testing.T) {
 	file := testutil.Must(parquet.OpenFile(out, out.Size()))
 	if owner, _ := file.Lookup("owner"); owner != "support" || fmt.Sprint(file.Schema().Columns()) != "[[z] [text] [tags list element] [a] [p]]" {
 		t.Errorf("got %q and %v", owner, file.Schema().Columns())
-	}
-}
-
-func TestEveryFormatBecomesEveryOther(t *testing.T) {
-	extensions := []string{".csv", ".jsonl", ".parquet", ".xlsx"}
-	files := map[string]string{
-		".csv":   save(t, "a.csv", "z,text\n007,\"hi, there\"\n8,\n"),
-		".jsonl": save(t, "a.jsonl", `{"z":"007","text":"hi, there"}`+"\n"+`{"z":8}`),
-	}
-	type row struct {
-		Z    string `parquet:"z"`
-		Text string `parquet:"text"`
-	}
-	files[".parquet"], files[".xlsx"] = save(t, "a.parquet", ""), save(t, "a.xlsx", "")
-	testutil.Check(parquet.WriteFile(files[".parquet"], []row{{"007", "hi, there"}, {"8", ""}}))
-	book := excelize.NewFile()
-	for i, row := range [][]any{{"z", "text"}, {"007", "hi, there"}, {8}} {
-		testutil.Check(book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
-	}
-	testutil.Check(os.WriteFile(files[".xlsx"], testutil.Must(book.WriteToBuffer()).Bytes(), 0o600))
-	for _, from := range extensions {
-		for _, to := range slices.DeleteFunc(slices.Clone(extensions), func(to string) bool { return to == from }) {
-			source := testutil.Must(Open(save(t, "b"+to, testutil.Must(rewrite(files[from], "b"+to, "é", Options{}))), Options{Question: questionFile}))
-			var got []string
-			for row, err := range source.Records() {
-				testutil.Check(err)
-				for _, cell := range row.Cells.Fields {
-					got = append(got, cell.Key+"="+tree.Text(cell.Value))
-				}
-			}
-			testutil.Check(source.Close())
-			if strings.Join(got, " ") != "z=007 text=hi, there a=é p=0.5 z=8 text= a= p=" {
-				t.Errorf("%s as %s: %q", from, to, got)
-			}
-		}
 	}
 }

@@ -184,6 +184,10 @@ func unescapeCell(text string) string {
 
 // escapeCell returns a text as it stands in a workbook's XML.
 func escapeCell(text string) string {
+	isRare := func(r rune) bool { return r < ' ' && r != '\n' || r == '_' || r >= 0xFFFE }
+	if !strings.ContainsFunc(text, isRare) {
+		return escapeXML(text) // The expression takes far longer.
+	}
 	return escapeXML(needsEscape.ReplaceAllStringFunc(text, func(found string) string {
 		runes := []rune(found)
 		return fmt.Sprintf("_x%04X_%s", runes[0], string(runes[1:]))

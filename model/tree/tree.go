@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
@@ -15,11 +16,15 @@ import (
 // is a mistake, so it refuses that too.
 func ParseObject(data []byte) (model.Value, error) {
 	v, err := model.ParseValue(data)
-	if err == nil && v.Kind != model.Object {
+	if err != nil {
+		return v, err
+	}
+	if v.Kind != model.Object {
 		return v, errors.New("not a JSON object")
 	}
-	compact := jsontext.Value(slices.Clone(data))
-	if repeated, ok := errors.AsType[*jsontext.SyntacticError](compact.Format()); ok && err == nil {
+	// The strict decoder has only repeated keys left to refuse.
+	_, err = jsontext.NewDecoder(bytes.NewBuffer(data)).ReadValue()
+	if repeated, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return v, fmt.Errorf("the key %q occurs twice", repeated.JSONPointer.LastToken())
 	}
 	return v, err
@@ -30,11 +35,13 @@ func At(v model.Value, path ...any) model.Value {
 	for _, step := range path {
 		if index, isIndex := step.(int); isIndex && index < len(v.Items) {
 			v = v.Items[index]
-		} else if at := slices.IndexFunc(v.Fields, func(f model.Field) bool { return step == f.Key }); at >= 0 {
-			v = v.Fields[at].Value
-		} else {
+			continue
+		}
+		at := slices.IndexFunc(v.Fields, func(f model.Field) bool { return step == f.Key })
+		if at < 0 {
 			return model.Value{}
 		}
+		v = v.Fields[at].Value
 	}
 	return v
 }
@@ -42,7 +49,8 @@ func At(v model.Value, path ...any) model.Value {
 // With replaces a field in place, or else adds it at the end.
 func With(v model.Value, key string, value model.Value) model.Value {
 	fields := slices.Clone(v.Fields)
-	if at := slices.IndexFunc(fields, func(f model.Field) bool { return f.Key == key }); at >= 0 {
+	at := slices.IndexFunc(fields, func(f model.Field) bool { return f.Key == key })
+	if at >= 0 {
 		fields[at].Value = value
 	} else {
 		fields = append(fields, model.Field{Key: key, Value: value})
