@@ -36,6 +36,7 @@ func main() {
 	if err := role(ctx); err != nil {
 		log.Fatal(err)
 	}
+	os.Exit(0) // A test binary calls main, and would go on to run its tests.
 }
 
 // execute runs a command line and returns its exit status.
