@@ -66,8 +66,8 @@ func readAdapterConfig(path string) (*adapterConfig, error) {
 		return nil, err
 	}
 	if config.Rank < 1 || math.IsInf(float64(config.scale()), 0) {
-		return nil, fmt.Errorf("%s has r %d and lora_alpha %g, which give no scale: restore the values used in training",
-			path, config.Rank, config.Alpha)
+		return nil, fmt.Errorf("%s has r %d and lora_alpha %g, which give no scale: "+
+			"restore the values used in training", path, config.Rank, config.Alpha)
 	}
 	return config, nil
 }
