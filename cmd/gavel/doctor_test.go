@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		}
 		main()
+		return // A child that went on to the tests would start children of its own, without end.
 	}
 	m.Run()
 }
