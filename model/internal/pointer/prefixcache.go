@@ -58,10 +58,13 @@ func newPrefixCache(budget int64) *prefixCache {
 	return c
 }
 
+// contains marks the entry as recently used, so that it is still there when its
+// request has waited for the device.
 func (c *prefixCache) contains(key prefixKey) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.entries.Contains(key)
+	_, found := c.entries.Get(key)
+	return found
 }
 
 // acquire returns an entry, which stays valid until it is released, or nil.

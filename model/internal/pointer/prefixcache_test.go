@@ -1,6 +1,7 @@
 package pointer_test
 
 import (
+	"context"
 	"math"
 	"slices"
 	"testing"
@@ -76,5 +77,21 @@ func TestAPreemptedPassKeepsItsAnswerWhateverBecomesOfTheCache(t *testing.T) {
 		if used, states := pointer.CacheBytes(m), pointer.CachedStates(m); used != size || states != 1 {
 			t.Errorf("the cache counts %d bytes for %d states of %d", used, states, size)
 		}
+	}
+}
+
+func TestAWaitingRequestMarksItsPrefixAsRecentlyUsed(t *testing.T) {
+	m := openWithCache(t, math.MaxInt64)
+	testutil.Must(model.Decide(t.Context(), m, requestAbout("a")))
+	m = openWithCache(t, 2*pointer.CacheBytes(m))
+	testutil.Must(model.Decide(t.Context(), m, requestAbout("a")))
+	testutil.Must(model.Decide(t.Context(), m, requestAbout("b")))
+
+	afterAnother := func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
+		testutil.Must(model.Decide(ctx, m, requestAbout("c")))
+		return m.Run(ctx, rows)
+	}
+	if !testutil.Must(m.Answer(t.Context(), requestAbout("a"), afterAnother)).Usage.StateCached {
+		t.Error("the prefix was evicted while its request waited")
 	}
 }

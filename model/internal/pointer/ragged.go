@@ -73,15 +73,7 @@ func (m *pointerModel) mayShare(g group) bool {
 	if len(g.prefix) > prefillChunk {
 		return false
 	}
-	if len(g.prefix) <= maxRecomputedTokens || g.noCache {
-		return true
-	}
-	// Unlike contains, this counts as a use, so the entry is the last to be evicted.
-	hit := m.cache.acquire(m.keyOf(g.prefix))
-	if hit != nil {
-		hit.release()
-	}
-	return hit == nil
+	return len(g.prefix) <= maxRecomputedTokens || g.noCache || !m.cache.contains(m.keyOf(g.prefix))
 }
 
 // runShared runs several groups in one pack. That leaves only the KV cache of its last
