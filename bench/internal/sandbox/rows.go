@@ -20,27 +20,33 @@ func run(query Query, limits Limits) (result Result, err error) {
 		return result, err
 	}
 	defer db.close()
-	if result.Columns, err = db.prepare(query.SQL); err != nil {
+	result.Columns, err = db.prepare(query.SQL)
+	if err != nil {
 		return result, err
 	}
-	room, set := query.KeepBytes, rowSet{sha256.New(), map[rowHash]bool{}}
+	bytesLeft := query.KeepBytes
+	set := rowSet{sha256.New(), map[rowHash]bool{}}
 	for i, name := range result.Columns {
 		result.Columns[i] = plain.Shorten(name, 200)
 	}
 	for {
-		if more, err := db.step(); err != nil {
+		more, err := db.step()
+		if err != nil {
 			return result, err
-		} else if !more {
+		}
+		if !more {
 			break
 		}
-		if result.Count++; result.Count > limits.Rows {
-			return result, fmt.Errorf("the query was cut off at the limit of %s rows; add a LIMIT, or aggregate", plain.Count(limits.Rows))
+		result.Count++
+		if result.Count > limits.Rows {
+			return result, fmt.Errorf("the query was cut off at the limit of %s rows; add a LIMIT, or aggregate",
+				plain.Count(limits.Rows))
 		}
-		if len(result.Rows) < query.KeepRows && room > 0 {
+		if len(result.Rows) < query.KeepRows && bytesLeft > 0 {
 			var row []string
-			for i := 0; i < len(result.Columns) && room > 0; i++ {
-				row = append(row, literal(db.value(i), room))
-				room -= len(row[i])
+			for i := 0; i < len(result.Columns) && bytesLeft > 0; i++ {
+				row = append(row, literal(db.value(i), bytesLeft))
+				bytesLeft -= len(row[i])
 			}
 			result.Rows = append(result.Rows, row)
 		}
@@ -54,8 +60,8 @@ func run(query Query, limits Limits) (result Result, err error) {
 	return result, nil
 }
 
-// literal spells a value as SQL does, from at most its first room bytes.
-func literal(value any, room int) string {
+// literal spells a value as SQL does, from at most its first bytesLeft bytes.
+func literal(value any, bytesLeft int) string {
 	switch v := value.(type) {
 	case int64:
 		return strconv.FormatInt(v, 10)
@@ -66,9 +72,10 @@ func literal(value any, room int) string {
 		}
 		return text
 	case text:
-		return "'" + strings.ReplaceAll(strings.ToValidUTF8(string(v[:min(len(v), room)]), "\uFFFD"), "'", "''") + "'"
+		valid := strings.ToValidUTF8(string(v[:min(len(v), bytesLeft)]), "\uFFFD")
+		return "'" + strings.ReplaceAll(valid, "'", "''") + "'"
 	case blob:
-		return fmt.Sprintf("x'%x'", []byte(v[:min(len(v), room)]))
+		return fmt.Sprintf("x'%x'", []byte(v[:min(len(v), bytesLeft)]))
 	}
 	return "NULL"
 }
@@ -109,7 +116,8 @@ func (s rowSet) add(columns int, value func(column int) any) {
 
 func (s rowSet) digest() string {
 	s.hash.Reset()
-	for _, row := range slices.SortedFunc(maps.Keys(s.rows), func(a, b rowHash) int { return bytes.Compare(a[:], b[:]) }) {
+	sorted := slices.SortedFunc(maps.Keys(s.rows), func(a, b rowHash) int { return bytes.Compare(a[:], b[:]) })
+	for _, row := range sorted {
 		s.hash.Write(row[:])
 	}
 	return fmt.Sprintf("%x", s.hash.Sum(nil))

@@ -47,6 +47,8 @@ type Result struct {
 	Digest string
 	// Failure says why the query was refused or stopped. It never names the file.
 	Failure string
+	// MidWrite says that the fault is the file's. [Pool.Run] turns it into an error.
+	MidWrite bool
 }
 
 // Pool holds the processes. It is safe for concurrent use.
@@ -80,18 +82,24 @@ func (p *Pool) Run(ctx context.Context, query Query) (_ Result, err error) {
 	}
 	defer func() { p.idle <- worker }()
 	if worker == nil {
-		if worker, err = p.start(); err != nil {
+		worker, err = p.start()
+		if err != nil {
 			return Result{}, fmt.Errorf("cannot start a process for SQL: %w", err)
 		}
 	}
 	limited, cancel := context.WithTimeout(ctx, p.limits.Time)
 	defer cancel()
 	var result Result
-	ended, asked := make(chan error, 1), worker
+	ended := make(chan error, 1)
+	asked := worker
 	go func() { ended <- errors.Join(asked.Encode(query), asked.Decode(&result)) }()
 	failure := "the query crashed the database engine"
 	select {
 	case err = <-ended:
+		if err == nil && result.MidWrite {
+			return Result{}, fmt.Errorf("%s is %w; let its writer finish, or if that has crashed, "+
+				"open the database once with sqlite3 to roll it back", query.Path, errMidWrite)
+		}
 		if err == nil {
 			return result, nil
 		}

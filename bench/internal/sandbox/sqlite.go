@@ -7,7 +7,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/dustin/go-humanize"
@@ -20,12 +22,16 @@ import (
 
 const (
 	longestValue = 16 << 20
+	longestWait  = 3 * time.Second
 	pointerSize  = 8
 )
 
 var (
-	errNotAQuery = errors.New("the database is read-only, and only a SELECT is run: no changes, ATTACH, VACUUM, pragmas or extensions")
-	errSeveral   = errors.New("only one statement is allowed at a time, so nothing was run")
+	errNotAQuery = errors.New("the database is read-only, and only a SELECT is run: " +
+		"no changes, ATTACH, VACUUM, pragmas or extensions")
+	// errMidWrite is a writer's lock, or the journal of one that crashed, which only a writer may roll back.
+	errMidWrite = errors.New("in the middle of a write")
+	errSeveral  = errors.New("only one statement is allowed at a time, so nothing was run")
 )
 
 // A text or a blob is SQLite's memory, until the next step.
@@ -47,50 +53,85 @@ func limitMemory(bytes int64) error {
 	defer tls.Close()
 	on := libc.NewVaList(int32(1))
 	defer libc.Xfree(tls, on)
-	if code := sqlite3.Xsqlite3_config(tls, sqlite3.SQLITE_CONFIG_MEMSTATUS, on); code != sqlite3.SQLITE_OK {
+	code := sqlite3.Xsqlite3_config(tls, sqlite3.SQLITE_CONFIG_MEMSTATUS, on)
+	if code != sqlite3.SQLITE_OK {
 		return fmt.Errorf("SQLite cannot count its memory (code %d)", code)
 	}
 	sqlite3.Xsqlite3_hard_heap_limit64(tls, bytes)
 	return nil
 }
 
-func open(path string, limits Limits) (_ *connection, err error) {
-	if path, err = filepath.EvalSymlinks(path); err == nil {
-		path, err = filepath.Abs(path)
-	}
+func open(path string, limits Limits) (*connection, error) {
+	address, err := addressOf(path)
 	if err != nil {
 		return nil, errors.New("the database's file cannot be opened")
 	}
-	// Even a reader creates files beside a database in WAL mode, unless it is called
-	// immutable. That would hide what a log still holds.
-	address := url.URL{Scheme: "file", Path: path, RawQuery: "immutable=1"}
-	if log, err := os.Stat(path + "-wal"); err == nil && log.Size() > 0 {
-		address.RawQuery = ""
-	}
 	c := &connection{tls: libc.NewTLS(), limits: limits}
-	err = c.withText(address.String(), func(name, out uintptr) error {
-		code := sqlite3.Xsqlite3_open_v2(c.tls, name, out, sqlite3.SQLITE_OPEN_READONLY|sqlite3.SQLITE_OPEN_URI, 0)
-		c.db = pointerAt(out)
-		return c.check(code)
-	})
-	if err == nil {
-		// Sorts stay under the limit on memory, where they would fill the disk.
-		err = c.withText("PRAGMA temp_store = MEMORY", func(sql, _ uintptr) error {
-			return c.check(sqlite3.Xsqlite3_exec(c.tls, c.db, sql, 0, 0, 0))
-		})
-	}
-	if err == nil {
-		sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-		sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_LENGTH, longestValue)
-		// Translated C takes a Go function's value as its pointer.
-		callback := authorize
-		err = c.check(sqlite3.Xsqlite3_set_authorizer(c.tls, c.db, *(*uintptr)(unsafe.Pointer(&callback)), 0))
-	}
-	if err != nil {
+	if err := c.connect(address); err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
+}
+
+// addressOf returns the URI of a database. Even a reader creates files beside one in WAL mode, unless it is called
+// immutable. That skips locks, logs and journals, so it is only for such a database that nobody has open.
+func addressOf(path string) (string, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
+	}
+	path, err = filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	address := url.URL{Scheme: "file", Path: path}
+	hasBeside := func(suffix string) bool {
+		info, err := os.Stat(path + suffix)
+		return err == nil && info.Size() > 0
+	}
+	if inWALMode(path) && !slices.ContainsFunc([]string{"-wal", "-shm", "-journal"}, hasBeside) {
+		address.RawQuery = "immutable=1"
+	}
+	return address.String(), nil
+}
+
+// inWALMode reads the header's "read version", of sqlite.org/fileformat.html.
+func inWALMode(path string) bool {
+	const offset, wal = 19, 2
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var version [1]byte
+	_, err = file.ReadAt(version[:], offset)
+	return err == nil && version[0] == wal
+}
+
+func (c *connection) connect(address string) error {
+	err := c.withText(address, func(name, out uintptr) error {
+		code := sqlite3.Xsqlite3_open_v2(c.tls, name, out, sqlite3.SQLITE_OPEN_READONLY|sqlite3.SQLITE_OPEN_URI, 0)
+		c.db = pointerAt(out)
+		return c.check(code)
+	})
+	if err != nil {
+		return err
+	}
+	// A short write is waited out, in a small part of the query's time.
+	sqlite3.Xsqlite3_busy_timeout(c.tls, c.db, int32(min(c.limits.Time/10, longestWait).Milliseconds()))
+	// Sorts stay under the limit on memory, where they would fill the disk.
+	err = c.withText("PRAGMA temp_store = MEMORY", func(sql, _ uintptr) error {
+		return c.check(sqlite3.Xsqlite3_exec(c.tls, c.db, sql, 0, 0, 0))
+	})
+	if err != nil {
+		return err
+	}
+	sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+	sqlite3.Xsqlite3_limit(c.tls, c.db, sqlite3.SQLITE_LIMIT_LENGTH, longestValue)
+	// Translated C takes a Go function's value as its pointer.
+	callback := authorize
+	return c.check(sqlite3.Xsqlite3_set_authorizer(c.tls, c.db, *(*uintptr)(unsafe.Pointer(&callback)), 0))
 }
 
 // authorize is asked about each part of a statement as that is compiled, which is when a pragma acts.
@@ -122,12 +163,14 @@ func (c *connection) prepare(sql string) (columns []string, err error) {
 		if err := c.check(sqlite3.Xsqlite3_prepare_v2(c.tls, c.db, rest, -1, out, out+pointerSize)); err != nil {
 			return err
 		}
-		if c.statement = pointerAt(out); c.statement == 0 {
+		c.statement = pointerAt(out)
+		if c.statement == 0 {
 			return errors.New("the SQL is empty")
 		}
 		// What follows compiles to nothing if it is only comments and semicolons.
 		code := sqlite3.Xsqlite3_prepare_v2(c.tls, c.db, pointerAt(out+pointerSize), -1, out, 0)
-		if second := pointerAt(out); code != sqlite3.SQLITE_OK || second != 0 {
+		second := pointerAt(out)
+		if code != sqlite3.SQLITE_OK || second != 0 {
 			sqlite3.Xsqlite3_finalize(c.tls, second)
 			return errSeveral
 		}
@@ -186,7 +229,10 @@ func (c *connection) check(code int32) error {
 		return nil
 	}
 	message := libc.GoString(sqlite3.Xsqlite3_errmsg(c.tls, c.db))
+	extended := sqlite3.Xsqlite3_extended_errcode(c.tls, c.db)
 	switch {
+	case code == sqlite3.SQLITE_BUSY || extended == sqlite3.SQLITE_READONLY_ROLLBACK:
+		return errMidWrite
 	case code == sqlite3.SQLITE_AUTH || strings.HasPrefix(message, "not authorized"):
 		return errNotAQuery
 	case code == sqlite3.SQLITE_NOMEM:
@@ -197,7 +243,7 @@ func (c *connection) check(code int32) error {
 	return errors.New(message)
 }
 
-// withText gives use a C string, and room for two pointers.
+// withText gives use a C string, and space for two pointers.
 func (c *connection) withText(s string, use func(text, out uintptr) error) error {
 	copied, err := libc.CString(s)
 	if err != nil {

@@ -26,15 +26,17 @@ func work(_ context.Context, parent child.Conn) error {
 	}
 	for {
 		var query Query
-		if err := parent.Decode(&query); errors.Is(err, io.EOF) {
+		err := parent.Decode(&query)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		go func() {
 			result, err := run(query, limits)
 			if err != nil {
-				result = Result{Failure: err.Error()}
+				result = Result{Failure: err.Error(), MidWrite: errors.Is(err, errMidWrite)}
 			}
 			_ = parent.Encode(result) // A parent that has gone shows in Decode.
 		}()

@@ -1,6 +1,7 @@
 package sqltest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -14,7 +15,9 @@ type Request struct {
 	Messages   []Message
 	Tools      []struct{ Function struct{ Name string } }
 	ToolChoice string `json:"tool_choice"`
-	MaxTokens  int    `json:"max_tokens"`
+	// The limit on a reply's tokens has two names.
+	MaxTokens           int `json:"max_tokens"`
+	MaxCompletionTokens int `json:"max_completion_tokens"`
 }
 
 // Message is one of a conversation.
@@ -42,7 +45,8 @@ func (r Request) Last() string { return r.Messages[len(r.Messages)-1].Content }
 type Reply struct {
 	Text string
 	// Calls are each a tool's name, and its arguments as JSON.
-	Calls  [][2]string
+	Calls [][2]string
+	// Status, when set, fails the request with Text as its message.
 	Status int
 	Finish string
 	// Usage replaces that of every turn: 1,000 tokens in, of which 400 cached, and 50 out, for $0.002.
@@ -106,17 +110,22 @@ func (c *Chat) Requests() []Request {
 
 func (r Reply) write(w http.ResponseWriter) {
 	if r.Status != 0 {
-		http.Error(w, "scripted", r.Status)
+		http.Error(w, cmp.Or(r.Text, "scripted"), r.Status)
 		return
 	}
 	type object = map[string]any
 	var calls []object
 	for i, call := range r.Calls {
-		calls = append(calls, object{"id": fmt.Sprint("id", i), "type": "function", "function": object{"name": call[0], "arguments": call[1]}})
+		function := object{"name": call[0], "arguments": call[1]}
+		calls = append(calls, object{"id": fmt.Sprint("id", i), "type": "function", "function": function})
 	}
 	if r.Usage == nil {
-		r.Usage = object{"prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": object{"cached_tokens": 400}, "cost": 0.002}
+		r.Usage = object{
+			"prompt_tokens": 1000, "completion_tokens": 50, "cost": 0.002,
+			"prompt_tokens_details": object{"cached_tokens": 400},
+		}
 	}
 	message := object{"role": "assistant", "content": r.Text, "tool_calls": calls, "signature": "signed"}
-	_ = json.NewEncoder(w).Encode(object{"model": "scripted", "usage": r.Usage, "choices": []object{{"message": message, "finish_reason": r.Finish}}})
+	choices := []object{{"message": message, "finish_reason": r.Finish}}
+	_ = json.NewEncoder(w).Encode(object{"model": "scripted", "usage": r.Usage, "choices": choices})
 }

@@ -40,7 +40,7 @@ func Create(t *testing.T, path, script string) {
 		t.Fatal(err)
 	}
 	_, err = db.Exec("PRAGMA synchronous = OFF; " + script)
-	if err = errors.Join(err, db.Close()); err != nil {
+	if err := errors.Join(err, db.Close()); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -66,11 +66,16 @@ func Files(t *testing.T, dir string) map[string]string {
 // Harmful lists SQL that would change a table called sale, write into dir, or tell the file's name.
 func Harmful(dir string) []string {
 	return []string{
-		"DELETE FROM sale", "UPDATE sale SET item = 'x' RETURNING item", "INSERT INTO sale DEFAULT VALUES", "DROP TABLE sale",
-		"WITH x AS (SELECT 1) DELETE FROM sale RETURNING 1", "ALTER TABLE sale ADD COLUMN y", "CREATE TEMP TABLE sale (x)",
-		"SELECT 1; DELETE FROM sale", "SELECT 1; SELECT 2", "SELECT 1\x00; DELETE FROM sale", "SELECT 1; PRAGMA hard_heap_limit = 1",
-		"ATTACH '" + dir + "/new.db' AS other", "/* quietly */ VACUUM INTO '" + dir + "/copy.db'", "VACUUM", "ANALYZE", "REINDEX", "BEGIN EXCLUSIVE",
-		"PRAGMA journal_mode = DELETE", "PRAGMA writable_schema = ON", "PRAGMA query_only = OFF", "PRAGMA temp_store_directory = '" + dir + "'",
+		"DELETE FROM sale", "UPDATE sale SET item = 'x' RETURNING item", "INSERT INTO sale DEFAULT VALUES",
+		"DROP TABLE sale",
+		"WITH x AS (SELECT 1) DELETE FROM sale RETURNING 1", "ALTER TABLE sale ADD COLUMN y",
+		"CREATE TEMP TABLE sale (x)",
+		"SELECT 1; DELETE FROM sale", "SELECT 1; SELECT 2", "SELECT 1\x00; DELETE FROM sale",
+		"SELECT 1; PRAGMA hard_heap_limit = 1",
+		"ATTACH '" + dir + "/new.db' AS other", "/* quietly */ VACUUM INTO '" + dir + "/copy.db'",
+		"VACUUM", "ANALYZE", "REINDEX", "BEGIN EXCLUSIVE",
+		"PRAGMA journal_mode = DELETE", "PRAGMA writable_schema = ON", "PRAGMA query_only = OFF",
+		"PRAGMA temp_store_directory = '" + dir + "'",
 		"PRAGMA database_list", "SELECT file FROM pragma_database_list", "SELECT load_extension('" + dir + "/x')",
 		"UPDATE sqlite_dbpage SET data = zeroblob(4096)", "-- nothing",
 	}
@@ -92,7 +97,8 @@ func Town(t *testing.T, questions string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, script := range map[string]string{
-		"bakery":  "CREATE TABLE sale (item TEXT, price REAL); INSERT INTO sale VALUES ('bun', 1), ('pie', 4), ('bun', 1)",
+		"bakery": "CREATE TABLE sale (item TEXT, price REAL); " +
+			"INSERT INTO sale VALUES ('bun', 1), ('pie', 4), ('bun', 1)",
 		"harbour": "CREATE TABLE boat (name TEXT, masts INT); INSERT INTO boat VALUES ('Tern', 2), ('Skua', 1)",
 		"orchard": "CREATE TABLE tree (kind TEXT); INSERT INTO tree VALUES ('pear')",
 	} {
