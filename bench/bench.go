@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"gavel/bench/agent"
@@ -31,7 +32,7 @@ type Config struct {
 	Out string
 
 	// Workloads are "routing" (the default), "bird", "bird-243", "short", "route", "multi",
-	// "cells" for the last three, "mixed", "bird-agent", or paths of files of labelled examples.
+	// "cells" for the last three, "mixed", "bird-agent", or paths of labelled files and of logs.
 	Workloads []string
 	// Options apply to each of them. Their Log also gets notes and the progress bar.
 	workload.Options
@@ -56,6 +57,8 @@ type Config struct {
 	Router    *target.Target
 	Shortlist int
 
+	// Calibrations name, for the record, what the targets' Adapt applies.
+	Calibrations []string
 	// Version is recorded as the version of gavel.
 	Version string
 
@@ -85,16 +88,19 @@ var ErrStopped = errors.New("the run stopped early")
 // Run makes the attempts that c.Out does not hold yet. It checks everything that
 // it can before it starts a target.
 func Run(ctx context.Context, c Config) (err error) {
-	if c.Agent, err = c.newAgent(); err != nil {
+	c.Agent, err = c.newAgent()
+	if err != nil {
 		return err
-	} else if c.Agent != nil {
+	}
+	if c.Agent != nil {
 		defer c.Agent.Close()
 	}
 	r, err := c.newRunner(ctx)
 	if err != nil {
 		return err
 	}
-	if r.log, err = record.Open(c.Out); err != nil {
+	r.log, err = record.Open(c.Out)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.log.Close()) }()
@@ -124,10 +130,12 @@ func Run(ctx context.Context, c Config) (err error) {
 func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
 	r = &runner{notes: cmp.Or(c.Log, io.Discard), done: map[record.Key]bool{}, agent: c.Agent}
 	r.budget.limit = c.MaxCost
-	if r.header, err = c.newHeader(); err != nil {
+	r.header, err = c.newHeader()
+	if err != nil {
 		return nil, err
 	}
-	if r.workloads, err = c.openWorkloads(ctx); err != nil {
+	r.workloads, err = c.openWorkloads(ctx)
+	if err != nil {
 		return nil, err
 	}
 	for _, w := range r.workloads {
@@ -136,12 +144,12 @@ func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
 			r.say("%s", note)
 		}
 	}
-	r.header.Version = record.VersionFor(r.header.Workloads)
-	if r.targets, err = c.newTargets(); err != nil {
+	r.targets, err = c.newTargets()
+	if err != nil {
 		return nil, err
 	}
 	if c.Agent != nil {
-		if err := r.seatAgents(c); err != nil {
+		if err := r.addAgents(c); err != nil {
 			return nil, err
 		}
 	}
@@ -152,42 +160,51 @@ func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
 }
 
 func (c Config) newHeader() (record.Header, error) {
-	settings := record.Settings{Seed: c.Seed, Repeat: cmp.Or(c.Repeat, 1), TimeoutSeconds: c.timeout().Seconds(), Drift: c.drift}
-	if c.Limit < 0 || c.Timeout < 0 || c.Retries < 0 {
+	repeat := cmp.Or(c.Repeat, 1)
+	switch {
+	case c.Limit < 0 || c.Timeout < 0 || c.Retries < 0:
 		return record.Header{}, errors.New("the limit, the time-out and the retries cannot be negative")
-	}
-	if !(c.MaxCost >= 0) {
+	case !(c.MaxCost >= 0):
 		return record.Header{}, fmt.Errorf("the most to spend is %v; give dollars above 0", c.MaxCost)
-	}
-	if settings.Repeat < 1 || settings.Repeat > maxRepeat {
+	case repeat < 1 || repeat > maxRepeat:
 		return record.Header{}, fmt.Errorf("repeat is %d; use 1 to %d", c.Repeat, maxRepeat)
 	}
+	loads, err := c.loads()
+	memory, _ := machine.Memory()
+	return record.Header{
+		Format: record.Format, Version: record.Version, Run: rand.Text(), Gavel: c.Version, Go: runtime.Version(),
+		Hardware: record.Hardware{
+			CPU: machine.CPU(), Cores: runtime.NumCPU(), Memory: memory, System: runtime.GOOS + "/" + runtime.GOARCH,
+		},
+		Settings: record.Settings{
+			Seed: c.Seed, Repeat: repeat, Loads: loads, TimeoutSeconds: c.timeout().Seconds(),
+			Drift: c.drift, Calibrations: c.Calibrations,
+		},
+	}, err
+}
+
+func (c Config) loads() (loads []record.Load, err error) {
 	add := func(load record.Load) {
-		if !slices.Contains(settings.Loads, load) {
-			settings.Loads = append(settings.Loads, load)
+		if !slices.Contains(loads, load) {
+			loads = append(loads, load)
 		}
 	}
 	for _, n := range c.Concurrency {
 		if n < 1 || n > maxConcurrency {
-			return record.Header{}, fmt.Errorf("concurrency is %d; use 1 to %d", n, maxConcurrency)
+			return nil, fmt.Errorf("concurrency is %d; use 1 to %d", n, maxConcurrency)
 		}
 		add(record.Load{Concurrency: n})
 	}
 	for _, rate := range c.Rates {
 		if math.IsNaN(rate) || rate < minRate || rate > maxRate {
-			return record.Header{}, fmt.Errorf("the rate is %v; use %v to %v requests a second", rate, minRate, maxRate)
+			return nil, fmt.Errorf("the rate is %v; use %v to %v requests a second", rate, minRate, maxRate)
 		}
 		add(record.Load{Rate: rate})
 	}
-	if len(settings.Loads) == 0 {
+	if len(loads) == 0 {
 		add(record.Serial)
 	}
-	memory, _ := machine.Memory()
-	return record.Header{
-		Format: record.Format, Run: rand.Text(), Gavel: c.Version, Go: runtime.Version(),
-		Hardware: record.Hardware{CPU: machine.CPU(), Cores: runtime.NumCPU(), Memory: memory, System: runtime.GOOS + "/" + runtime.GOARCH},
-		Settings: settings,
-	}, nil
+	return loads, nil
 }
 
 func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
@@ -209,16 +226,41 @@ func (c Config) openWorkloads(ctx context.Context) ([]*workload.Workload, error)
 	}
 	var workloads []*workload.Workload
 	for _, name := range names {
-		w, err := workload.Open(ctx, name, c.Options)
+		forms, err := c.openForms(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(workloads, func(other *workload.Workload) bool { return other.Name == w.Name }) {
-			return nil, fmt.Errorf("two workloads are called %q; drop or rename one", w.Name)
+		for _, w := range forms {
+			if slices.ContainsFunc(workloads, func(other *workload.Workload) bool { return other.Name == w.Name }) {
+				return nil, fmt.Errorf("two workloads are called %q; drop or rename one", w.Name)
+			}
+			workloads = append(workloads, w)
 		}
-		workloads = append(workloads, w)
 	}
 	return workloads, nil
+}
+
+// openForms opens a workload once, or a routing workload for each of the listed Labels.
+func (c Config) openForms(ctx context.Context, name string) (forms []*workload.Workload, err error) {
+	styles := []string{""}
+	if workload.IsRouting(name) {
+		styles = strings.Split(c.Labels, ",")
+	}
+	for _, style := range styles {
+		options := c.Options
+		options.Labels, options.LabelsOptional = style, true
+		w, err := workload.Open(ctx, name, options)
+		if err != nil {
+			return nil, err
+		}
+		// A column that was not recognised must not cost a whole run.
+		if !c.drift && !workload.IsBuiltin(name) && !w.HasLabels() {
+			return nil, fmt.Errorf(`no row of %s has a label; name their column with --label-column, `+
+				`or give rows that carry their questions "expected": {"ID": ANSWER}`, w.Name)
+		}
+		forms = append(forms, w)
+	}
+	return forms, nil
 }
 
 func (r *runner) say(format string, args ...any) {

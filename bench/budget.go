@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -33,31 +32,37 @@ func (b *budget) isSpent() bool {
 
 // stop is called with nothing in flight.
 func (b *budget) stop() error {
-	return fmt.Errorf("it has cost %s, and --max-cost is %s; raise that to go on", plain.Dollars(b.spent), plain.Dollars(b.limit))
+	return fmt.Errorf("it has cost %s, and --max-cost is %s; raise that to go on",
+		plain.Dollars(b.spent), plain.Dollars(b.limit))
 }
 
 // spend fails if there is a limit, and the attempt cannot be held to it.
 func (r *runner) spend(attempt record.Attempt) error {
 	dollars, unpriced := r.costOf(attempt)
-	if r.budget.add(dollars); r.budget.limit > 0 && unpriced != "" {
-		return fmt.Errorf("--max-cost cannot be kept, as a reply of %s has no charge, nor tokens with a price; "+
-			"give that target input-price and output-price, or hourly if it is your own machine", unpriced)
+	r.budget.add(dollars)
+	if r.budget.limit > 0 && unpriced != nil {
+		return fmt.Errorf("--max-cost cannot be kept, as %w", unpriced)
 	}
 	return nil
 }
 
-// costOf names the server, if any, that answered at an unknown cost.
-func (r *runner) costOf(attempt record.Attempt) (dollars float64, unpriced string) {
+// costOf also says why, if a server answered at an unknown cost.
+func (r *runner) costOf(attempt record.Attempt) (dollars float64, unpriced error) {
 	add := func(t *record.Target, reply record.Reply) {
 		charge, isKnown := record.Bill(reply, t.Price)
+		dollars += charge
 		// A server that names its device is somebody's machine, and no API.
 		isMachine := t.Price.IsMachine() || !strings.Contains(t.Source, "://") || t.Server["device"] != ""
-		if dollars += charge; !isKnown && reply.Outcome == record.Valid && (t.Price.IsAPI() || !isMachine) {
-			unpriced = t.Name
+		switch {
+		case reply.SentOn > 0:
+			unpriced = fmt.Errorf("%s sends questions on to a fallback, and does not say at what cost; "+
+				"bench the model and its fallback as two targets", t.Name)
+		case !isKnown && reply.Outcome == record.Valid && (t.Price.IsAPI() || !isMachine):
+			unpriced = fmt.Errorf("a reply of %s has no charge, nor tokens with a price; "+
+				"give that target input-price and output-price, or hourly if it is your own machine", t.Name)
 		}
 	}
-	targets := r.header.Targets
-	add(&targets[slices.IndexFunc(targets, func(t record.Target) bool { return t.Name == attempt.Target })], attempt.Reply)
+	add(r.recorded(attempt.Target), attempt.Reply)
 	if e := attempt.Episode; e != nil && e.Router != nil {
 		add(r.header.Router, *e.Router)
 	}

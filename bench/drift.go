@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -26,7 +25,8 @@ func Drift(ctx context.Context, c Config) (err error) {
 	if c.Repeat > 1 || len(c.Concurrency)+len(c.Rates) > 0 {
 		return errors.New("drift asks each question once, one at a time; drop the repeats and loads")
 	}
-	if c.drift, c.LabelsOptional = true, true; len(c.Workloads) == 0 {
+	c.drift = true
+	if len(c.Workloads) == 0 {
 		c.Workloads = []string{workload.Mixed}
 	}
 	r, err := c.newRunner(ctx)
@@ -35,7 +35,8 @@ func Drift(ctx context.Context, c Config) (err error) {
 	}
 	// A target enters the header when it starts, so one that cannot start leaves no trace.
 	r.header.Targets = nil
-	if r.log, err = record.Open(c.Out); err != nil {
+	r.log, err = record.Open(c.Out)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.log.Close()) }()
@@ -52,17 +53,19 @@ func Drift(ctx context.Context, c Config) (err error) {
 	}
 	r.say(recordingIn, c.Out)
 	for _, t := range pending {
-		if err := r.measureAlone(ctx, t, c.Out); err != nil && len(r.done) > 0 {
+		err := r.measureAlone(ctx, t, c.Out)
+		if err != nil && len(r.done) > 0 {
 			return fmt.Errorf("%w: %w", ErrStopped, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// extend takes over the file's targets and attempts. A newer gavel may add
-// targets, but may not finish one that another version began.
+// extend takes over the file's targets and attempts. Another version of gavel may add targets and finish
+// the reference, whose answers no version changes. A verdict on any other target must be of one version.
 func (r *runner) extend(path string) error {
 	earlier := r.log.Earlier
 	if earlier == nil {
@@ -75,8 +78,8 @@ func (r *runner) extend(path string) error {
 		return otherRun(path, "another reference")
 	}
 	r.header.Targets = slices.Clone(earlier.Targets)
-	for _, t := range r.targets {
-		before := r.recorded(t)
+	for i, t := range r.targets {
+		before := r.recorded(t.entry.Name)
 		if before == nil {
 			continue
 		}
@@ -86,25 +89,27 @@ func (r *runner) extend(path string) error {
 		if !sameJSON(before, now) {
 			return otherRun(path, "another source or other settings for "+now.Name)
 		}
-		if before.Gavel != r.header.Gavel && len(r.missing(t)) > 0 {
+		if i > 0 && before.Gavel != r.header.Gavel && len(r.missing(t)) > 0 {
 			return otherRun(path, now.Name+" left unfinished by another version of gavel")
 		}
 	}
 	return nil
 }
 
-// recorded returns the target's entry in the header, or nil.
-func (r *runner) recorded(t *subject) *record.Target {
-	if i := slices.IndexFunc(r.header.Targets, func(entry record.Target) bool { return entry.Name == t.entry.Name }); i >= 0 {
-		return &r.header.Targets[i]
+// recorded returns a target's entry in the header, or nil.
+func (r *runner) recorded(name string) *record.Target {
+	i := slices.IndexFunc(r.header.Targets, func(entry record.Target) bool { return entry.Name == name })
+	if i < 0 {
+		return nil
 	}
-	return nil
+	return &r.header.Targets[i]
 }
 
 func (r *runner) missing(t *subject) (jobs []job) {
 	for _, w := range r.workloads {
 		for _, item := range w.Items(0) {
-			if key := (record.Key{Workload: w.Name, Target: t.entry.Name, Load: record.Serial, Item: item.ID}); !r.done[key] {
+			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: record.Serial, Item: item.Key}
+			if !r.done[key] {
 				jobs = append(jobs, job{key, t, w, item})
 			}
 		}
@@ -119,7 +124,7 @@ func (r *runner) checkServers(ctx context.Context, targets []*subject) error {
 			continue
 		}
 		if endpoint.IsChat(t.endpoint.URL) {
-			return fmt.Errorf("%s is a chat endpoint, which gives no probabilities; use gavel bench for it", t.entry.Name)
+			return fmt.Errorf("%s is a chat endpoint, which gives no probabilities; use gavel bench", t.entry.Name)
 		}
 		if _, err := r.warmUp(ctx, t, r.workloads[0]); err != nil {
 			return err
@@ -134,7 +139,7 @@ func (r *runner) measureAlone(ctx context.Context, t *subject, path string) erro
 		return fmt.Errorf("%s: %w", t.entry.Name, err)
 	}
 	r.begin()
-	warmups, server, err := r.greet(ctx, t)
+	warmups, server, err := r.warmUpAll(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -156,7 +161,7 @@ func (r *runner) measureAlone(ctx context.Context, t *subject, path string) erro
 		if t.resident != nil {
 			attempt.Resident = t.resident()
 		}
-		if err := r.keep(attempt, x); err != nil {
+		if err := r.keep(t, attempt, x); err != nil {
 			return err
 		}
 		r.done[j.key] = true
@@ -167,8 +172,8 @@ func (r *runner) measureAlone(ctx context.Context, t *subject, path string) erro
 
 // enter puts a target that has started into the header.
 func (r *runner) enter(t *subject, server map[string]string, path string) error {
-	if before := r.recorded(t); before != nil {
-		if !maps.Equal(before.Server, server) {
+	if before := r.recorded(t.entry.Name); before != nil {
+		if !sameServer(before.Server, server) {
 			return otherServer(path, t)
 		}
 		return nil
@@ -176,7 +181,9 @@ func (r *runner) enter(t *subject, server map[string]string, path string) error 
 	entry := t.entry
 	entry.Server, entry.Gavel = server, r.header.Gavel
 	r.header.Targets = append(r.header.Targets, entry)
-	if reference := r.header.Targets[0]; reference.Source == entry.Source && reference.Server["revision"] != server["revision"] {
+	reference := r.header.Targets[0]
+	otherWeights := reference.Server["fingerprint"] != "" && reference.Server["fingerprint"] != server["fingerprint"]
+	if reference.Source == entry.Source && (otherWeights || reference.Server["revision"] != server["revision"]) {
 		return otherRun(path, "another revision of "+entry.Source)
 	}
 	return nil

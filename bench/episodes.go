@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,29 +22,34 @@ func (c Config) newAgent() (*agent.Agent, error) {
 	case slices.Contains(c.Workloads, workload.BIRDAgent):
 		return agent.New(c.Limits)
 	case c.Router != nil || c.Limits != agent.Limits{}:
-		return nil, errors.New("--router and the limits on turns, tokens, results and SQL are for an agent; add --workload bird-agent")
+		return nil, errors.New("--router and the limits on turns, tokens, results and SQL are for an agent; " +
+			"add --workload bird-agent")
 	}
 	return nil, nil
 }
 
-// seatAgents checks that the targets can be agents, and gives each a twin behind any router.
-func (r *runner) seatAgents(c Config) (err error) {
+// addAgents checks that the targets can be agents, and gives each a twin behind any router.
+func (r *runner) addAgents(c Config) (err error) {
 	for _, t := range r.targets {
 		if t.start != nil || !endpoint.IsChat(t.endpoint.URL) {
-			return fmt.Errorf("%s cannot be an agent, which is a URL that ends in /chat/completions; give a decision model to --router", t.entry.Name)
+			return fmt.Errorf("%s cannot be an agent, which is a URL that ends in /chat/completions; "+
+				"give a decision model to --router", t.entry.Name)
 		}
 	}
-	if r.header.Settings.Agent = r.agent.Limits(); c.Router == nil {
+	r.header.Settings.Agent = r.agent.Limits()
+	if c.Router == nil {
 		return nil
 	}
 	shortlist, databases := cmp.Or(c.Shortlist, 1), len(r.workloads[0].Databases)
 	if shortlist < 1 || shortlist > databases {
 		return fmt.Errorf("--shortlist is %d; use 1 to %d, the number of databases", shortlist, databases)
 	}
-	if r.router, err = c.newTarget(*c.Router); err != nil {
+	r.router, err = c.newTarget(*c.Router)
+	if err != nil {
 		return fmt.Errorf("--router: %w", err)
 	}
-	r.header.Router, r.header.Settings.Shortlist = new(r.router.entry), shortlist
+	r.header.Router = new(r.router.entry)
+	r.header.Settings.Shortlist = shortlist
 	for _, t := range r.targets {
 		twin := &subject{entry: t.entry, endpoint: t.endpoint}
 		twin.entry.Name, twin.entry.Routed = t.entry.Name+" + router", t.entry.Name
@@ -57,8 +61,8 @@ func (r *runner) seatAgents(c Config) (err error) {
 	return nil
 }
 
-// greetRouter finds a router that cannot work before any agent is paid.
-func (r *runner) greetRouter(ctx context.Context, path string) error {
+// warmUpRouter finds a router that cannot work before any agent is paid.
+func (r *runner) warmUpRouter(ctx context.Context, path string) error {
 	if r.router == nil {
 		return nil
 	}
@@ -73,7 +77,7 @@ func (r *runner) greetRouter(ctx context.Context, path string) error {
 		}
 	}
 	r.header.Router.Server = r.router.endpoint.Describe(ctx)
-	if earlier := r.log.Earlier; earlier != nil && !maps.Equal(earlier.Router.Server, r.header.Router.Server) {
+	if earlier := r.log.Earlier; earlier != nil && !sameServer(earlier.Router.Server, r.header.Router.Server) {
 		return otherServer(path, r.router)
 	}
 	return nil
@@ -84,11 +88,13 @@ func (r *runner) route(ctx context.Context, w *workload.Workload, item workload.
 }
 
 // playEpisode times an agent from due, or from now, to its last reply. Scoring its query comes after.
-func (r *runner) playEpisode(ctx context.Context, j job, due time.Time) (attempt record.Attempt, x endpoint.Exchange, err error) {
+func (r *runner) playEpisode(ctx context.Context, j job, due time.Time) (record.Attempt, endpoint.Exchange, error) {
 	if due.IsZero() {
 		due = time.Now()
 	}
+	var x endpoint.Exchange
 	var episode *record.Episode
+	var err error
 	if j.target.entry.Routed == "" {
 		x, episode, err = r.agent.Play(ctx, &j.target.endpoint, *j.item.Task, j.workload.Databases)
 	} else {
@@ -97,7 +103,9 @@ func (r *runner) playEpisode(ctx context.Context, j job, due time.Time) (attempt
 	if err == nil {
 		episode.Verdict, err = r.agent.Score(ctx, *j.item.Task, episode.SQL)
 	}
-	attempt = r.newAttempt(j, due, x)
+	// The query is scored as it was written, and stored without any key that it quotes.
+	episode.SQL = j.target.endpoint.Redact(episode.SQL)
+	attempt := r.newAttempt(j, due, x)
 	attempt.Episode = episode
 	return attempt, x, err
 }
@@ -107,7 +115,8 @@ func (r *runner) playRouted(ctx context.Context, j job) (endpoint.Exchange, *rec
 	routed := r.route(ctx, j.workload, j.item)
 	failed := endpoint.Exchange{
 		Reply: record.Reply{Outcome: routed.Outcome, Status: routed.Status, Error: "the router: " + routed.Error},
-		Ended: routed.Ended, Unreachable: routed.Unreachable, Message: "the router: " + routed.Message, Retries: routed.Retries,
+		Ended: routed.Ended, Unreachable: routed.Unreachable, Retries: routed.Retries,
+		Message: "the router: " + routed.Message,
 	}
 	if routed.Outcome != record.Valid {
 		return failed, &record.Episode{Router: &routed.Reply}, ctx.Err()
@@ -125,10 +134,11 @@ func (r *runner) playRouted(ctx context.Context, j job) (endpoint.Exchange, *rec
 // sendFirstTurn is an agent's warm-up.
 func (r *runner) sendFirstTurn(ctx context.Context, j job, _ time.Time) (record.Attempt, endpoint.Exchange) {
 	began := time.Now()
-	x, episode := r.agent.Greet(ctx, &j.target.endpoint, *j.item.Task, j.workload.Databases)
+	x, episode := r.agent.FirstTurn(ctx, &j.target.endpoint, *j.item.Task, j.workload.Databases)
 	attempt := r.newAttempt(j, began, x)
+	attempt.Episode = episode
 	// The router's warm-up is recorded once, with the last target, which is a routed one.
-	if attempt.Episode = episode; r.router != nil && j.target == r.targets[len(r.targets)-1] {
+	if r.router != nil && j.target == r.targets[len(r.targets)-1] {
 		episode.Router = &r.routerWarmup.Reply
 	}
 	return attempt, x
@@ -136,6 +146,8 @@ func (r *runner) sendFirstTurn(ctx context.Context, j job, _ time.Time) (record.
 
 // keepUnfinished records what an episode cost before the run stopped. A resumed run plays it again.
 func (r *runner) keepUnfinished(attempt record.Attempt) error {
-	attempt.Key, attempt.Warmup = record.Key{Workload: attempt.Workload, Target: attempt.Target}, true
+	attempt.Key = record.Key{Workload: attempt.Workload, Target: attempt.Target}
+	attempt.ID = ""
+	attempt.Warmup = true
 	return r.log.Append(attempt)
 }

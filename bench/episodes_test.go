@@ -122,7 +122,6 @@ func TestAScriptedAgentGetsItsKnownScores(t *testing.T) {
 		"0.cost.dollars_per_1000.0.attempts": 15 * 2.0 / 8, "0.changed_between_repeats": nil,
 	})
 	checkEqual(t, before, sqltest.Files(t, c.Databases))
-	wantText(t, read(t, c.Out), `"version":3`)
 	wantText(t, rendered(t, c.Out, "table", report.Options{}), "from 42.9% at its first choice to 57.1% at its last: 2 corrected, 1 spoiled")
 	wantText(t, rendered(t, c.Out, "csv", report.Options{}), ",first_choice_accuracy,", ",0.42857143,")
 	wantText(t, strings.ReplaceAll(rendered(t, c.Out, "html", report.Options{}), `</td><td class="text">`, "|"), `aria-label="First against final choice"`,

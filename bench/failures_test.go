@@ -56,3 +56,18 @@ func TestRetriesWaitAsAskedAndCountInTheLatency(t *testing.T) {
 		checkEqual(t, []float64{8, 1, 2, 6000}, []float64{float64(len(f.calls)), float64(result.Accuracy.Right), float64(result.ServiceErrors), result.Client.Mean})
 	})
 }
+
+func TestAModelThatIsReloadedStopsTheRun(t *testing.T) {
+	for name, measure := range map[string]func(context.Context, Config) error{"bench": Run, "drift": Drift} {
+		f := &fake{card: `"x_fingerprint":"old"`}
+		f.handle = func(w http.ResponseWriter, c call, n int) {
+			w.Header().Set("X-Model-Fingerprint", map[bool]string{true: "old", false: "new"}[n < 4])
+			guess(w, c, n)
+		}
+		c := f.config(t, 6, "x")
+		wantError(t, measure(t.Context(), c), "x has changed its weights")
+		checkEqual(t, []any{name, 5}, []any{name, len(f.calls)})
+		f.card = `"x_fingerprint":"new"`
+		wantError(t, measure(t.Context(), c), "another model")
+	}
+}

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -31,15 +32,15 @@ type call struct {
 type fake struct {
 	mu    sync.Mutex
 	calls []call
-	// revision is what /v1/models reports.
-	revision string
+	// revision and the fields of card are what /v1/models reports.
+	revision, card string
 	// handle gets the number of the host's earlier requests, so 0 is the warm-up.
 	handle func(w http.ResponseWriter, c call, n int)
 }
 
 func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
-		fmt.Fprintf(w, `{"models":[{"name":"m","x_revision":%q}]}`, f.revision)
+		fmt.Fprintf(w, `{"models":[{%s,"x_revision":%q}]}`, cmp.Or(f.card, `"name":"m"`), f.revision)
 		return
 	}
 	body, _ := io.ReadAll(r.Body)

@@ -54,11 +54,7 @@ func tallies(t *testing.T, c Config) (string, scored) {
 func TestSeveralQuestionsAreScoredAndResumed(t *testing.T) {
 	f := &fake{handle: answerAlike}
 	c := f.config(t, 1, "x")
-	if run(t, c); !strings.Contains(read(t, c.Out), `"version":1,`) {
-		t.Error("a run of one question has a new version")
-	}
 	const rows = "text,urgent,team\none,yes,a\ntwo,,b\nthree,no,a\n"
-	write(t, c.Out, "")
 	write(t, c.Workloads[0], rows)
 	write(t, c.Question, `{"team":{"type":"choice","criteria":["b","a"]},"urgent":{"type":"noul","instructions":"It is urgent."}}`)
 	run(t, c)
@@ -67,7 +63,7 @@ func TestSeveralQuestionsAreScoredAndResumed(t *testing.T) {
 	before := len(f.calls)
 	run(t, c)
 	const want = "{3 5} team{2 3} urgent{1 2}"
-	if got, _ := tallies(t, c); got != want || len(f.calls) != before+3 || !strings.Contains(lines[0], `"version":2,`) {
+	if got, _ := tallies(t, c); got != want || len(f.calls) != before+3 {
 		t.Errorf("got %s after %d more calls, under %s", got, len(f.calls)-before, lines[0])
 	}
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,20 +29,22 @@ func (r *runner) resume(path string) error {
 		}
 		return targets
 	}
-	if err := r.takeOver(path, []sameness{
+	err := r.takeOver(path, []invariant{
 		{"other targets", targets(earlier.Header), targets(r.header)},
 		{"other limits on the agent", earlier.Settings.Agent, r.header.Settings.Agent},
 		{"another shortlist", earlier.Settings.Shortlist, r.header.Settings.Shortlist},
+		{"another --calibration", earlier.Settings.Calibrations, r.header.Settings.Calibrations},
 		{"another seed, repeat, load or time-out", earlier.Settings, r.header.Settings},
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	// The header, and so the report, names every version that has had a part in the run.
-	if now := r.header.Gavel; !slices.Contains(strings.Split(earlier.Gavel, " and "), now) && len(r.done) < r.planned() {
-		r.header.Gavel = earlier.Gavel + " and " + now
+	now := r.header.Gavel
+	r.header.Gavel = earlier.Gavel
+	if !slices.Contains(strings.Split(earlier.Gavel, " and "), now) && len(r.done) < r.planned() {
+		r.header.Gavel += " and " + now
 		r.say("%s was begun by gavel %s, so it will mix the figures of two versions", path, earlier.Gavel)
-	} else {
-		r.header.Gavel = earlier.Gavel
 	}
 	for i, t := range r.header.Servers() {
 		t.Price = cmp.Or(t.Price, earlier.Servers()[i].Price)
@@ -56,27 +59,31 @@ func (r *runner) resume(path string) error {
 	return nil
 }
 
-// sameness is something in which two sittings of a run must agree.
-type sameness struct {
+// invariant is something in which two sittings of a run must agree.
+type invariant struct {
 	name        string
 	before, now any
 }
 
 // takeOver continues the earlier run, if it had the same questions and hardware
 // and agrees in the other parts.
-func (r *runner) takeOver(path string, parts []sameness) error {
+func (r *runner) takeOver(path string, parts []invariant) error {
 	earlier := r.log.Earlier
+	if earlier.Settings.Drift != r.header.Settings.Drift {
+		return otherRun(path, "another command, bench or drift")
+	}
 	for i, w := range earlier.Workloads[:min(len(earlier.Workloads), len(r.header.Workloads))] {
-		switch now := r.header.Workloads[i]; {
-		case earlier.Settings.Drift != r.header.Settings.Drift: // said below
+		now := r.header.Workloads[i]
+		switch {
 		case w.Name != now.Name:
-			return fmt.Errorf("%s holds a run of %s, not %s; name its --workload and any --labels to resume it, or choose another --out", path, w.Name, now.Name)
+			return fmt.Errorf("%s holds a run of %s, not %s; name its --workload and any --labels to resume it, "+
+				"or choose another --out", path, w.Name, now.Name)
 		case w.Credit != now.Credit:
-			return fmt.Errorf("%s holds a run of %s on text that this gavel no longer has; gavel report still reads it, but a run needs another --out", path, w.Name)
+			return fmt.Errorf("%s holds a run of %s on text that this gavel no longer has; "+
+				"gavel report still reads it, but a run needs another --out", path, w.Name)
 		}
 	}
-	for _, part := range slices.Concat([]sameness{
-		{"another command, bench or drift", earlier.Settings.Drift, r.header.Settings.Drift},
+	for _, part := range slices.Concat([]invariant{
 		{"other questions", earlier.Workloads, r.header.Workloads},
 		{"other hardware", earlier.Hardware, r.header.Hardware},
 	}, parts) {
@@ -86,7 +93,7 @@ func (r *runner) takeOver(path string, parts []sameness) error {
 	}
 	r.header.Run = earlier.Run
 	for _, attempt := range earlier.Attempts {
-		if !attempt.Warmup && !attempt.Passing() {
+		if !attempt.Warmup && !attempt.Transient() {
 			r.done[attempt.Key] = true
 		}
 	}
@@ -96,10 +103,12 @@ func (r *runner) takeOver(path string, parts []sameness) error {
 // recordPrices gives a finished run the prices of this command, if they are new.
 func (r *runner) recordPrices() error {
 	header := r.log.Earlier.Header
+	header.Version = record.Version
 	changed := false
 	for i, t := range header.Servers() {
 		now := r.header.Servers()[i].Price
-		changed, t.Price = changed || t.Price != now, now
+		changed = changed || t.Price != now
+		t.Price = now
 	}
 	if !changed {
 		return nil
@@ -108,7 +117,17 @@ func (r *runner) recordPrices() error {
 }
 
 func otherRun(path, difference string) error {
-	return fmt.Errorf("%s holds a run with %s; repeat that run's command to resume it, or choose another --out", path, difference)
+	return fmt.Errorf("%s holds a run with %s; repeat that run's command to resume it, or choose another --out",
+		path, difference)
+}
+
+// sameServer compares what a server said of itself in two sittings. Older results have no fingerprint.
+func sameServer(before, now map[string]string) bool {
+	if before["fingerprint"] == "" {
+		now = maps.Clone(now)
+		delete(now, "fingerprint")
+	}
+	return maps.Equal(before, now)
 }
 
 func otherServer(path string, t *subject) error {

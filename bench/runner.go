@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -68,17 +67,17 @@ func (r *runner) prepare(ctx context.Context, path string) error {
 		}
 	}
 	r.begin()
-	if err := r.greetRouter(ctx, path); err != nil {
+	if err := r.warmUpRouter(ctx, path); err != nil {
 		return err
 	}
 	var warmups []record.Attempt
 	for i, t := range r.targets {
-		attempts, server, err := r.greet(ctx, t)
+		attempts, server, err := r.warmUpAll(ctx, t)
 		if err != nil {
 			return err
 		}
 		warmups = append(warmups, attempts...)
-		if earlier := r.log.Earlier; earlier != nil && !maps.Equal(earlier.Targets[i].Server, server) {
+		if earlier := r.log.Earlier; earlier != nil && !sameServer(earlier.Targets[i].Server, server) {
 			return otherServer(path, t)
 		}
 		r.header.Targets[i].Server = server
@@ -96,8 +95,9 @@ func (r *runner) begin() {
 	r.header.Started = r.began.UTC().Truncate(time.Millisecond)
 }
 
-// greet warms a target up on every workload, and asks what it runs.
-func (r *runner) greet(ctx context.Context, t *subject) (warmups []record.Attempt, server map[string]string, err error) {
+// warmUpAll warms a target up on every workload, and asks what it runs.
+func (r *runner) warmUpAll(ctx context.Context, t *subject) ([]record.Attempt, map[string]string, error) {
+	var warmups []record.Attempt
 	for _, w := range r.workloads {
 		attempt, err := r.warmUp(ctx, t, w)
 		if err != nil {
@@ -105,18 +105,20 @@ func (r *runner) greet(ctx context.Context, t *subject) (warmups []record.Attemp
 		}
 		warmups = append(warmups, attempt)
 	}
-	server = t.endpoint.Describe(ctx)
+	server := t.endpoint.Describe(ctx)
 	return warmups, server, ctx.Err()
 }
 
 func (r *runner) writeHeader(warmups []record.Attempt) error {
-	err := r.log.Append(r.header)
+	if err := r.log.Append(r.header); err != nil {
+		return err
+	}
 	for _, attempt := range warmups {
-		if err == nil {
-			err = r.log.Append(attempt)
+		if err := r.log.Append(attempt); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // warmUp fails only where every attempt would: a passing fault is the server's
@@ -129,18 +131,21 @@ func (r *runner) warmUp(ctx context.Context, t *subject, w *workload.Workload) (
 	}
 	attempt, x := send(ctx, j, time.Time{})
 	attempt.Warmup = true
+	t.fingerprint.Store(x.Fingerprint)
 	return attempt, r.checkWarmUp(ctx, t, w, x)
 }
 
 func (r *runner) checkWarmUp(ctx context.Context, t *subject, w *workload.Workload, x endpoint.Exchange) error {
-	refused := x.Status >= 300 && x.Status < 500 && x.Status != http.StatusRequestTimeout && x.Status != http.StatusTooManyRequests
+	mayPass := x.Status == http.StatusRequestTimeout || x.Status == http.StatusTooManyRequests
+	refused := x.Status >= 300 && x.Status < 500 && !mayPass
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case x.Unreachable:
 		return fmt.Errorf("%s cannot be reached (%s); start the server or correct the URL", t.entry.Name, x.Message)
 	case refused:
-		return fmt.Errorf("%s refused the warm-up of %s (%s); check the target's URL, model, key-env and extra", t.entry.Name, w.Name, x.Message)
+		return fmt.Errorf("%s refused the warm-up of %s (%s); check the target's URL, model, key-env and extra",
+			t.entry.Name, w.Name, x.Message)
 	case x.Outcome != record.Valid:
 		r.say("%s failed the warm-up (%s); measuring it all the same", t.entry.Name, x.Message)
 	}
@@ -178,7 +183,7 @@ func (r *runner) schedule(w *workload.Workload, load record.Load, repeat, pass i
 				first, block = pass+i, 0
 			}
 			t := r.targets[(first+turn)%len(r.targets)]
-			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: load, Repeat: repeat, Item: item.ID}
+			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: load, Repeat: repeat, Item: item.Key}
 			if !r.done[key] {
 				blocks[block] = append(blocks[block], job{key, t, w, item})
 			}
@@ -230,14 +235,17 @@ func (r *runner) attempt(ctx context.Context, j job, due time.Time) (err error) 
 	var attempt record.Attempt
 	var x endpoint.Exchange
 	if r.agent != nil {
-		if attempt, x, err = r.playEpisode(ctx, j, due); err != nil {
+		attempt, x, err = r.playEpisode(ctx, j, due)
+		if err != nil {
 			return errors.Join(err, r.keepUnfinished(attempt))
 		}
-	} else if attempt, x = r.send(ctx, j, due); attempt.Outcome == record.ServiceError && ctx.Err() != nil {
-		// We cut it short, so it says nothing of the server.
-		return ctx.Err()
+	} else {
+		attempt, x = r.send(ctx, j, due)
+		if attempt.Outcome == record.ServiceError && ctx.Err() != nil {
+			return ctx.Err() // We cut it short, so it says nothing of the server.
+		}
 	}
-	if err := r.keep(attempt, x); err != nil {
+	if err := r.keep(j.target, attempt, x); err != nil {
 		return err
 	}
 	r.bar.Add(1)
@@ -253,17 +261,22 @@ func (r *runner) attempt(ctx context.Context, j job, due time.Time) (err error) 
 }
 
 // keep records an attempt, and fails if the run cannot go on after it.
-func (r *runner) keep(attempt record.Attempt, x endpoint.Exchange) error {
+func (r *runner) keep(t *subject, attempt record.Attempt, x endpoint.Exchange) error {
+	if t.hasChanged(x) {
+		return fmt.Errorf("%s has changed its weights or calibration, and a run measures one model", attempt.Target)
+	}
 	if err := r.log.Append(attempt); err != nil {
 		return err
 	}
 	if attempt.Status == http.StatusPaymentRequired {
 		return fmt.Errorf("%s wants payment (%s); add credit", attempt.Target, x.Message)
 	}
-	if x.Message != attempt.Error {
-		if _, shown := r.explained.LoadOrStore([2]string{attempt.Target, attempt.Error}, true); !shown {
-			r.say("%s failed: %s", attempt.Target, x.Message)
-		}
+	if x.Message == attempt.Error {
+		return nil
+	}
+	_, shown := r.explained.LoadOrStore([2]string{attempt.Target, attempt.Error}, true)
+	if !shown {
+		r.say("%s failed: %s", attempt.Target, x.Message)
 	}
 	return nil
 }
@@ -282,7 +295,8 @@ func (r *runner) send(ctx context.Context, j job, due time.Time) (record.Attempt
 func (r *runner) newAttempt(j job, due time.Time, x endpoint.Exchange) record.Attempt {
 	attempt := j.workload.DescribeItem(j.item)
 	attempt.Key, attempt.Reply, attempt.Retries = j.key, x.Reply, x.Retries
-	attempt.StartMS, attempt.ClientMS = millis(due.Sub(r.began)), millis(x.Ended.Sub(due))
+	attempt.StartMS = millis(due.Sub(r.began))
+	attempt.ClientMS = millis(x.Ended.Sub(due))
 	return attempt
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"gavel/bench/internal/record"
@@ -26,6 +25,8 @@ type subject struct {
 	resident func() int64
 	// unreachable counts the latest attempts in a row that found no server.
 	unreachable atomic.Int32
+	// fingerprint is that of the weights that first answered, as a string.
+	fingerprint atomic.Value
 }
 
 func (c Config) newTargets() ([]*subject, error) {
@@ -51,49 +52,65 @@ func (c Config) newTargets() ([]*subject, error) {
 
 // newTransport keeps every connection, so that none is opened on the clock twice.
 func newTransport() http.RoundTripper {
-	return &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxConcurrency, ForceAttemptHTTP2: true}
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxConcurrency, ForceAttemptHTTP2: true,
+	}
 }
 
 func (c Config) newTarget(given target.Target) (_ *subject, err error) {
 	if err := given.Price.Check(); err != nil {
 		return nil, err
 	}
-	t := &subject{start: given.Start, resident: given.Resident, entry: record.Target{
+	t := &subject{resident: given.Resident, entry: record.Target{
 		Name: given.Title(), Source: given.Source, Flags: given.Flags, Hardware: given.Hardware, Price: given.Price,
 	}}
-	if t.endpoint, err = given.Endpoint(); err != nil {
+	t.endpoint, err = given.Endpoint()
+	if err != nil {
 		return nil, err
 	}
-	t.endpoint.Timeout, t.endpoint.Retries, t.endpoint.Transport = c.timeout(), c.Retries, cmp.Or(c.transport, newTransport())
-	t.entry.Model, t.endpoint.Header = t.endpoint.Model, http.Header{"Cache-Control": {"no-cache"}, "User-Agent": {"gavel-bench"}}
+	t.entry.Model = t.endpoint.Model
+	t.endpoint.Timeout, t.endpoint.Retries = c.timeout(), c.Retries
+	t.endpoint.Transport = cmp.Or(c.transport, newTransport())
+	t.endpoint.Header = http.Header{"Cache-Control": {"no-cache"}, "User-Agent": {"gavel-bench"}}
 	if given.Extra != "" {
-		t.entry.Extra = tree.JSON(redactValues(t.endpoint.Extra, t.endpoint.Key))
+		t.entry.Extra = tree.JSON(redactedExtra(&t.endpoint))
 	}
 	if given.Start == nil {
 		t.entry.Source = endpoint.Public(t.endpoint.URL)
+	} else {
+		t.start = given.Serve
 	}
 	return t, nil
 }
 
-func redactValues(extra model.Value, key string) model.Value {
+func redactedExtra(e *endpoint.Endpoint) model.Value {
+	extra := e.Extra
 	for _, field := range extra.Fields {
-		if key != "" && strings.Contains(tree.Text(field.Value), key) {
+		text := tree.Text(field.Value)
+		if e.Redact(text) != text {
 			extra = tree.With(extra, field.Key, model.Text("[key]"))
 		}
 	}
 	return extra
 }
 
-func (t *subject) launch(ctx context.Context) (err error) {
+func (t *subject) launch(ctx context.Context) error {
 	if t.start == nil {
 		return nil
 	}
-	var address string
-	if address, t.stop, err = t.start(ctx); err != nil {
+	address, stop, err := t.start(ctx)
+	if err != nil {
 		return err
 	}
+	t.stop = stop
 	t.endpoint.URL, err = endpoint.Resolve(address)
 	return err
+}
+
+// hasChanged reports whether a reply came from other weights than the first did, as after a reload.
+func (t *subject) hasChanged(x endpoint.Exchange) bool {
+	t.fingerprint.CompareAndSwap("", x.Fingerprint)
+	return x.Fingerprint != "" && x.Fingerprint != t.fingerprint.Load()
 }
 
 func (r *runner) stopTargets() {

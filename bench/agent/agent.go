@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"gavel/bench/internal/record"
@@ -20,11 +21,11 @@ import (
 type Limits = record.AgentLimits
 
 // DefaultLimits let a result list several hundred tables.
-var DefaultLimits = Limits{Turns: 15, Tokens: 200_000, ResultChars: 16_000, SQLSeconds: sandbox.DefaultLimits.Time.Seconds()}
+var DefaultLimits = Limits{
+	Turns: 15, Tokens: 200_000, ResultChars: 16_000, SQLSeconds: sandbox.DefaultLimits.Time.Seconds(),
+}
 
 const (
-	// replyTokens is each request's max_tokens, which a target's extra may replace.
-	replyTokens    = 4096
 	callsInATurn   = 32
 	shortestResult = 400
 )
@@ -33,6 +34,8 @@ const (
 type Agent struct {
 	limits Limits
 	pool   *sandbox.Pool
+	// refusesOlderLimit has the URL and name of each model that does.
+	refusesOlderLimit sync.Map
 }
 
 // New checks the limits. Those that are 0 get their defaults.
@@ -46,11 +49,12 @@ func New(limits Limits) (*Agent, error) {
 		return nil, errors.New("the limits on turns, tokens and a query's time must be above 0")
 	}
 	if limits.ResultChars < shortestResult {
-		return nil, fmt.Errorf("a result of %d characters has no room for rows and the notice of a cut; allow %d or more", limits.ResultChars, shortestResult)
+		return nil, fmt.Errorf("a result of %d characters has no room for rows and the notice of a cut; "+
+			"allow %d or more", limits.ResultChars, shortestResult)
 	}
 	bounds := sandbox.DefaultLimits
 	bounds.Time = time.Duration(limits.SQLSeconds * float64(time.Second))
-	return &Agent{limits, sandbox.NewPool(bounds)}, nil
+	return &Agent{limits: limits, pool: sandbox.NewPool(bounds)}, nil
 }
 
 // Limits are those in force.
@@ -62,7 +66,9 @@ func (a *Agent) Close() { a.pool.Close() }
 // Play lets the model work on a question until it answers or meets a limit. The
 // exchange sums its turns, and is valid only if it selected one of the offered
 // databases. An error is no fault of the model or its server.
-func (a *Agent) Play(ctx context.Context, chat *endpoint.Endpoint, q Question, offered []Database) (endpoint.Exchange, *record.Episode, error) {
+func (a *Agent) Play(
+	ctx context.Context, chat *endpoint.Endpoint, q Question, offered []Database,
+) (endpoint.Exchange, *record.Episode, error) {
 	c := a.newConversation(chat, q, offered)
 	for {
 		c.warnOfLimit()
@@ -86,8 +92,10 @@ func (a *Agent) Play(ctx context.Context, chat *endpoint.Endpoint, q Question, o
 	return c.total, &c.Episode, ctx.Err()
 }
 
-// Greet sends a first turn and nothing more, as a warm-up.
-func (a *Agent) Greet(ctx context.Context, chat *endpoint.Endpoint, q Question, offered []Database) (endpoint.Exchange, *record.Episode) {
+// FirstTurn sends that and nothing more, as a warm-up.
+func (a *Agent) FirstTurn(
+	ctx context.Context, chat *endpoint.Endpoint, q Question, offered []Database,
+) (endpoint.Exchange, *record.Episode) {
 	c := a.newConversation(chat, q, offered)
 	c.ask(ctx)
 	return c.total, &c.Episode
@@ -106,7 +114,8 @@ func (a *Agent) Score(ctx context.Context, q Question, sql string) (record.Verdi
 	if err != nil || gold.Failure != "" {
 		return record.GoldFailed, err
 	}
-	switch got, err := a.pool.Run(ctx, sandbox.Query{Path: q.Database.Path, SQL: sql, Digest: true}); {
+	got, err := a.pool.Run(ctx, sandbox.Query{Path: q.Database.Path, SQL: sql, Digest: true})
+	switch {
 	case err != nil || got.Failure != "":
 		return record.SQLFailed, err
 	case got.Digest != gold.Digest:
@@ -121,11 +130,14 @@ func Shortlist(all []Database, routed endpoint.Reply, n int) ([]Database, error)
 	if n > 1 && len(routed.Probabilities) != len(all) {
 		return nil, errors.New("the router gives no probabilities, so it can name only one database; drop --shortlist")
 	}
-	kept, order := []string{routed.Answers[0]}, make([]int, len(routed.Probabilities))
+	kept := []string{routed.Answers[0]}
+	order := make([]int, len(routed.Probabilities))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(routed.Probabilities[b], routed.Probabilities[a]) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(routed.Probabilities[b], routed.Probabilities[a])
+	})
 	for _, i := range order {
 		if len(kept) < n && all[i].Alias != kept[0] {
 			kept = append(kept, all[i].Alias)

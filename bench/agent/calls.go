@@ -27,7 +27,8 @@ type call struct {
 func nativeCalls(message model.Value, turn int) (model.Value, []call) {
 	var calls []call
 	list := tree.At(message, "tool_calls")
-	if list.Items = slices.Clone(list.Items); len(list.Items) == 0 {
+	list.Items = slices.Clone(list.Items)
+	if len(list.Items) == 0 {
 		return tree.Without(message, "tool_calls"), nil
 	}
 	for i, item := range list.Items {
@@ -37,7 +38,8 @@ func nativeCalls(message model.Value, turn int) (model.Value, []call) {
 			tool: tree.At(function, "name").Text, arguments: asObject(tree.At(function, "arguments")),
 		}
 		function = tree.With(function, "arguments", model.Text(string(tree.JSON(c.arguments))))
-		list.Items[i], calls = tree.With(tree.With(item, "id", model.Text(c.id)), "function", function), append(calls, c)
+		list.Items[i] = tree.With(tree.With(item, "id", model.Text(c.id)), "function", function)
+		calls = append(calls, c)
 	}
 	return tree.With(message, "tool_calls", list), calls
 }
@@ -59,9 +61,11 @@ var (
 	// beforeJSON is what chat templates and ReAct put between a tool's name and its arguments.
 	beforeJSON = regexp.MustCompile("^(?:[\\s>:(]|\\d|\\[ARGS\\]|<[|｜][^<>]{1,40}[|｜]>|```|json|Action Input)*\\{")
 	// tagged opens an argument as Qwen, Claude or GLM write it.
-	tagged = regexp.MustCompile(`^["'>\s]*(?:<parameter=(\w+)>|<parameter name="(\w+)"[^<>]*>|<arg_key>(\w+)</arg_key>\s*<arg_value>)`)
+	tagged = regexp.MustCompile(`^["'>\s]*(?:<parameter=(\w+)>|` +
+		`<parameter name="(\w+)"[^<>]*>|<arg_key>(\w+)</arg_key>\s*<arg_value>)`)
 	// pythonic is an argument of a call in Python, with what follows it.
-	pythonic = regexp.MustCompile(`(?s)^\s*(?:(\w+)\s*[=:]\s*)?(?:"""(.*?)"""|'''(.*?)'''|"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')\s*(?:,\s*)?`)
+	pythonic = regexp.MustCompile(`(?s)^\s*(?:(\w+)\s*[=:]\s*)?` +
+		`(?:"""(.*?)"""|'''(.*?)'''|"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')\s*(?:,\s*)?`)
 )
 
 // mostFalseStarts keeps the search from taking the square of a reply's length.
@@ -77,7 +81,8 @@ func readText(text string) (calls []call, answer model.Value) {
 		}
 		if t, isTool := findTool(text[at[0]:at[1]]); isTool {
 			arguments, rest := argumentsAfter(t, text[at[1]:])
-			if text = rest; len(arguments.Fields) > 0 {
+			text = rest
+			if len(arguments.Fields) > 0 {
 				calls = append(calls, call{tool: t.name, arguments: arguments})
 			} else {
 				falseStarts++
@@ -86,9 +91,11 @@ func readText(text string) (calls []call, answer model.Value) {
 		}
 		object, rest, ok := leadingJSON(text[at[0]:])
 		has := func(v model.Value, key string) bool { return tree.At(v, key).Kind != model.Null }
-		switch found := callsIn(object); {
+		found := callsIn(object)
+		switch {
 		case !ok:
-			falseStarts, rest = falseStarts+1, text[at[0]+1:]
+			falseStarts++
+			rest = text[at[0]+1:]
 		case len(found) > 0:
 			calls = append(calls, found...)
 		case has(object, "selected_database"), has(object, "sql") && !has(answer, "selected_database"):
@@ -101,10 +108,11 @@ func readText(text string) (calls []call, answer model.Value) {
 
 func leadingJSON(text string) (v model.Value, rest string, ok bool) {
 	decoder := jsontext.NewDecoder(strings.NewReader(text))
-	spelt, err := decoder.ReadValue()
-	if err == nil {
-		v, err = model.ParseValue(spelt)
+	raw, err := decoder.ReadValue()
+	if err != nil {
+		return v, text, false
 	}
+	v, err = model.ParseValue(raw)
 	return v, text[decoder.InputOffset():], err == nil
 }
 
@@ -122,7 +130,8 @@ func callsIn(v model.Value) (calls []call) {
 		}
 		return []call{{tool: t.name, arguments: v}}
 	}
-	for _, inner := range append([]model.Value{tree.At(v, "function"), tree.At(v, "function_call"), tree.At(v, "tool_call")}, tree.At(v, "tool_calls").Items...) {
+	wrapped := []model.Value{tree.At(v, "function"), tree.At(v, "function_call"), tree.At(v, "tool_call")}
+	for _, inner := range append(wrapped, tree.At(v, "tool_calls").Items...) {
 		if inner.Kind == model.Object {
 			calls = append(calls, callsIn(inner)...)
 		}
@@ -133,7 +142,8 @@ func callsIn(v model.Value) (calls []call) {
 // argumentsAfter reads what follows a tool's name. It finds none where the name is only mentioned.
 func argumentsAfter(t tool, text string) (arguments model.Value, rest string) {
 	if glue := beforeJSON.FindString(text); glue != "" {
-		if object, rest, ok := leadingJSON(text[len(glue)-1:]); ok && tree.At(object, "database").Kind != model.Null {
+		object, rest, ok := leadingJSON(text[len(glue)-1:])
+		if ok && tree.At(object, "database").Kind != model.Null {
 			return object, rest
 		}
 	}
@@ -150,7 +160,8 @@ func argumentsAfter(t tool, text string) (arguments model.Value, rest string) {
 		if !closed {
 			break
 		}
-		arguments, rest = tree.With(arguments, match[1]+match[2]+match[3], model.Text(strings.TrimSpace(value))), after
+		arguments = tree.With(arguments, match[1]+match[2]+match[3], model.Text(strings.TrimSpace(value)))
+		rest = after
 	}
 	inside, isCall := strings.CutPrefix(text, "(")
 	if !isCall {
@@ -158,7 +169,9 @@ func argumentsAfter(t tool, text string) (arguments model.Value, rest string) {
 	}
 	for _, name := range t.parameters {
 		if match := pythonic.FindStringSubmatch(inside); match != nil {
-			arguments, inside = tree.With(arguments, cmp.Or(match[1], name), model.Text(unescape(strings.Join(match[2:], "")))), inside[len(match[0]):]
+			value := unescape(strings.Join(match[2:], ""))
+			arguments = tree.With(arguments, cmp.Or(match[1], name), model.Text(value))
+			inside = inside[len(match[0]):]
 		}
 	}
 	if !strings.HasPrefix(inside, ")") {
@@ -171,10 +184,10 @@ var escape = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|[\\nrt"'])`)
 
 // unescape keeps the backslashes that start no escape, as Python does.
 func unescape(literal string) string {
-	return escape.ReplaceAllStringFunc(literal, func(spelt string) string {
-		if text, err := strconv.Unquote(`"` + spelt + `"`); err == nil {
+	return escape.ReplaceAllStringFunc(literal, func(escaped string) string {
+		if text, err := strconv.Unquote(`"` + escaped + `"`); err == nil {
 			return text
 		}
-		return spelt[1:]
+		return escaped[1:]
 	})
 }

@@ -38,7 +38,8 @@ func (a *Agent) newConversation(chat *endpoint.Endpoint, q Question, offered []D
 
 // warnOfLimit makes the next turn the last, if it has to be.
 func (c *conversation) warnOfLimit() {
-	switch limits := c.tools.limits; {
+	limits := c.tools.limits
+	switch {
 	case c.Turns+1 >= limits.Turns:
 		c.Limit = "turns"
 	case c.tokens >= float64(limits.Tokens):
@@ -54,18 +55,18 @@ func (c *conversation) warnOfLimit() {
 // ask takes a turn. Without a message, c.total says why.
 func (c *conversation) ask(ctx context.Context) (message model.Value, text string, ok bool) {
 	request := tree.With(tree.Of("messages", model.Value{Kind: model.Array, Items: c.messages}), "tools", toolSchemas)
-	request = tree.With(request, "max_tokens", model.Value{Kind: model.Number, Text: strconv.Itoa(replyTokens)})
 	if c.Limit != "" {
 		request = tree.With(request, "tool_choice", model.Text("none"))
 	}
-	body := c.chat.Complete(request)
-	x := c.chat.Send(ctx, body, nil)
-	c.tokens += *cmp.Or(x.InputTokens, new(float64(len(body))/bytesInAToken)) + *cmp.Or(x.OutputTokens, new(0.0))
-	if c.count(x); x.Outcome != endpoint.Valid {
+	x, size := c.tools.send(ctx, *c.chat, request)
+	c.tokens += *cmp.Or(x.InputTokens, new(float64(size)/bytesInAToken)) + *cmp.Or(x.OutputTokens, new(0.0))
+	c.count(x)
+	if x.Outcome != endpoint.Valid {
 		return message, "", false
 	}
 	text, err := endpoint.ChatText(x.Body)
-	if message = tree.At(x.Body, "choices", 0, "message"); message.Kind != model.Object {
+	message = tree.At(x.Body, "choices", 0, "message")
+	if message.Kind != model.Object {
 		err = errors.New("the reply has no message")
 	}
 	if err != nil {
@@ -74,7 +75,8 @@ func (c *conversation) ask(ctx context.Context) (message model.Value, text strin
 	return tree.With(message, "role", model.Text("assistant")), text, err == nil
 }
 
-// count adds a turn. A sum is unknown if an answered turn left its part out; a failed turn costs what it says, if anything.
+// count adds a turn. A sum is unknown if an answered turn left its part out.
+// A failed turn costs what it says, if anything.
 func (c *conversation) count(x endpoint.Exchange) {
 	add := func(sum, part *float64) *float64 {
 		switch {
@@ -88,16 +90,23 @@ func (c *conversation) count(x endpoint.Exchange) {
 		return new(*sum + *part)
 	}
 	usage := tree.At(x.Body, "usage")
-	spelt := cmp.Or(tree.At(usage, "prompt_tokens_details", "cached_tokens").Text, tree.At(usage, "prompt_cache_hit_tokens").Text)
-	if cached, err := strconv.ParseFloat(spelt, 64); err == nil && x.InputTokens != nil && cached > 0 {
+	openAI := tree.At(usage, "prompt_tokens_details", "cached_tokens")
+	deepSeek := tree.At(usage, "prompt_cache_hit_tokens")
+	cached, err := strconv.ParseFloat(cmp.Or(openAI.Text, deepSeek.Text), 64)
+	if err == nil && x.InputTokens != nil && cached > 0 {
 		c.CachedTokens += min(cached, *x.InputTokens)
 	}
 	before := c.total
 	c.total = x
-	c.total.InputTokens, c.total.OutputTokens = add(before.InputTokens, x.InputTokens), add(before.OutputTokens, x.OutputTokens)
-	c.total.Charge, c.total.ServerMS = add(before.Charge, x.Charge), add(before.ServerMS, x.ServerMS)
-	c.total.Retries, c.total.Model, c.total.InferenceMS = before.Retries+x.Retries, cmp.Or(x.Model, before.Model), nil
-	if c.Turns++; x.Outcome == endpoint.Valid {
+	c.total.InputTokens = add(before.InputTokens, x.InputTokens)
+	c.total.OutputTokens = add(before.OutputTokens, x.OutputTokens)
+	c.total.Charge = add(before.Charge, x.Charge)
+	c.total.ServerMS = add(before.ServerMS, x.ServerMS)
+	c.total.InferenceMS = nil
+	c.total.Retries += before.Retries
+	c.total.Model = cmp.Or(x.Model, before.Model)
+	c.Turns++
+	if x.Outcome == endpoint.Valid {
 		c.answered++
 	}
 }
@@ -113,8 +122,10 @@ func (c *conversation) useTools(ctx context.Context, message model.Value, calls 
 		if err != nil {
 			return err
 		}
-		entry.Turn, entry.AsText = c.Turns, call.id == ""
-		if c.Calls = append(c.Calls, entry); entry.AsText {
+		entry.Turn = c.Turns
+		entry.AsText = call.id == ""
+		c.Calls = append(c.Calls, entry)
+		if entry.AsText {
 			results = append(results, fmt.Sprintf("Result of %s:\n%s", call.tool, result))
 		} else {
 			c.messages = append(c.messages, tree.With(newMessage("tool", result), "tool_call_id", model.Text(call.id)))
@@ -130,10 +141,11 @@ func (c *conversation) useTools(ctx context.Context, message model.Value, calls 
 // conclude never infers a database from the query, the calls or the words around the answer.
 func (c *conversation) conclude(answer model.Value) {
 	if sql := tree.At(answer, "sql"); sql.Kind == model.String {
-		c.SQL = c.chat.Redact(sql.Text)
+		c.SQL = sql.Text
 	}
 	selected := tree.At(answer, "selected_database")
-	switch db, found := c.tools.find(selected.Text); {
+	db, found := c.tools.find(selected.Text)
+	switch {
 	case found:
 		c.total.Answers = []string{db.Alias}
 	case selected.Kind != model.Null:

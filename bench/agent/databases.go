@@ -62,7 +62,8 @@ func (a *Agent) Open(ctx context.Context, dir, encoding string, known []Database
 }
 
 func (a *Agent) read(ctx context.Context, f *Folder, dir string, known []Database) (err error) {
-	if f.Databases, err = findDatabases(dir); err != nil {
+	f.Databases, err = findDatabases(dir)
+	if err != nil {
 		return err
 	}
 	source, err := f.describe(dir, known)
@@ -73,7 +74,7 @@ func (a *Agent) read(ctx context.Context, f *Folder, dir string, known []Databas
 		db := &f.Databases[i]
 		db.Alias = fmt.Sprintf("db_%02d", i+1)
 		tables, err := a.pool.Run(ctx, sandbox.Query{
-			Path: db.Path, SQL: "SELECT name " + ownTables + " ORDER BY name", KeepRows: sandbox.DefaultLimits.Rows, KeepBytes: 1 << 20,
+			Path: db.Path, SQL: listTables, KeepRows: sandbox.DefaultLimits.Rows, KeepBytes: 1 << 20,
 		})
 		if err != nil {
 			return err
@@ -85,8 +86,9 @@ func (a *Agent) read(ctx context.Context, f *Folder, dir string, known []Databas
 			db.Description = byTables(db.Name, firstColumn(tables), tables.Count)
 		}
 	}
-	file, err := f.readQuestions(dir)
-	f.Note = fmt.Sprintf("%s has %s questions on %s databases, which are described by %s", file, plain.Count(len(f.Questions)), plain.Count(len(f.Databases)), source)
+	file, err := f.readQuestions(ctx, dir)
+	f.Note = fmt.Sprintf("%s has %s questions on %s databases, which are described by %s",
+		file, plain.Count(len(f.Questions)), plain.Count(len(f.Databases)), source)
 	return err
 }
 
@@ -119,7 +121,8 @@ func findDatabases(dir string) (found []Database, err error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, errors.New("there is no file that ends in .sqlite, .sqlite3 or .db; give the folder that has dev.json and dev_databases")
+		return nil, errors.New("there is no file that ends in .sqlite, .sqlite3 or .db; " +
+			"give the folder that has dev.json and dev_databases")
 	}
 	slices.SortFunc(found, func(a, b Database) int { return strings.Compare(a.Name, b.Name) })
 	return found, nil
@@ -138,11 +141,13 @@ func (f *Folder) describe(dir string, known []Database) (source string, err erro
 		at := slices.IndexFunc(known, db.namedAlike)
 		return at < 0 || strings.TrimSpace(known[at].Description) == ""
 	}
-	switch text, err := os.ReadFile(filepath.Join(dir, descriptionsFile)); {
+	text, err := os.ReadFile(filepath.Join(dir, descriptionsFile))
+	switch {
 	case err == nil:
 		known, source = nil, descriptionsFile
 		if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &known); err != nil {
-			return "", fmt.Errorf("%s must be a list of objects with a db_id and a description: %w", descriptionsFile, err)
+			return "", fmt.Errorf("%s must be a list of objects with a db_id and a description: %w",
+				descriptionsFile, err)
 		}
 		if i := slices.IndexFunc(f.Databases, undescribed); i >= 0 {
 			return "", fmt.Errorf("%s has no description of %q; add one", descriptionsFile, f.Databases[i].Name)
@@ -164,7 +169,9 @@ func (f *Folder) describe(dir string, known []Database) (source string, err erro
 
 // byTables leaves out the tables that would give the database's name away.
 func byTables(name string, tables []string, count int) string {
-	tables = slices.DeleteFunc(tables, func(table string) bool { return strings.Contains(strings.ToLower(table), strings.ToLower(name)) })
+	tables = slices.DeleteFunc(tables, func(table string) bool {
+		return strings.Contains(strings.ToLower(table), strings.ToLower(name))
+	})
 	tables = tables[:min(len(tables), tablesDescribed)]
 	if rest := count - len(tables); rest > 0 || count == 0 {
 		tables = append(tables, plain.Count(rest)+" not named here")

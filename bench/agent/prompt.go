@@ -15,7 +15,10 @@ func instructions(offered []Database, turns int) string {
 	for _, db := range offered {
 		fmt.Fprintf(&list, "- %s: %s\n", db.Alias, db.Description)
 	}
-	return fmt.Sprintf(`Find the SQLite database that answers the user's question, and write the query that answers it.
+	return fmt.Sprintf(systemPrompt, turns, strings.TrimSpace(list.String()))
+}
+
+const systemPrompt = `Find the SQLite database that answers the user's question, and write the query that answers it.
 
 Use the tools to look at tables and to try queries. You may change your mind about the database. You have %d turns.
 
@@ -23,8 +26,7 @@ When you are done, call no tool, and reply with this JSON object and nothing els
 {"selected_database": "<its alias>", "sql": "<one SELECT statement>"}
 
 The databases:
-%s`, turns, strings.TrimSpace(list.String()))
-}
+%s`
 
 func (q Question) prompt() string {
 	if q.Hint == "" {
@@ -39,17 +41,22 @@ func newMessage(role, content string) model.Value {
 
 // toolSchemas is the request's "tools".
 var toolSchemas = func() model.Value {
-	meanings := map[string]string{"database": "The database's alias.", "table": "The table's name.", "sql": "One SELECT statement."}
+	meanings := map[string]string{
+		"database": "The database's alias.", "table": "The table's name.", "sql": "One SELECT statement.",
+	}
+	typed := func(name string) model.Value { return tree.Of("type", model.Text(name)) }
 	schemas := model.Value{Kind: model.Array}
 	for _, t := range tools {
 		properties, required := model.Value{}, model.Value{Kind: model.Array}
 		for _, name := range t.parameters {
-			properties = tree.With(properties, name, tree.With(tree.Of("type", model.Text("string")), "description", model.Text(meanings[name])))
+			property := tree.With(typed("string"), "description", model.Text(meanings[name]))
+			properties = tree.With(properties, name, property)
 			required.Items = append(required.Items, model.Text(name))
 		}
-		parameters := tree.With(tree.With(tree.Of("type", model.Text("object")), "properties", properties), "required", required)
-		function := tree.With(tree.With(tree.Of("name", model.Text(t.name)), "description", model.Text(t.purpose)), "parameters", parameters)
-		schemas.Items = append(schemas.Items, tree.With(tree.Of("type", model.Text("function")), "function", function))
+		parameters := tree.With(tree.With(typed("object"), "properties", properties), "required", required)
+		function := tree.With(tree.Of("name", model.Text(t.name)), "description", model.Text(t.purpose))
+		function = tree.With(function, "parameters", parameters)
+		schemas.Items = append(schemas.Items, tree.With(typed("function"), "function", function))
 	}
 	return schemas
 }()

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,18 +27,21 @@ type Question struct {
 }
 
 // readQuestions returns the name of the file that it read.
-func (f *Folder) readQuestions(dir string) (string, error) {
+func (f *Folder) readQuestions(ctx context.Context, dir string) (string, error) {
 	names, _ := fs.Glob(os.DirFS(dir), "questions.*")
 	if _, err := os.Stat(filepath.Join(dir, "dev.json")); err == nil {
 		names = append(names, "dev.json")
 	}
-	switch names = slices.DeleteFunc(names, func(name string) bool { return dataset.FormatOf(name) == "" }); {
+	names = slices.DeleteFunc(names, func(name string) bool { return dataset.FormatOf(name) == "" })
+	switch {
 	case len(names) == 0:
-		return "", errors.New("there is no dev.json, questions.jsonl or questions.csv; add one with the columns question, db_id and sql")
+		return "", errors.New("there is no dev.json, questions.jsonl or questions.csv; " +
+			"add one with the columns question, db_id and sql")
 	case len(names) > 1:
 		return "", fmt.Errorf("both %s and %s could hold the questions; move one", names[0], names[1])
 	}
-	source, err := dataset.Open(filepath.Join(dir, names[0]), dataset.Options{TextColumn: "question", Encoding: f.encoding})
+	options := dataset.Options{TextColumn: "question", Encoding: f.encoding}
+	source, err := dataset.OpenContext(ctx, filepath.Join(dir, names[0]), options)
 	if err != nil {
 		return "", err
 	}
@@ -57,7 +61,8 @@ func (f *Folder) readQuestions(dir string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", source.At(row.Line), err)
 		}
-		seen[q.ID], f.Questions = true, append(f.Questions, q)
+		seen[q.ID] = true
+		f.Questions = append(f.Questions, q)
 	}
 	if len(f.Questions) == 0 {
 		return "", fmt.Errorf("%s has no questions", names[0])
@@ -67,8 +72,10 @@ func (f *Folder) readQuestions(dir string) (string, error) {
 
 func (f *Folder) question(cells model.Value) (Question, error) {
 	cell := func(name string) model.Value {
-		if at := slices.IndexFunc(cells.Fields, func(c model.Field) bool { return strings.EqualFold(strings.TrimSpace(c.Key), name) }); at >= 0 {
-			return cells.Fields[at].Value
+		for _, field := range cells.Fields {
+			if strings.EqualFold(strings.TrimSpace(field.Key), name) {
+				return field.Value
+			}
 		}
 		return model.Value{}
 	}

@@ -17,7 +17,8 @@ import (
 const (
 	rowsShown = 100
 	// ownTables leaves out SQLite's.
-	ownTables = `FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'`
+	ownTables  = `FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'`
+	listTables = "SELECT name " + ownTables + " ORDER BY name"
 )
 
 type tool struct {
@@ -41,21 +42,23 @@ type listing struct {
 
 var tools = []tool{{
 	name: "list_tables", purpose: "List the tables of a database.", parameters: []string{"database"},
-	query: func(string) string { return "SELECT name " + ownTables + " ORDER BY name" },
+	query: func(string) string { return listTables },
 	lines: func(r sandbox.Result) listing {
 		return listing{"Tables: " + plain.Count(r.Count), firstColumn(r), "tables"}
 	},
 	advice: "For the rest, query sqlite_schema with run_sql.", rows: sandbox.DefaultLimits.Rows,
 }, {
-	name: "describe_table", purpose: "Show a table's columns, types and keys.", parameters: []string{"database", "table"},
+	name: "describe_table", purpose: "Show a table's columns, types and keys.",
+	parameters: []string{"database", "table"},
 	query: func(table string) string {
 		return "SELECT sql " + ownTables + " AND name = '" + strings.ReplaceAll(table, "'", "''") + "' COLLATE NOCASE"
 	},
 	lines:  func(r sandbox.Result) listing { return listing{items: firstColumn(r), noun: "definitions"} },
 	advice: "For the rest, select substr(sql, N) from sqlite_schema with run_sql.", rows: 1,
 }, {
-	name: "run_sql", purpose: "Run one read-only SELECT on a database, and show its first rows.", parameters: []string{"database", "sql"},
-	query: func(sql string) string { return sql },
+	name: "run_sql", purpose: "Run one read-only SELECT on a database, and show its first rows.",
+	parameters: []string{"database", "sql"},
+	query:      func(sql string) string { return sql },
 	lines: func(r sandbox.Result) listing {
 		l := listing{head: "Rows: " + plain.Count(r.Count) + "\n" + strings.Join(r.Columns, " | "), noun: "rows"}
 		for _, row := range r.Rows {
@@ -67,8 +70,10 @@ var tools = []tool{{
 }}
 
 func findTool(name string) (tool, bool) {
-	if i := slices.IndexFunc(tools, func(t tool) bool { return t.name == name }); i >= 0 {
-		return tools[i], true
+	for _, t := range tools {
+		if t.name == name {
+			return t, true
+		}
 	}
 	return tool{}, false
 }
@@ -87,13 +92,16 @@ type toolbox struct {
 }
 
 func (b toolbox) find(alias string) (Database, bool) {
-	if i := slices.IndexFunc(b.offered, func(db Database) bool { return strings.EqualFold(db.Alias, strings.TrimSpace(alias)) }); i >= 0 {
-		return b.offered[i], true
+	for _, db := range b.offered {
+		if strings.EqualFold(db.Alias, strings.TrimSpace(alias)) {
+			return db, true
+		}
 	}
 	return Database{}, false
 }
 
-// use returns what the model reads. It quotes no name that the model gave, so a real one that was guessed is not confirmed.
+// use returns what the model reads. It quotes no name that the model gave,
+// so a real one that was guessed is not confirmed.
 func (b toolbox) use(ctx context.Context, c call) (text string, entry record.Call, err error) {
 	t, isTool := findTool(c.tool)
 	db, isOffered := b.find(tree.At(c.arguments, "database").Text)
@@ -103,12 +111,13 @@ func (b toolbox) use(ctx context.Context, c call) (text string, entry record.Cal
 		entry.Failed = true
 		return text, entry, nil
 	}
+	isNoText := func(name string) bool { return tree.At(c.arguments, name).Kind != model.String }
 	switch {
 	case !isTool:
 		return refuse("there is no such tool; use list_tables, describe_table or run_sql")
 	case c.fault != "":
 		return refuse(c.fault)
-	case slices.ContainsFunc(t.parameters, func(name string) bool { return tree.At(c.arguments, name).Kind != model.String }):
+	case slices.ContainsFunc(t.parameters, isNoText):
 		return refuse("the arguments must be a JSON object with the text of " + strings.Join(t.parameters, " and "))
 	case !isOffered:
 		return refuse("there is no such database; use one of " + strings.Join(Aliases(b.offered), ", "))
@@ -135,7 +144,8 @@ func (l listing) fit(count, limit int, advice string) (text string, cut bool) {
 	join := func(items []string) string {
 		return strings.TrimPrefix(strings.Join(append([]string{l.head}, items...), "\n"), "\n")
 	}
-	if whole := join(l.items); len(l.items) == count && utf8.RuneCountInString(whole) <= limit {
+	whole := join(l.items)
+	if len(l.items) == count && utf8.RuneCountInString(whole) <= limit {
 		return whole, false
 	}
 	notice := func(extent string) string {
@@ -144,9 +154,11 @@ func (l listing) fit(count, limit int, advice string) (text string, cut bool) {
 	after := func(shown int) string {
 		return notice(fmt.Sprintf("after %s of %s %s", plain.Count(shown), plain.Count(count), l.noun))
 	}
-	shown, room := 0, limit-len(after(count))-utf8.RuneCountInString(l.head)
+	shown := 0
+	charsLeft := limit - len(after(count)) - utf8.RuneCountInString(l.head)
 	for _, item := range l.items {
-		if room -= 1 + utf8.RuneCountInString(item); room >= 0 {
+		charsLeft -= 1 + utf8.RuneCountInString(item)
+		if charsLeft >= 0 {
 			shown++
 		}
 	}
@@ -154,5 +166,5 @@ func (l listing) fit(count, limit int, advice string) (text string, cut bool) {
 		return join(l.items[:shown]) + after(shown), true
 	}
 	partial := notice("in the middle, at its limit of " + plain.Count(limit) + " characters")
-	return plain.Shorten(join(l.items), limit-len(partial)) + partial, true
+	return plain.Shorten(whole, limit-len(partial)) + partial, true
 }

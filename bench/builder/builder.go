@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"gavel/bench/workload"
 	"gavel/dataset"
 	"gavel/internal/plain"
 	"gavel/model"
@@ -31,9 +32,10 @@ const (
 
 // Config describes a build.
 type Config struct {
-	// File has one choice question, whose options are the classes. Out is a folder.
+	// File has one choice question, whose options are the classes, or is routing or bird. Out is a folder.
 	File, Out string
-	dataset.Options
+	// Options say how it is read. Their Limit, when above 0, is the most questions in a workload.
+	workload.Options
 	// Embeddings is a Hub id, a folder or an OpenAI-style URL.
 	Embeddings target.Target
 	// A question is hard if Elsewhere of its Neighbours have other classes, and most of any Jury agrees.
@@ -41,14 +43,10 @@ type Config struct {
 	Jury                  []target.Target
 	// Others is the number of wrong options in the paired workloads.
 	Others int
-	// Limit, when above 0, is the most questions in a workload.
-	Limit int
-	Seed  uint64
 
 	// Concurrency, Retries and Timeout are for the requests to URLs.
 	Concurrency, Retries int
 	Timeout              time.Duration
-	Log                  io.Writer
 }
 
 type example struct {
@@ -74,10 +72,16 @@ type build struct {
 func Build(ctx context.Context, c Config) (*Summary, error) {
 	b := &build{Config: c}
 	b.Log = cmp.Or(c.Log, io.Discard)
-	if err := cmp.Or(c.check(), b.read(), b.checkOut()); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
-	jury, err := b.seatJury(ctx)
+	if err := b.read(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.checkOut(); err != nil {
+		return nil, err
+	}
+	jury, err := b.newJury(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +90,7 @@ func Build(ctx context.Context, c Config) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	workloads := append([]workload{b.marked()}, b.paired(vectors)...)
+	workloads := append([]output{b.marked()}, b.paired(vectors)...)
 	if err := os.MkdirAll(c.Out, 0o777); err != nil {
 		return nil, err
 	}
@@ -107,19 +111,38 @@ func (c Config) check() error {
 	case c.Limit < 0 || c.Retries < 0:
 		return errors.New("--limit and --retries cannot be negative")
 	}
-	return nil
+	return c.Check(c.File)
 }
 
 func (c Config) open(ctx context.Context, t target.Target) (*target.Client, error) {
 	client, err := t.Open(ctx)
-	if err == nil {
-		client.Timeout, client.Retries = c.Timeout, c.Retries
+	if err != nil {
+		return nil, err
 	}
-	return client, err
+	client.Timeout, client.Retries = c.Timeout, c.Retries
+	return client, nil
 }
 
-func (b *build) read() error {
-	file, err := dataset.Read(b.File, b.Options)
+// readFile takes a built-in routing workload, whole, as if it were a file.
+func (c Config) readFile(ctx context.Context) (*dataset.File, error) {
+	if !workload.IsRouting(c.File) {
+		return dataset.ReadContext(ctx, c.File, c.Options.Options)
+	}
+	c.Limit = 0
+	w, err := workload.Open(ctx, c.File, c.Options)
+	if err != nil {
+		return nil, err
+	}
+	file := &dataset.File{Asks: &dataset.Asks{Request: w.Request, Questions: w.Questions}, Note: w.Credit}
+	for _, item := range w.Items(0) {
+		example := dataset.Example{ID: item.ID, State: item.State, Labels: []*string{item.Label}}
+		file.Examples = append(file.Examples, example)
+	}
+	return file, nil
+}
+
+func (b *build) read(ctx context.Context) error {
+	file, err := b.readFile(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,20 +150,23 @@ func (b *build) read() error {
 	q := file.Questions[0]
 	switch {
 	case file.Varied || len(file.Questions) > 1 || q.Type != model.Choice:
-		return fmt.Errorf("%s must be labelled for one choice question, whose options are the classes; name it with --questions", b.File)
+		return fmt.Errorf("%s must be labelled for one choice question, whose options are the classes; "+
+			"name it with --questions", b.File)
 	case len(file.Examples) <= b.Neighbours:
-		return fmt.Errorf("%s has %d examples, too few for %d neighbours each; add more, or lower --neighbours", b.File, len(file.Examples), b.Neighbours)
+		return fmt.Errorf("%s has %d examples, too few for %d neighbours each; add more, or lower --neighbours",
+			b.File, len(file.Examples), b.Neighbours)
 	}
-	b.question, b.id, b.classes = tree.At(file.Request, "questions", q.ID), q.ID, q.Labels
+	b.question = tree.At(file.Request, "questions", q.ID)
+	b.id, b.classes = q.ID, q.Labels
 	for _, e := range file.Examples {
-		if e.Label == nil {
+		if e.Labels[0] == nil {
 			return fmt.Errorf("the row %s of %s has no label; add one, or delete the row", e.ID, b.File)
 		}
 		state, err := model.ParseValue(e.State)
 		if err != nil {
 			return err
 		}
-		b.examples = append(b.examples, &example{id: e.ID, state: state, class: slices.Index(b.classes, *e.Label)})
+		b.examples = append(b.examples, &example{id: e.ID, state: state, class: slices.Index(b.classes, *e.Labels[0])})
 	}
 	return nil
 }
@@ -160,8 +186,8 @@ func (b *build) findNeighbours(ctx context.Context) ([][]float32, error) {
 		return nil, err
 	}
 	b.summary = Summary{
-		Format: summaryFormat, Version: summaryVersion, Examples: len(b.examples), Classes: len(sizes), Embeddings: embedded.model, Cut: embedded.cut,
-		Neighbours: b.Neighbours, Elsewhere: b.Elsewhere, Seed: b.Seed,
+		Format: summaryFormat, Version: summaryVersion, Examples: len(b.examples), Classes: len(sizes),
+		Embeddings: embedded.model, Cut: embedded.cut, Neighbours: b.Neighbours, Elsewhere: b.Elsewhere, Seed: b.Seed,
 	}
 	for i, e := range b.examples {
 		for _, neighbour := range found[i] {
@@ -195,7 +221,7 @@ func count(votes []string, vote string) (n int) {
 }
 
 // suspects are what a jury is asked about: those of the written questions that their neighbours make hard.
-func (b *build) suspects(workloads []workload) []*example {
+func (b *build) suspects(workloads []output) []*example {
 	written := map[*example]bool{}
 	for _, w := range workloads {
 		for _, e := range w.examples {
@@ -225,5 +251,6 @@ func shuffled[T any](items []T, name func(T) string, salt ...any) []T {
 		rank := sha256.Sum256(fmt.Appendln(nil, salt, name(item)))
 		ranks[name(item)] = rank[:]
 	}
-	return slices.SortedFunc(slices.Values(items), func(a, b T) int { return bytes.Compare(ranks[name(a)], ranks[name(b)]) })
+	byRank := func(a, b T) int { return bytes.Compare(ranks[name(a)], ranks[name(b)]) }
+	return slices.SortedFunc(slices.Values(items), byRank)
 }

@@ -70,7 +70,7 @@ func newConfig(t *testing.T) Config {
 	sqltest.Write(t, dir, "rows.csv", rows, "question.json",
 		`{"type": "choice", "instructions": "Which?", "criteria": {"unused": "U", "f": "F", "e": "E", "d": "D", "c": "C", "b": "B", "a": "A"}}`)
 	return Config{
-		File: filepath.Join(dir, "rows.csv"), Out: filepath.Join(dir, "out"), Options: dataset.Options{Question: filepath.Join(dir, "question.json")},
+		File: filepath.Join(dir, "rows.csv"), Out: filepath.Join(dir, "out"), Question: filepath.Join(dir, "question.json"),
 		Embeddings: embedAngles(t), Neighbours: DefaultNeighbours, Elsewhere: DefaultElsewhere, Others: 2, Concurrency: 4, Timeout: time.Minute,
 	}
 }
@@ -87,7 +87,7 @@ func mustBuild(t *testing.T, c Config) *Summary {
 // readBack reads a workload as bench does.
 func readBack(t *testing.T, c Config, name string) []dataset.Example {
 	t.Helper()
-	file, err := dataset.Read(filepath.Join(c.Out, name), dataset.Options{})
+	file, err := dataset.ReadContext(t.Context(), filepath.Join(c.Out, name), dataset.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +99,7 @@ func tagged(examples []dataset.Example, tag string) map[string]int {
 	counts := map[string]int{}
 	for _, e := range examples {
 		if slices.Contains(e.Tags, tag) {
-			counts[strings.Fields(string(e.State[1:]))[0]+*e.Label]++
+			counts[strings.Fields(string(e.State[1:]))[0]+*e.Labels[0]]++
 		}
 	}
 	return counts
@@ -282,7 +282,7 @@ func TestNearestAgreesWithSortingAll(t *testing.T) {
 func TestTheSearchFindsTheTightestOfAllGroups(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20 {
-		l := newLikeness(randomVectors(random, 14, 6), random.Perm(14), 14)
+		l := newSimilarity(randomVectors(random, 14, 6), random.Perm(14), 14)
 		want := slices.MaxFunc(combin.Combinations(14, 5), func(a, b []int) int { return int(math.Copysign(1, l.mean(a)-l.mean(b))) })
 		if got := l.tightest(5); !slices.Equal(got, want) {
 			t.Errorf("got %v at %f, want %v at %f", got, l.mean(got), want, l.mean(want))

@@ -63,14 +63,16 @@ func (c Config) embed(ctx context.Context, texts []string) (embedded, error) {
 		return embedded{}, err
 	}
 	defer embedder.Close()
-	e, bar := embedded{model: strings.TrimSpace(source.String() + " " + source.Revision())}, progress.Steps(c.Log, "embedding", len(texts))
+	e := embedded{model: strings.TrimSpace(source.String() + " " + source.Revision())}
+	bar := progress.Steps(c.Log, "embedding", len(texts))
 	defer bar.Done()
 	for batch := range slices.Chunk(texts, localBatch) {
 		vectors, cut, err := embedder.Embed(ctx, batch)
 		if err != nil {
 			return e, err
 		}
-		e.vectors, e.cut = append(e.vectors, vectors...), e.cut+cut
+		e.vectors = append(e.vectors, vectors...)
+		e.cut += cut
 		bar.Add(len(batch))
 	}
 	return e, nil
@@ -93,7 +95,8 @@ func (c Config) embedRemotely(ctx context.Context, texts []string) (e embedded, 
 		return e, err
 	}
 	defer client.Close()
-	if client.URL, err = url.Parse(c.Embeddings.Source); err != nil || !strings.HasSuffix(client.URL.Path, "/embeddings") {
+	client.URL, err = url.Parse(c.Embeddings.Source)
+	if err != nil || !strings.HasSuffix(client.URL.Path, "/embeddings") {
 		return e, errors.New("an embeddings URL ends in /embeddings, as in https://HOST/v1/embeddings")
 	}
 	e.model = c.Embeddings.Model + " at " + endpoint.Public(client.URL)
@@ -102,7 +105,8 @@ func (c Config) embedRemotely(ctx context.Context, texts []string) (e embedded, 
 	// The first text goes alone, to learn the width.
 	for size := 1; len(texts) > 0; size = min(len(texts), remoteBatch, max(1, mostValues/len(e.vectors[0]))) {
 		vectors, err := askVectors(ctx, client, texts[:size])
-		e.vectors, texts = append(e.vectors, vectors...), texts[size:]
+		e.vectors = append(e.vectors, vectors...)
+		texts = texts[size:]
 		if err == nil && slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) != len(e.vectors[0]) }) {
 			err = errors.New("its vectors differ in width")
 		}
@@ -123,7 +127,8 @@ func askVectors(ctx context.Context, client *target.Client, texts []string) ([][
 	if x.Outcome != endpoint.Valid {
 		return nil, errors.Join(ctx.Err(), errors.New(x.Message))
 	}
-	data, vectors := tree.At(x.Body, "data").Items, make([][]float32, len(texts))
+	data := tree.At(x.Body, "data").Items
+	vectors := make([][]float32, len(texts))
 	if len(data) != len(texts) {
 		return nil, fmt.Errorf("it gave %d vectors for %d texts", len(data), len(texts))
 	}
@@ -135,15 +140,16 @@ func askVectors(ctx context.Context, client *target.Client, texts []string) ([][
 		if err != nil || place < 0 || place >= len(texts) || vectors[place] != nil {
 			return nil, errors.New("its indexes do not match the texts")
 		}
-		if vectors[place] = direction(tree.At(entry, "embedding").Items); vectors[place] == nil {
+		vectors[place] = unitVector(tree.At(entry, "embedding").Items)
+		if vectors[place] == nil {
 			return nil, errors.New("an embedding is not a list of numbers, or is all zeros")
 		}
 	}
 	return vectors, nil
 }
 
-// direction scales numbers to length 1, or returns nil.
-func direction(numbers []model.Value) []float32 {
+// unitVector scales numbers to length 1, or returns nil.
+func unitVector(numbers []model.Value) []float32 {
 	v := blas32.Vector{N: len(numbers), Inc: 1}
 	for _, number := range numbers {
 		value, err := strconv.ParseFloat(number.Text, 32)

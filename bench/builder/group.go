@@ -10,10 +10,10 @@ import (
 // partners is how many starts a class gets. From its nearest alone, the search misses some groups.
 const partners = 8
 
-// likeness has the cosine of each two classes' mean vectors.
-type likeness [][]float64
+// similarity has the cosine of each two classes' mean vectors.
+type similarity [][]float64
 
-func newLikeness(vectors [][]float32, classOf []int, classes int) likeness {
+func newSimilarity(vectors [][]float32, classOf []int, classes int) similarity {
 	centres := make([][]float64, classes)
 	for c := range centres {
 		centres[c] = make([]float64, len(vectors[0]))
@@ -23,17 +23,18 @@ func newLikeness(vectors [][]float32, classOf []int, classes int) likeness {
 			centres[classOf[i]][j] += float64(value)
 		}
 	}
-	l := make(likeness, classes)
+	l := make(similarity, classes)
 	for a, one := range centres {
 		for _, other := range centres {
-			l[a] = append(l[a], floats.Dot(one, other)/max(floats.Norm(one, 2)*floats.Norm(other, 2), math.SmallestNonzeroFloat64))
+			norms := max(floats.Norm(one, 2)*floats.Norm(other, 2), math.SmallestNonzeroFloat64)
+			l[a] = append(l[a], floats.Dot(one, other)/norms)
 		}
 	}
 	return l
 }
 
-// pull is the sum of a class's cosines with some others.
-func (l likeness) pull(class int, others []int) (sum float64) {
+// sum is that of a class's cosines with some others.
+func (l similarity) sum(class int, others []int) (sum float64) {
 	for _, other := range others {
 		sum += l[class][other]
 	}
@@ -41,33 +42,34 @@ func (l likeness) pull(class int, others []int) (sum float64) {
 }
 
 // mean is over all pairs of a group.
-func (l likeness) mean(group []int) (sum float64) {
+func (l similarity) mean(group []int) (sum float64) {
 	for i, class := range group {
-		sum += l.pull(class, group[:i])
+		sum += l.sum(class, group[:i])
 	}
 	return sum / float64(len(group)*(len(group)-1)/2)
 }
 
 // closest returns the class that is most like a group, of those not taken.
-func (l likeness) closest(group, taken []int) int {
-	pulls := make([]float64, len(l))
+func (l similarity) closest(group, taken []int) int {
+	sums := make([]float64, len(l))
 	for class := range l {
-		pulls[class] = l.pull(class, group)
+		sums[class] = l.sum(class, group)
 	}
 	for _, member := range taken {
-		pulls[member] = math.Inf(-1)
+		sums[member] = math.Inf(-1)
 	}
-	return floats.MaxIdx(pulls)
+	return floats.MaxIdx(sums)
 }
 
 // tightest searches for the group of a size with the largest mean. It starts one
 // from each class with each of its nearest few.
-func (l likeness) tightest(size int) (best []int) {
+func (l similarity) tightest(size int) (best []int) {
 	for start := range l {
 		tried := []int{start}
 		for range min(partners, len(l)-1) {
 			partner := l.closest([]int{start}, tried)
-			if group := l.settle([]int{start, partner}, size); best == nil || l.mean(group) > l.mean(best) {
+			group := l.improve([]int{start, partner}, size)
+			if best == nil || l.mean(group) > l.mean(best) {
 				best = group
 			}
 			tried = append(tried, partner)
@@ -76,15 +78,16 @@ func (l likeness) tightest(size int) (best []int) {
 	return best
 }
 
-// settle grows a group to a size, and swaps its members while that helps.
-func (l likeness) settle(group []int, size int) []int {
+// improve grows a group to a size, and swaps its members while that helps.
+func (l similarity) improve(group []int, size int) []int {
 	for len(group) < size {
 		group = append(group, l.closest(group, group))
 	}
 	// The member at the front is replaced or goes to the back, until all have stayed in turn.
 	for stayed := 0; stayed < size; stayed++ {
 		next, rest := group[0], group[1:]
-		if rival := l.closest(rest, rest); l.pull(rival, rest) > l.pull(next, rest)+1e-12 {
+		rival := l.closest(rest, rest)
+		if l.sum(rival, rest) > l.sum(next, rest)+1e-12 {
 			next, stayed = rival, 0
 		}
 		group = append(rest, next)

@@ -30,11 +30,13 @@ const (
 	misleading = "misleading"
 )
 
-var charge = []dataset.Question{{
+var ballot = []dataset.Question{{
 	ID: "verdict", Type: model.Choice, Labels: []string{misleading, "clear"},
 	Instructions: "The input has a question, the option that is right for it, and some wrong options. " +
 		"Would the question's wording lead a careful reader to a wrong option?",
-	Descriptions: []string{"it points to a wrong option at least as much as to the right one", "it points to the right option"},
+	Descriptions: []string{
+		"it points to a wrong option at least as much as to the right one", "it points to the right option",
+	},
 }}
 
 // jury keeps its votes in a file, so that a second build pays for none again.
@@ -45,24 +47,28 @@ type jury struct {
 	file   *os.File
 }
 
-// seatJury sends nothing yet.
-func (c Config) seatJury(ctx context.Context) (*jury, error) {
+// newJury sends nothing yet.
+func (c Config) newJury(ctx context.Context) (*jury, error) {
 	j := &jury{votes: map[string]string{}}
 	for i, t := range c.Jury {
-		e, err := t.Endpoint()
-		if err == nil && (e.URL == nil || !endpoint.IsChat(e.URL)) {
-			err = errors.New("it must be a URL that ends in /chat/completions")
-		}
-		var juror *target.Client
-		if err == nil {
-			juror, err = c.open(ctx, t)
-		}
+		juror, err := c.openJuror(ctx, t)
 		if err != nil {
 			return nil, fmt.Errorf("juror %d: %w", i+1, err)
 		}
 		j.jurors = append(j.jurors, juror)
 	}
 	return j, nil
+}
+
+func (c Config) openJuror(ctx context.Context, t target.Target) (*target.Client, error) {
+	e, err := t.Endpoint()
+	if err != nil {
+		return nil, err
+	}
+	if e.URL == nil || !endpoint.IsChat(e.URL) {
+		return nil, errors.New("it must be a URL that ends in /chat/completions")
+	}
+	return c.open(ctx, t)
 }
 
 func (j *jury) close() {
@@ -76,7 +82,7 @@ func (j *jury) judge(ctx context.Context, c Config, cases []*example, brief func
 	if len(j.jurors) == 0 {
 		return nil
 	}
-	if err := j.recall(filepath.Join(c.Out, votesFile)); err != nil {
+	if err := j.openVotes(filepath.Join(c.Out, votesFile)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, j.file.Close()) }()
@@ -107,7 +113,7 @@ func (j *jury) judge(ctx context.Context, c Config, cases []*example, brief func
 	return nil
 }
 
-func (j *jury) recall(path string) (err error) {
+func (j *jury) openVotes(path string) (err error) {
 	earlier, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
@@ -117,11 +123,13 @@ func (j *jury) recall(path string) (err error) {
 	}
 	for line := range bytes.Lines(earlier) {
 		// A line that a kill has torn is asked again.
-		if words := bytes.Fields(line); len(words) == 2 && slices.Contains(charge[0].Labels, string(words[1])) {
+		words := bytes.Fields(line)
+		if len(words) == 2 && slices.Contains(ballot[0].Labels, string(words[1])) {
 			j.votes[string(words[0])] = string(words[1])
 		}
 	}
-	if j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
 		return err
 	}
 	if len(earlier) == 0 {
@@ -134,12 +142,13 @@ func (j *jury) recall(path string) (err error) {
 
 func (j *jury) vote(ctx context.Context, seat int, brief model.Value) (string, error) {
 	juror := j.jurors[seat]
-	body := juror.Body(model.Value{}, charge, tree.JSON(brief))
+	body := juror.Body(model.Value{}, ballot, tree.JSON(brief))
 	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %s %s", seat, endpoint.Public(juror.URL), body)))
 	if vote, cast := j.votes[key]; cast {
 		return vote, nil
 	}
-	switch x := juror.Send(ctx, body, charge); x.Outcome {
+	x := juror.Send(ctx, body, ballot)
+	switch x.Outcome {
 	case endpoint.BadFormat:
 		return unreadable, nil
 	case endpoint.Valid:
@@ -148,6 +157,7 @@ func (j *jury) vote(ctx context.Context, seat int, brief model.Value) (string, e
 		_, err := fmt.Fprintln(j.file, key, x.Answers[0])
 		return x.Answers[0], err
 	default:
-		return "", fmt.Errorf("the juror %s failed (%s); the votes so far are kept for the same command", juror.Name(), x.Message)
+		return "", fmt.Errorf("the juror %s failed (%s); the votes so far are kept for the same command",
+			juror.Name(), x.Message)
 	}
 }

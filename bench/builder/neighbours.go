@@ -19,7 +19,8 @@ func nearest(ctx context.Context, vectors [][]float32, k int) ([][]int, error) {
 	for first := 0; first < n && ctx.Err() == nil; first += blockRows {
 		block := all
 		block.Rows, block.Data = min(blockRows, n-first), all.Data[first*width:]
-		blas32.Gemm(blas.NoTrans, blas.Trans, 1, block, all, 0, blas32.General{Rows: block.Rows, Cols: n, Stride: n, Data: cosines})
+		product := blas32.General{Rows: block.Rows, Cols: n, Stride: n, Data: cosines}
+		blas32.Gemm(blas.NoTrans, blas.Trans, 1, block, all, 0, product)
 		for r := range block.Rows {
 			found = append(found, largest(cosines[r*n:][:n], k, first+r))
 		}

@@ -51,7 +51,7 @@ type written struct {
 	Hard      int    `json:"hard"`
 }
 
-func (b *build) summarise(workloads []workload) {
+func (b *build) summarise(workloads []output) {
 	for _, juror := range b.Jury {
 		b.summary.Jury = append(b.summary.Jury, juror.Title())
 	}
@@ -75,22 +75,28 @@ func (s *Summary) Write(w io.Writer, dir string) error {
 	say := func(format string, args ...any) { fmt.Fprintln(&out, plain.Line(fmt.Sprintf(format, args...))) }
 	say("%s examples of %s classes, embedded by %s.", plain.Count(s.Examples), plain.Count(s.Classes), s.Embeddings)
 	if s.Cut > 0 {
-		say("%s texts are longer than that model reads, so their start alone chose their neighbours.", plain.Count(s.Cut))
+		say("%s texts are longer than that model reads, so their start alone chose their neighbours.",
+			plain.Count(s.Cut))
 	}
-	say("%s have at least %d of their %d nearest neighbours in other classes.", plain.Count(s.Suspects), s.Elsewhere, s.Neighbours)
+	say("%s have at least %d of their %d nearest neighbours in other classes.",
+		plain.Count(s.Suspects), s.Elsewhere, s.Neighbours)
 	if s.InSmallClasses > 0 {
-		say("%s of them must, since their classes have fewer than %d examples.", plain.Count(s.InSmallClasses), s.Neighbours-s.Elsewhere+2)
+		say("%s of them must, since their classes have fewer than %d examples.",
+			plain.Count(s.InSmallClasses), s.Neighbours-s.Elsewhere+2)
 	}
 	if len(s.Jury) > 0 {
-		say("Of those, the hard ones are what most of the jury (%s) called misleading, so they are model-labelled.", strings.Join(s.Jury, ", "))
+		say("Of those, the hard ones are what most of the jury (%s) called misleading, so they are model-labelled.",
+			strings.Join(s.Jury, ", "))
 	}
 	if s.Unreadable > 0 {
 		say("%s votes were neither option, and count as not misleading.", plain.Count(s.Unreadable))
 	}
 	if len(s.Group) == 0 {
-		say("There is no paired workload: %d other options need at least %d classes. Lower --others for one.", s.Others, s.Others+2)
+		say("There is no paired workload: %d other options need at least %d classes. Lower --others for one.",
+			s.Others, s.Others+2)
 	} else {
-		say("The most similar %d classes have a mean cosine of %.2f, against %.2f for all: %s.", len(s.Group), s.GroupCosine, s.AllCosine, strings.Join(s.Group, ", "))
+		say("The most similar %d classes have a mean cosine of %.2f, against %.2f for all: %s.",
+			len(s.Group), s.GroupCosine, s.AllCosine, strings.Join(s.Group, ", "))
 	}
 	out.WriteString("\n")
 	for _, w := range s.Workloads {

@@ -24,7 +24,8 @@ const (
 	summaryFile = "summary.json"
 )
 
-type workload struct {
+// output is a workload that is to be written.
+type output struct {
 	file     string
 	examples []*example
 	// options is nil where a question keeps all the classes. tag then is empty.
@@ -39,11 +40,11 @@ func (b *build) sample(examples []*example) []*example {
 	return shuffled(examples, func(e *example) string { return e.id }, b.Seed, "sample")[:b.Limit]
 }
 
-func (b *build) marked() workload { return workload{file: markedFile, examples: b.sample(b.examples)} }
+func (b *build) marked() output { return output{file: markedFile, examples: b.sample(b.examples)} }
 
 // paired asks the questions of the tightest group twice: among that group, and among
 // classes drawn from all. It is empty if there is nothing else to draw.
-func (b *build) paired(vectors [][]float32) []workload {
+func (b *build) paired(vectors [][]float32) []output {
 	// A class with no examples has no place to be near or far.
 	var present, classOf []int
 	for _, e := range b.examples {
@@ -52,46 +53,56 @@ func (b *build) paired(vectors [][]float32) []workload {
 		}
 		classOf = append(classOf, slices.Index(present, e.class))
 	}
-	if b.summary.Others = b.Others; len(present) <= b.Others+1 {
+	b.summary.Others = b.Others
+	if len(present) <= b.Others+1 {
 		return nil
 	}
-	likeness, all := newLikeness(vectors, classOf, len(present)), make([]int, len(present))
-	for i := range all {
-		all[i] = i
-	}
+	cosines := newSimilarity(vectors, classOf, len(present))
 	var group []int
-	members := likeness.tightest(b.Others + 1)
+	members := cosines.tightest(b.Others + 1)
 	for _, member := range members {
-		group, b.summary.Group = append(group, present[member]), append(b.summary.Group, b.classes[present[member]])
+		group = append(group, present[member])
+		b.summary.Group = append(b.summary.Group, b.classes[present[member]])
 	}
-	b.summary.GroupCosine, b.summary.AllCosine = likeness.mean(members), likeness.mean(all)
-	examples := b.sample(slices.DeleteFunc(slices.Clone(b.examples), func(e *example) bool { return !slices.Contains(group, e.class) }))
+	b.summary.GroupCosine, b.summary.AllCosine = cosines.mean(members), cosines.mean(indices(len(present)))
+	isOutside := func(e *example) bool { return !slices.Contains(group, e.class) }
+	examples := b.sample(slices.DeleteFunc(slices.Clone(b.examples), isOutside))
 	among := func(classes []int) func(*example) []int {
 		return func(e *example) []int { return b.draw(e, classes) }
 	}
-	return []workload{{similarFile, examples, among(group), record.SimilarTag}, {randomFile, examples, among(present), record.RandomTag}}
+	return []output{
+		{similarFile, examples, among(group), record.SimilarTag},
+		{randomFile, examples, among(present), record.RandomTag},
+	}
+}
+
+func indices(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
 }
 
 // draw gives a question's right option the same place among any classes, so that a liking for one place cancels out.
 func (b *build) draw(e *example, classes []int) []int {
 	others := slices.DeleteFunc(slices.Clone(classes), func(class int) bool { return class == e.class })
 	others = shuffled(others, func(class int) string { return b.classes[class] }, b.Seed, "options", e.id)[:b.Others]
-	places := make([]int, b.Others+1)
-	for i := range places {
-		places[i] = i
-	}
-	return slices.Insert(others, shuffled(places, strconv.Itoa, b.Seed, "place", e.id)[0], e.class)
+	place := shuffled(indices(b.Others+1), strconv.Itoa, b.Seed, "place", e.id)[0]
+	return slices.Insert(others, place, e.class)
 }
 
 // checkOut lets a build replace only what a build wrote.
 func (b *build) checkOut() error {
 	var earlier Summary
 	text, _ := os.ReadFile(filepath.Join(b.Out, summaryFile))
-	ours := json.Unmarshal(text, &earlier) == nil && earlier.Format == summaryFormat && earlier.Version == summaryVersion
+	err := json.Unmarshal(text, &earlier)
+	ours := err == nil && earlier.Format == summaryFormat && earlier.Version == summaryVersion
 	input, _ := os.Stat(b.File)
 	for _, name := range []string{summaryFile, markedFile, similarFile, randomFile} {
 		path := filepath.Join(b.Out, name)
-		switch info, err := os.Stat(path); {
+		info, err := os.Stat(path)
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return fmt.Errorf("%w; give --out a folder", err)
@@ -103,7 +114,7 @@ func (b *build) checkOut() error {
 }
 
 // write removes what an earlier build left first, so that a kill leaves no pair from two builds.
-func (b *build) write(workloads []workload) error {
+func (b *build) write(workloads []output) error {
 	for _, name := range []string{markedFile, similarFile, randomFile} {
 		if err := os.Remove(filepath.Join(b.Out, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -111,15 +122,18 @@ func (b *build) write(workloads []workload) error {
 	}
 	b.summarise(workloads)
 	summary, err := json.MarshalIndent(b.summary, "", "  ")
-	if err == nil {
-		err = renameio.WriteFile(filepath.Join(b.Out, summaryFile), append(summary, '\n'), 0o666)
+	if err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(filepath.Join(b.Out, summaryFile), append(summary, '\n'), 0o666); err != nil {
+		return err
 	}
 	for _, w := range workloads {
-		if err == nil {
-			err = b.writeRows(w)
+		if err := b.writeRows(w); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // row is in the layout of laya-evals, with why it is hard or not.
@@ -133,7 +147,7 @@ type row struct {
 	Votes     []string          `json:"model_labelled_votes,omitempty"`
 }
 
-func (b *build) writeRows(w workload) error {
+func (b *build) writeRows(w output) error {
 	file, err := renameio.NewPendingFile(filepath.Join(b.Out, w.file), renameio.WithPermissions(0o666))
 	if err != nil {
 		return err
@@ -153,14 +167,16 @@ func (b *build) writeRows(w workload) error {
 	return file.CloseAtomicallyReplace()
 }
 
-func (b *build) row(w workload, e *example) row {
+func (b *build) row(w output, e *example) row {
 	question, tags := b.question, []string{}
 	if w.options != nil {
 		// An order of the classes is none of these options.
-		question, tags = tree.Without(tree.With(question, "criteria", b.criteria(w.options(e))), "option_order"), append(tags, w.tag)
+		question = tree.Without(tree.With(question, "criteria", b.criteria(w.options(e))), "option_order")
+		tags = append(tags, w.tag)
 	}
 	if b.isHard(e) {
-		if tags = append(tags, record.HardTag); len(b.Jury) > 0 {
+		tags = append(tags, record.HardTag)
+		if len(b.Jury) > 0 {
 			tags = append(tags, record.JuryTag)
 		}
 	}

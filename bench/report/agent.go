@@ -1,6 +1,9 @@
 package report
 
-import "gavel/bench/internal/record"
+import (
+	"gavel/bench/internal/record"
+	"gavel/target/cost"
+)
 
 // agentFigures stand beside the accuracy of an agent, which is that of its final choice.
 type agentFigures struct {
@@ -34,18 +37,23 @@ type agentFigures struct {
 	Listed      *float64 `json:"list_dollars_per_1000"`
 	CachedShare *float64 `json:"share_of_input_cached"`
 
-	Routing *routing `json:"router,omitempty"`
+	// OnHard has the same figures on the questions that are tagged so.
+	OnHard  *agentFigures `json:"on_hard,omitempty"`
+	Routing *routing      `json:"router,omitempty"`
 }
 
-// measureAgent needs at least one attempt.
-func (r *result) measureAgent() {
+// newAgentFigures returns nil for no attempts.
+func newAgentFigures(attempts []record.Attempt, price cost.Price) *agentFigures {
+	if len(attempts) == 0 {
+		return nil
+	}
 	f := &agentFigures{SQLVerdicts: map[record.Verdict]int{}}
-	f.measureChoices(r.attempts)
-	f.measureSQL(r.attempts)
-	f.measureWork(r.attempts)
-	f.Billed = perThousand(r.attempts, func(a record.Attempt) (float64, bool) { return deref(a.Charge) })
-	f.Listed = perThousand(r.attempts, func(a record.Attempt) (float64, bool) { return record.ListPrice(a.Reply, r.Price) })
-	r.agentFigures = f
+	f.measureChoices(attempts)
+	f.measureSQL(attempts)
+	f.measureWork(attempts)
+	f.Billed = perThousand(attempts, func(a record.Attempt) (float64, bool) { return deref(a.Charge) })
+	f.Listed = perThousand(attempts, func(a record.Attempt) (float64, bool) { return record.ListPrice(a.Reply, price) })
+	return f
 }
 
 // firstChoice is the database of the first turn that touched any. An agent that touched
@@ -57,29 +65,38 @@ func firstChoice(a record.Attempt) (alias string, isSingle bool) {
 	return a.Decisions[0].Answer, true
 }
 
-func firstIsRight(a record.Attempt) bool { first, _ := firstChoice(a); return first == *a.Expected }
+func firstIsRight(a record.Attempt) bool {
+	first, _ := firstChoice(a)
+	return first == *a.Expected
+}
+
+func hasGoldSQL(a record.Attempt) bool   { return a.Episode != nil && a.Episode.Verdict != "" }
 func finalIsRight(a record.Attempt) bool { return a.Decisions[0].Right() }
 func sqlIsRight(a record.Attempt) bool   { return a.Episode.Verdict == record.SQLRight }
 
 func (f *agentFigures) measureChoices(attempts []record.Attempt) {
-	single := where(attempts, func(a record.Attempt) bool { _, isSingle := firstChoice(a); return isSingle })
-	f.FirstChoice, f.SeveralAtFirst = accuracyBy(single, firstIsRight), len(attempts)-len(single)
+	single := where(attempts, func(a record.Attempt) bool {
+		_, isSingle := firstChoice(a)
+		return isSingle
+	})
+	f.FirstChoice = accuracyBy(single, firstIsRight)
+	f.SeveralAtFirst = len(attempts) - len(single)
 	f.FirstToFinal = newShift(sharesBy(single, firstIsRight), sharesBy(single, finalIsRight))
 	f.Corrected = len(where(single, func(a record.Attempt) bool { return !firstIsRight(a) && finalIsRight(a) }))
 	f.Spoiled = len(where(single, func(a record.Attempt) bool { return firstIsRight(a) && !finalIsRight(a) }))
 }
 
 func (f *agentFigures) measureSQL(attempts []record.Attempt) {
-	scored := where(attempts, func(a record.Attempt) bool { return a.Episode.Verdict != "" })
+	scored := where(attempts, hasGoldSQL)
 	f.SQL = accuracyBy(scored, sqlIsRight)
 	f.Both = accuracyBy(scored, func(a record.Attempt) bool { return sqlIsRight(a) && finalIsRight(a) })
 	for _, a := range scored {
 		f.SQLVerdicts[a.Episode.Verdict]++
 	}
-	valid := where(scored, func(a record.Attempt) bool { return a.Outcome == record.Valid })
+	valid := where(scored, isValid)
 	items := byItem(valid)
 	for item, share := range sharesBy(valid, sqlIsRight) {
-		if items[item].attempts > 1 {
+		if len(items[item]) > 1 {
 			tally(&f.SQLChanged, share > 0 && share < 1)
 		}
 	}
@@ -90,19 +107,21 @@ func (f *agentFigures) measureWork(attempts []record.Attempt) {
 	var turns int
 	var input, cached float64
 	for _, a := range attempts {
-		tokens, _ := deref(a.InputTokens)
-		if calls, turns = append(calls, a.Episode.Calls...), turns+a.Episode.Turns; tokens > 0 {
-			input, cached = input+tokens, cached+a.Episode.CachedTokens
+		calls = append(calls, a.Episode.Calls...)
+		turns += a.Episode.Turns
+		if orZero(a.InputTokens) > 0 {
+			input += *a.InputTokens
+			cached += a.Episode.CachedTokens
 		}
 		if a.Episode.Limit != "" {
 			f.AtLimit++
 		}
 	}
-	f.Turns, f.ToolCalls = float64(turns)/float64(len(attempts)), float64(len(calls))/float64(len(attempts))
+	f.Turns, f.ToolCalls = ratio(turns, len(attempts)), ratio(len(calls), len(attempts))
 	f.FailedCalls = len(where(calls, func(c record.Call) bool { return c.Failed }))
 	f.CutResults = len(where(calls, func(c record.Call) bool { return c.Cut }))
 	if len(calls) > 0 {
-		f.AsText = new(float64(len(where(calls, func(c record.Call) bool { return c.AsText }))) / float64(len(calls)))
+		f.AsText = new(ratio(len(where(calls, func(c record.Call) bool { return c.AsText })), len(calls)))
 	}
 	if input > 0 {
 		f.CachedShare = new(cached / input)
@@ -114,21 +133,12 @@ func perThousand(attempts []record.Attempt, costOf func(record.Attempt) (float64
 	var total *float64
 	for _, a := range attempts {
 		if dollars, isKnown := costOf(a); isKnown {
-			sum, _ := deref(total)
-			total = new(sum + 1000*dollars/float64(len(attempts)))
+			total = new(orZero(total) + 1000*dollars/float64(len(attempts)))
 		} else if a.Outcome == record.Valid {
 			return nil
 		}
 	}
 	return total
-}
-
-// accuracyBy is nil for no attempts.
-func accuracyBy(attempts []record.Attempt, isRight func(record.Attempt) bool) *accuracy {
-	if len(attempts) == 0 {
-		return nil
-	}
-	return new(newAccuracy(len(where(attempts, isRight)), len(attempts), len(byItem(attempts))))
 }
 
 // sharesBy has each question's share of right attempts.

@@ -7,32 +7,20 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/bench/internal/plot"
 	"gavel/bench/internal/record"
 	"gavel/internal/plain"
 )
 
 func isAgent(r *result) bool { return r.agentFigures != nil }
 
-func sharePercent(a accuracy) string { return percent(a.Share) }
-
-// tabulateAgents leaves out the results for which row gives nil.
-func (s *section) tabulateAgents(title string, header []string, row func(*result) []string) table {
-	return s.tabulate(title, header, func(r *result) [][]string {
-		if !isAgent(r) || row(r) == nil {
-			return nil
-		}
-		return [][]string{row(r)}
-	})
-}
-
 func (s *section) agentTables() []table {
-	return append([]table{s.choiceTable(), s.sqlTable(), s.workTable(), s.agentCostTable()}, s.routerTables()...)
+	tables := []table{s.choiceTable(), s.sqlTable(), s.hardTable(), s.workTable(), s.agentCostTable()}
+	return append(tables, s.routerTables()...)
 }
 
 func (s *section) choiceTable() table {
 	header := append(shiftHeader("first", "final", "corrected", "spoiled"), "several at first")
-	return s.tabulateAgents("First against final choice", header, func(r *result) []string {
+	return s.tabulate("First against final choice", where(s.Results, isAgent), header, func(r *result) []string {
 		cells := append([]string{"0"}, slices.Repeat([]string{none}, len(header)-2)...)
 		if r.FirstToFinal != nil {
 			cells = r.FirstToFinal.cells()
@@ -42,43 +30,54 @@ func (s *section) choiceTable() table {
 }
 
 func (s *section) sqlTable() table {
-	header := []string{"attempts", "right", "accuracy", "95% interval", "with the right database", "other rows", "failed", "missing", "gold failed"}
-	repeated := s.has(func(r *result) bool { return isAgent(r) && r.SQLChanged != nil })
-	if repeated {
-		header = append(header, "changed on repeat")
+	verdicts := func(verdict record.Verdict) func(*result) string {
+		return func(r *result) string { return plain.Count(r.SQLVerdicts[verdict]) }
 	}
-	return s.tabulateAgents("SQL, by equal sets of rows", header, func(r *result) []string {
-		if r.SQL == nil {
-			return nil
+	scored := where(s.Results, func(r *result) bool { return isAgent(r) && r.SQL != nil })
+	columns := []column{
+		{"attempts", func(r *result) string { return plain.Count(r.SQL.Of) }},
+		{"right", func(r *result) string { return plain.Count(r.SQL.Right) }},
+		{"accuracy", func(r *result) string { return percent(r.SQL.Share) }},
+		{"95% interval", func(r *result) string { return r.SQL.interval() }},
+		{"with the right database", func(r *result) string { return percent(r.Both.Share) }},
+		{"other rows", verdicts(record.SQLWrong)},
+		{"failed", verdicts(record.SQLFailed)},
+		{"missing", verdicts(record.SQLMissing)},
+		{"gold failed", verdicts(record.GoldFailed)},
+	}
+	changed := func(r *result) *int { return r.SQLChanged }
+	columns = append(columns, ifKnown(scored, "changed on repeat", changed, plain.Count)...)
+	return s.tabulateColumns("SQL, by equal sets of rows", scored, columns)
+}
+
+func (s *section) hardTable() table {
+	header := []string{
+		"attempts", "first choice", "final choice", "95% interval", "corrected", "spoiled", "SQL right", "mean turns",
+	}
+	withHard := where(s.Results, func(r *result) bool { return isAgent(r) && r.OnHard != nil })
+	return s.tabulate("The hard questions alone", withHard, header, func(r *result) []string {
+		f := r.OnHard
+		return []string{
+			plain.Count(r.Hard.Of), known(f.FirstChoice, sharePercent), percent(r.Hard.Share), r.Hard.interval(),
+			plain.Count(f.Corrected), plain.Count(f.Spoiled), known(f.SQL, sharePercent), figure(f.Turns),
 		}
-		row := []string{plain.Count(r.SQL.Of), plain.Count(r.SQL.Right), percent(r.SQL.Share), r.SQL.interval(), percent(r.Both.Share)}
-		for _, verdict := range []record.Verdict{record.SQLWrong, record.SQLFailed, record.SQLMissing, record.GoldFailed} {
-			row = append(row, plain.Count(r.SQLVerdicts[verdict]))
-		}
-		if repeated {
-			row = append(row, known(r.SQLChanged, plain.Count))
-		}
-		return row
 	})
 }
 
 func (s *section) workTable() table {
 	header := []string{"mean turns", "mean tool calls", "calls as text", "failed calls", "cut results", "at a limit"}
-	return s.tabulateAgents("Work, over all attempts", header, func(r *result) []string {
-		asText := none
-		if r.AsText != nil {
-			asText = percent(*r.AsText)
+	return s.tabulate("Work, over all attempts", where(s.Results, isAgent), header, func(r *result) []string {
+		return []string{
+			figure(r.Turns), figure(r.ToolCalls), orNone(r.AsText, percent),
+			plain.Count(r.FailedCalls), plain.Count(r.CutResults), plain.Count(r.AtLimit),
 		}
-		return []string{figure(r.Turns), figure(r.ToolCalls), asText, plain.Count(r.FailedCalls), plain.Count(r.CutResults), plain.Count(r.AtLimit)}
 	})
 }
 
 func (s *section) agentCostTable() table {
 	header := []string{"as billed", "at list price, uncached", "input cached"}
-	return s.tabulateAgents("The agent's own cost of 1,000 attempts", header, func(r *result) []string {
-		if r.Billed == nil && r.Listed == nil {
-			return nil
-		}
+	priced := where(s.Results, func(r *result) bool { return isAgent(r) && (r.Billed != nil || r.Listed != nil) })
+	return s.tabulate("The agent's own cost of 1,000 attempts", priced, header, func(r *result) []string {
 		return []string{known(r.Billed, plain.Dollars), known(r.Listed, plain.Dollars), known(r.CachedShare, percent)}
 	})
 }
@@ -99,36 +98,23 @@ func agentFindings(results []*result) (findings []finding) {
 func (s *section) annotateAgents() {
 	for _, r := range where(s.Results, isAgent) {
 		if r.SQLVerdicts[record.GoldFailed] > 0 {
-			first := slices.IndexFunc(r.attempts, func(a record.Attempt) bool { return a.Episode.Verdict == record.GoldFailed })
-			s.note("A gold query that fails makes every answer wrong, as in BIRD. One is that of question %s.", r.attempts[first].Item)
-		}
-		if r.Billed != nil && r.Listed == nil {
-			s.note("For the list price of %s, give it an input-price and an output-price.", r.Target)
+			failed := where(r.attempts, func(a record.Attempt) bool { return a.Episode.Verdict == record.GoldFailed })
+			s.note("A gold query that fails makes every answer wrong, as in BIRD. One is that of question %s.",
+				failed[0].ID)
 		}
 	}
 	s.annotateRouters()
 }
 
 func (v *panel) firstAgainstFinal() chart {
-	const rowHeight, barHeight, barLeft, barRoom = 52.0, 12.0, 44.0, 250.0
-	c := chart{Title: "First against final choice", Caption: "Accuracy, without the attempts whose first turn touched several databases."}
+	c := chart{
+		Title:   "First against final choice",
+		Caption: "Accuracy, without the attempts whose first turn touched several databases.",
+	}
 	results := v.plotted(&c, func(r *result) bool { return isAgent(r) && r.FirstToFinal != nil })
-	if len(results) == 0 {
-		return c
-	}
-	c.Canvas = &plot.Canvas{Width: plot.Width, Height: rowHeight * float64(len(results))}
-	for i, r := range results {
-		y := rowHeight * float64(i)
-		c.Canvas.Write("label "+v.class(r), "start", plain.Shorten(plain.Line(r.Target), 52), 0, y+11)
-		bar := func(side string, share, y float64) {
-			length := max(1, barRoom*share)
-			c.Canvas.Write("tick", "start", side, 0, y+10)
-			c.Canvas.Bar("bar "+side+" "+v.class(r), barLeft, y, length, barHeight)
-			c.Canvas.Write("value", "start", percent(share), barLeft+length+5, y+10)
-		}
-		bar("first", r.FirstToFinal.From, y+17)
-		bar("final", r.FirstToFinal.To, y+31)
-	}
+	c.Canvas = v.barPairs(results, [2]string{"first", "final"}, 1, percent, func(r *result) [2]*float64 {
+		return [2]*float64{&r.FirstToFinal.From, &r.FirstToFinal.To}
+	})
 	return c
 }
 
@@ -139,18 +125,15 @@ func (s *section) pathTables() (tables []table) {
 			Title: "Paths of " + s.label(r), TextColumns: 6,
 			Header: []string{"question", "right database", "path", "final", "routing", "SQL", "turns", "tool calls"},
 		}
-		repeated := slices.ContainsFunc(r.attempts, func(a record.Attempt) bool { return a.Repeat > 0 })
-		// By length first, so that numbers come in their order.
-		for _, a := range slices.SortedFunc(slices.Values(r.attempts), func(a, b record.Attempt) int {
-			return cmp.Or(len(a.Item)-len(b.Item), cmp.Compare(a.Item, b.Item), a.Repeat-b.Repeat)
-		}) {
-			name := a.Item
-			if repeated {
+		for _, a := range inOrder(r.attempts) {
+			name := a.ID
+			if r.Repeats != nil {
 				name += ", pass " + strconv.Itoa(a.Repeat+1)
 			}
 			t.Rows = append(t.Rows, []string{
 				name, s.realName(*a.Expected), pathOf(a.Episode), cmp.Or(a.Decisions[0].Answer, none), fateOf(a),
-				cmp.Or(spaced(a.Episode.Verdict), none), plain.Count(a.Episode.Turns), plain.Count(len(a.Episode.Calls)),
+				cmp.Or(spaced(a.Episode.Verdict), none),
+				plain.Count(a.Episode.Turns), plain.Count(len(a.Episode.Calls)),
 			})
 		}
 		tables = append(tables, t)
@@ -181,7 +164,8 @@ func pathOf(e *record.Episode) string {
 
 func fateOf(a record.Attempt) string {
 	_, isSingle := firstChoice(a)
-	switch first, final := firstIsRight(a), finalIsRight(a); {
+	first, final := firstIsRight(a), finalIsRight(a)
+	switch {
 	case a.Outcome != record.Valid:
 		return spaced(a.Outcome)
 	case isSingle && final && !first:

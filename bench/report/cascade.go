@@ -27,12 +27,16 @@ type cascade struct {
 	Better string `json:"better"`
 	// Threshold is the lowest that keeps it on one half of the rows, or nil.
 	Threshold *float64 `json:"threshold"`
-	// Chosen is that half, and Checked the other.
+	// Holds says that the other half shows no loss beyond chance at it.
+	Holds bool `json:"holds"`
+	// Chosen is the first half, and Checked the other.
 	Chosen  *half `json:"chosen_on"`
 	Checked *half `json:"checked_on"`
 	// Curve is over all rows.
 	Curve []operatingPoint `json:"curve"`
-	Text  string           `json:"text"`
+	// Fitted is over all rows too, at the first target's own thresholds, if it has any.
+	Fitted *operatingPoint `json:"at_fitted_thresholds,omitempty"`
+	Text   string          `json:"text"`
 
 	first, fallback, better *result
 	requests                []stats.Request
@@ -64,6 +68,8 @@ type half struct {
 // pairedRow is a labelled item that both results attempted.
 type pairedRow struct {
 	stats.Request
+	// fitted is the request with a confidence of 0 where the server was unsure, and of 1 elsewhere.
+	fitted stats.Request
 	// rank is equal for copies of a request.
 	rank        [sha256.Size]byte
 	betterRight int
@@ -74,7 +80,7 @@ func (s *section) findCascades() {
 		return
 	}
 	for _, results := range s.byLoad() {
-		c := pickCascade(results)
+		c := s.pickCascade(results)
 		if c == nil {
 			continue
 		}
@@ -91,28 +97,47 @@ func (s *section) findCascades() {
 
 // pickCascade pairs the most accurate result with the cheapest other one. The cheaper
 // goes first, or without costs the less accurate, and it must give probabilities.
-func pickCascade(results []*result) *cascade {
-	byPrice := costScale(0)
-	answering := where(results, func(r *result) bool { return r.Answered != nil })
+// With a log, the result that agrees most goes first, and falls back on the log.
+func (s *section) pickCascade(results []*result) *cascade {
+	// A server with a fallback is a cascade already.
+	answering := where(results, func(r *result) bool { return r.Answered != nil && r.Fallback == nil })
+	if s.Logged != nil {
+		ranked := where(accuracyScale.rank(answering), func(r *result) bool { return r.Calibration != nil })
+		if len(ranked) == 0 {
+			return nil
+		}
+		return newCascade(ranked[0], s.Logged, s.Logged)
+	}
 	if len(answering) < 2 {
 		return nil
 	}
-	// Of equally accurate targets, the dearer or the later is the one to do without.
+	// Of equally accurate targets, the costlier or the later is the one to do without.
+	byPrice := costScale(0)
 	cheapestFirst := append(byPrice.rank(answering), where(answering, func(r *result) bool { return r.Cost == nil })...)
-	dearestFirst := slices.Clone(cheapestFirst)
-	slices.Reverse(dearestFirst)
-	better := accuracyScale.rank(dearestFirst)[0]
+	costliestFirst := slices.Clone(cheapestFirst)
+	slices.Reverse(costliestFirst)
+	better := accuracyScale.rank(costliestFirst)[0]
 	for _, other := range cheapestFirst {
 		first, fallback := other, better
 		if other.Cost != nil && better.Cost != nil && *byPrice.figure(better) < *byPrice.figure(other) {
 			first, fallback = better, other
 		}
 		if other != better && first.Calibration != nil {
-			return &cascade{Load: first.Load, First: first.Target, Fallback: fallback.Target, Better: better.Target, first: first, fallback: fallback, better: better}
+			return newCascade(first, fallback, better)
 		}
 	}
 	return nil
 }
+
+func newCascade(first, fallback, better *result) *cascade {
+	return &cascade{
+		Load: first.Load, First: first.Target, Fallback: fallback.Target, Better: better.Target,
+		first: first, fallback: fallback, better: better,
+	}
+}
+
+// isNeeded is false where the cheaper target is the more accurate too.
+func (c *cascade) isNeeded() bool { return c.better != c.first }
 
 // firstAttempts leaves out repeats, which are no new rows.
 func (r *result) firstAttempts() map[string]record.Attempt {
@@ -129,16 +154,20 @@ func (c *cascade) pairRows() (rows []pairedRow) {
 	fallbacks := c.fallback.firstAttempts()
 	for item, a := range c.first.firstAttempts() {
 		b, shared := fallbacks[item]
-		if _, labelled := a.Tally(); !shared || labelled == 0 || len(a.Decisions) != len(b.Decisions) {
+		if !shared || !isLabelled(a) || len(a.Decisions) != len(b.Decisions) {
 			continue
 		}
 		row := pairedRow{Weight: c.fallback.weightOf(b), rank: sha256.Sum256([]byte(cmp.Or(a.Digest, item)))}
-		if row.betterRight, _ = a.Tally(); c.better == c.fallback {
+		row.fitted.Weight = row.Weight
+		row.betterRight, _ = a.Tally()
+		if c.better == c.fallback {
 			row.betterRight, _ = b.Tally()
 		}
 		for i, d := range a.Decisions {
 			// As in the server, a failure is not sent on, and the first answer stands if the fallback fails.
-			relay := stats.Relay{Confidence: math.Inf(1), Labelled: d.Label != nil, Right: d.Right(), RightIfSent: d.Right()}
+			relay := stats.Relay{
+				Confidence: math.Inf(1), Labelled: d.Label != nil, Right: d.Right(), RightIfSent: d.Right(),
+			}
 			if d.Answered && len(d.Probabilities) > 0 {
 				relay.Confidence = slices.Max(d.Probabilities)
 			}
@@ -146,6 +175,11 @@ func (c *cascade) pairRows() (rows []pairedRow) {
 				relay.RightIfSent = other.Right()
 			}
 			row.Relays = append(row.Relays, relay)
+			relay.Confidence = 1
+			if d.Unsure {
+				relay.Confidence = 0
+			}
+			row.fitted.Relays = append(row.fitted.Relays, relay)
 		}
 		rows = append(rows, row)
 	}
@@ -178,33 +212,47 @@ func splitRows(rows []pairedRow) (choosing, checking []pairedRow) {
 
 func requestsOf(rows []pairedRow) (requests []stats.Request, betterRight int) {
 	for _, row := range rows {
-		requests, betterRight = append(requests, row.Request), betterRight+row.betterRight
+		requests = append(requests, row.Request)
+		betterRight += row.betterRight
 	}
 	return requests, betterRight
 }
 
 func (c *cascade) measure(choosing, checking []pairedRow) {
-	c.requests, _ = requestsOf(slices.Concat(choosing, checking))
+	var fitted []stats.Request
+	for _, row := range slices.Concat(choosing, checking) {
+		c.requests = append(c.requests, row.Request)
+		fitted = append(fitted, row.fitted)
+	}
 	for step := range curveSteps + 1 {
-		c.Curve = append(c.Curve, c.at(c.requests, float64(step)/curveSteps))
+		c.Curve = append(c.Curve, c.at(c.requests, ratio(step, curveSteps)))
 	}
-	if threshold, found := stats.CheapestThreshold(requestsOf(choosing)); found {
-		c.Threshold, c.Chosen, c.Checked = &threshold, c.newHalf(choosing, threshold), c.newHalf(checking, threshold)
+	if slices.ContainsFunc(decisionsOf(c.first.attempts), func(d decision) bool { return d.Threshold > 0 }) {
+		c.Fitted = new(c.at(fitted, 1))
+		c.Fitted.Threshold = 0
 	}
+	threshold, found := stats.CheapestThreshold(requestsOf(choosing))
+	if !found {
+		return
+	}
+	c.Threshold = &threshold
+	c.Chosen, c.Checked = c.newHalf(choosing, threshold), c.newHalf(checking, threshold)
+	c.Holds = !c.Checked.loses() || c.Checked.P >= significance || c.Checked.Behind <= c.Checked.Ahead
 }
+
+func (h *half) loses() bool { return h.Accuracy.Right < h.Better.Right }
 
 func (c *cascade) newHalf(rows []pairedRow, threshold float64) *half {
 	requests, betterRight := requestsOf(rows)
 	h := &half{Rows: len(rows), operatingPoint: c.at(requests, threshold)}
 	h.Better = newAccuracy(betterRight, h.Accuracy.Of, h.Accuracy.Of)
-	for _, row := range rows {
-		if right, _ := row.At(threshold); right > row.betterRight {
-			h.Ahead++
-		} else if right < row.betterRight {
-			h.Behind++
-		}
+	alone, cascaded := map[int]float64{}, map[int]float64{}
+	for i, row := range rows {
+		right, _ := row.At(threshold)
+		alone[i], cascaded[i] = float64(row.betterRight), float64(right)
 	}
-	h.P = stats.SignTest(h.Ahead, h.Behind)
+	paired := stats.NewPaired(alone, cascaded)
+	h.Ahead, h.Behind, h.P = paired.Better, paired.Worse, paired.P
 	return h
 }
 
@@ -221,13 +269,17 @@ func (c *cascade) at(requests []stats.Request, threshold float64) operatingPoint
 	}
 	for i := range max(len(c.first.Cost.Per1000), len(c.fallback.Cost.Per1000)) {
 		own, other := c.first.Cost.at(i), c.fallback.Cost.at(i)
-		sum := per1000{Utilization: max(own.Utilization, other.Utilization), Attempts: own.Attempts + fared.Weight*other.Attempts}
+		sum := per1000{
+			Utilization: max(own.Utilization, other.Utilization), Attempts: own.Attempts + fared.Weight*other.Attempts,
+		}
 		if fared.Right > 0 {
 			sum.Right = new(sum.Attempts * float64(len(requests)) / float64(fared.Right))
 		}
 		if own.Monthly != nil {
 			part := c.fallback.monthlyBill(fared.Weight*c.fallback.monthly, other)
-			sum.Monthly = &cost.Bill{Dollars: own.Monthly.Dollars + part.Dollars, Machines: own.Monthly.Machines + part.Machines}
+			sum.Monthly = &cost.Bill{
+				Dollars: own.Monthly.Dollars + part.Dollars, Machines: own.Monthly.Machines + part.Machines,
+			}
 		}
 		p.Per1000 = append(p.Per1000, sum)
 	}

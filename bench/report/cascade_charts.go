@@ -8,50 +8,78 @@ import (
 	"gavel/internal/plain"
 )
 
+// thresholdChart is a figure of a cascade against its threshold.
+type thresholdChart struct {
+	chart
+	y      plot.Axis
+	points []plot.Point
+	// alone is the figure of the fallback by itself.
+	alone    float64
+	fromZero bool
+	// chosen is nil unless a threshold is recommended.
+	chosen *plot.Point
+}
+
+// draw takes the legend's entries for the cascade, and for the fallback alone.
+func (c thresholdChart) draw(cascade, fallback legendEntry) chart {
+	low, high := c.alone, c.alone
+	for _, point := range c.points {
+		low, high = min(low, point.Y), max(high, point.Y)
+	}
+	if c.fromZero || low == high {
+		low = 0
+	}
+	c.y.Ticks = plot.LinearTicks(low, high)
+	x := plot.Axis{Title: "fall back below this top probability", Ticks: plot.LinearTicks(0, 1), Format: tick}
+	p := plot.New(x, c.y)
+	p.Curve("curve thin "+fallback.Class, plot.Point{Y: c.alone}, plot.Point{X: 1, Y: c.alone})
+	p.Curve("curve "+cascade.Class, c.points...)
+	if at := c.chosen; at != nil {
+		p.Mark(cascade.Class, fmt.Sprintf("%s below %s", c.y.Format(at.Y), tick(at.X)), *at, 4.5)
+		p.Label(cascade.Class, "threshold "+tick(at.X), *at)
+	}
+	c.Canvas = &p.Canvas
+	c.Legend = []legendEntry{cascade, fallback}
+	return c.chart
+}
+
 // cascadeCharts draw accuracy and cost against the threshold. Without costs, the
 // share that is sent on stands in.
 func (v *panel) cascadeCharts(c *cascade) []chart {
-	right := v.againstThreshold(c, chart{Title: "Cascade: accuracy against the threshold"},
-		plot.Axis{Title: "accuracy", Format: plain.Percent}, c.fallback.Accuracy.Share, false,
-		func(p operatingPoint) float64 { return p.Accuracy.Share })
-	if c.Curve[0].Per1000 == nil {
-		return []chart{right, v.againstThreshold(c, chart{Title: "Cascade: requests sent on against the threshold", Note: "With a price for both targets, this shows the cost."},
-			plot.Axis{Title: "requests sent on", Format: plain.Percent}, 1, true,
-			func(p operatingPoint) float64 { return p.Requests })}
+	right := thresholdChart{
+		Title: "Cascade: " + v.terms.accuracy + " against the threshold",
+		y:     plot.Axis{Title: v.terms.accuracy, Format: plain.Percent}, alone: c.fallback.Accuracy.Share,
 	}
-	return []chart{right, v.againstThreshold(c, chart{Title: "Cascade: cost against the threshold"},
-		plot.Axis{Title: "cost per 1,000 attempts" + atUse(c.Curve[0].Per1000[0]), Format: dollarTick}, c.fallback.Cost.at(0).Attempts, true,
-		func(p operatingPoint) float64 { return p.Per1000[0].Attempts })}
+	charts := []chart{v.drawCascade(c, right, func(p operatingPoint) float64 { return p.Accuracy.Share })}
+	if c.Curve[0].Per1000 == nil {
+		sent := thresholdChart{
+			Title: "Cascade: requests sent on against the threshold",
+			y:     plot.Axis{Title: "requests sent on", Format: plain.Percent}, alone: 1, fromZero: true,
+		}
+		return append(charts, v.drawCascade(c, sent, func(p operatingPoint) float64 { return p.Requests }))
+	}
+	price := thresholdChart{
+		Title: "Cascade: cost against the threshold",
+		y:     plot.Axis{Title: "cost per 1,000 attempts" + atUse(c.Curve[0].Per1000[0]), Format: dollarTick},
+		alone: c.fallback.Cost.at(0).Attempts, fromZero: true,
+	}
+	return append(charts, v.drawCascade(c, price, func(p operatingPoint) float64 { return p.Per1000[0].Attempts }))
 }
 
-// againstThreshold draws a figure of the cascade, and a line at that of the fallback alone.
-func (v *panel) againstThreshold(c *cascade, drawn chart, y plot.Axis, alone float64, fromZero bool, of func(operatingPoint) float64) chart {
-	var points []plot.Point
+// drawCascade marks the threshold only if the finding stands by it.
+func (v *panel) drawCascade(c *cascade, drawn thresholdChart, of func(operatingPoint) float64) chart {
 	for _, point := range c.Curve {
-		points = append(points, plot.Point{X: point.Threshold, Y: of(point)})
+		drawn.points = append(drawn.points, plot.Point{X: point.Threshold, Y: of(point)})
 	}
-	drawn.Caption = "Over all rows."
-	var chosen plot.Point
-	if c.Threshold != nil {
-		chosen = plot.Point{X: *c.Threshold, Y: of(c.at(c.requests, *c.Threshold))}
-		points = slices.Insert(points, slices.IndexFunc(points, func(p plot.Point) bool { return p.X >= chosen.X }), chosen)
-		drawn.Caption += " The dot is the threshold that was chosen on half of them."
+	drawn.Caption = "Over all rows. No threshold is marked, as none was shown to hold."
+	if c.Holds {
+		chosen := plot.Point{X: *c.Threshold, Y: of(c.at(c.requests, *c.Threshold))}
+		after := slices.IndexFunc(drawn.points, func(p plot.Point) bool { return p.X >= chosen.X })
+		drawn.points = slices.Insert(drawn.points, after, chosen)
+		drawn.chosen = &chosen
+		drawn.Caption = "Over all rows. The finding is over the half that did not choose the threshold."
 	}
-	low, high := alone, alone
-	for _, point := range points {
-		low, high = min(low, point.Y), max(high, point.Y)
-	}
-	if fromZero || low == high {
-		low = 0
-	}
-	y.Ticks = plot.LinearTicks(low, high)
-	p := plot.New(plot.Axis{Title: "fall back below this top probability", Ticks: plot.LinearTicks(0, 1), Format: tick}, y)
-	p.Curve("curve thin "+v.class(c.fallback), plot.Point{Y: alone}, plot.Point{X: 1, Y: alone})
-	p.Curve("curve "+v.class(c.first), points...)
-	if c.Threshold != nil {
-		p.Mark(v.class(c.first), fmt.Sprintf("%s below %s", y.Format(chosen.Y), tick(chosen.X)), chosen, 4.5)
-	}
-	drawn.Canvas = &p.Canvas
-	drawn.Legend = []legendEntry{{v.class(c.first), c.First + ", then " + c.Fallback}, {v.class(c.fallback), c.Fallback + " alone"}}
-	return drawn
+	return drawn.draw(
+		legendEntry{v.class(c.first), c.First + ", then " + c.Fallback},
+		legendEntry{v.class(c.fallback), c.Fallback + " alone"})
 }

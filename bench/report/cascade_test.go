@@ -7,6 +7,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 func cascadeOf(t *testing.T, f *fixture, options Options) *cascade {
@@ -43,8 +44,8 @@ func TestTheCascadeIsPriced(t *testing.T) {
 
 	r := load(t, options, f.save(t))
 	for _, format := range []string{"table", "markdown", "html", "json"} {
-		wantText(t, render(t, r, format), "small, falling back on large below 0.6001, is the cheapest that keeps the accuracy of large on 20 rows",
-			"is 100.0% right against 100.0%", "upper bound", "requests: small ")
+		wantText(t, render(t, r, format), "small, falling back on large below 0.6001, is at 100.0% against 100.0% for large alone",
+			"That is on 20 rows; 20 others chose the threshold", "It costs at most", "requests: small ")
 	}
 	wantText(t, render(t, r, "table"), "0.7 100.0% 94.0 to 100.0% 12.5% 25.0% $1.2600 $40,128.00 1 $1.3500 $42,756.00 2",
 		"small $2,628.00 with 1 machine; large $60,000.00", "small 10% 2 $5,256.00")
@@ -60,7 +61,7 @@ func TestTheRowsThatCheckAThresholdDoNotChooseIt(t *testing.T) {
 	}
 	c := cascadeOf(t, f, Options{})
 	checkEqual(t, []any{new(0.6001), 0, 20, 0.0}, []any{c.Threshold, c.Chosen.Behind, c.Checked.Behind, c.Checked.Questions})
-	wantText(t, c.Text, "That loss is unlikely to be chance (p < 0.001), so the threshold does not hold.")
+	wantText(t, c.Text, "that loss is unlikely to be chance (p < 0.001).")
 }
 
 func TestACascadeFailsAsTheServerDoes(t *testing.T) {
@@ -76,7 +77,7 @@ func TestWhichTargetsMakeACascade(t *testing.T) {
 	slices.Reverse(f.targets)
 	checkEqual(t, "small", cascadeOf(t, f, Options{}).First)
 	wantText(t, cascadeOf(t, f, Options{Prices: map[string]cost.Price{"large": {Input: 0.001}}}).Text, "None is needed, as large is both cheaper and more accurate")
-	wantText(t, cascadeOf(t, f, Options{Monthly: 1000}).Text, "A month is $2,628", "so it saves nothing")
+	wantText(t, cascadeOf(t, f, Options{Monthly: 1000}).Text, "A month is $2,628", "It saves nothing")
 
 	unpriced := Options{Prices: map[string]cost.Price{"large": {}}, Monthly: 1000}
 	wantText(t, render(t, load(t, unpriced, f.save(t)), "html"), "small, falling back on large below 0.6001", "Its cost is unknown", "requests sent on against the threshold")
@@ -97,4 +98,51 @@ func TestWhichTargetsMakeACascade(t *testing.T) {
 		few.attempts[i].Digest = "same"
 	}
 	wantText(t, render(t, load(t, Options{}, few.save(t)), "table"), "A cascade is priced from 20 different labelled rows")
+}
+
+// chartsOfCascade returns the page's part that has them.
+func chartsOfCascade(t *testing.T, f *fixture) string {
+	_, charts, _ := strings.Cut(render(t, load(t, Options{}, f.save(t)), "html"), "Cascade: accuracy against")
+	charts, _, _ = strings.Cut(charts, "Reliability of")
+	return charts
+}
+
+func TestTheCascadesChartsAgreeWithItsText(t *testing.T) {
+	f := tickets("team")
+	holding := chartsOfCascade(t, f)
+	checkEqual(t, []int{2, 2}, []int{strings.Count(holding, "<circle"), strings.Count(holding, ">threshold 0.6001</text>")})
+
+	for _, i := range checkingItems {
+		f.attempts[i].Answers[0], f.attempts[i].Probabilities = "b", []float64{0.3, 0.7, 0}
+	}
+	rejected := chartsOfCascade(t, f)
+	checkEqual(t, []int{2, 0}, []int{strings.Count(rejected, "<svg"), strings.Count(rejected, "<circle")})
+}
+
+func TestTheCascadesFindingLeadsWithWhatHolds(t *testing.T) {
+	wantStart := func(c *cascade, want string) {
+		t.Helper()
+		if !strings.HasPrefix(c.Text, want) {
+			t.Errorf("%q does not start with %q", c.Text, want)
+		}
+	}
+	f := tickets("team")
+	wantStart(cascadeOf(t, f, Options{}), "small, falling back on large below 0.6001, is at 100.0% against 100.0%")
+	wantStart(cascadeOf(t, f, Options{Monthly: 1000}), "It saves nothing.")
+	for _, i := range checkingItems {
+		f.attempts[i].Answers[0], f.attempts[i].Probabilities = "b", []float64{0.3, 0.7, 0}
+	}
+	wantStart(cascadeOf(t, f, Options{}), "No threshold was shown to keep the accuracy of large.")
+}
+
+// A trained head brings a threshold for each question, by which a server falls back.
+func TestTheCascadeIsPricedAtFittedThresholds(t *testing.T) {
+	f := tickets("team")
+	f.edit("small", func(i int, a *record.Attempt) {
+		a.Notes = []endpoint.Note{{Threshold: 0.7, Unsure: i%4 == 0}, {Threshold: 0.5}}
+	})
+	// 10 of 80 questions, in a quarter of the requests, at $2 for 1,000.
+	wantText(t, render(t, load(t, Options{}, f.save(t)), "table"), "as fitted 100.0% 94.0 to 100.0% 12.5% 25.0% $0.5100",
+		"At its own fitted thresholds, small sends on 12.5% of all questions, and the two are at 100.0%, for at most $0.5100",
+		"of sure", "83.3% (60) 100.0% (50)")
 }

@@ -6,55 +6,85 @@ import (
 	"strings"
 
 	"gavel/internal/plain"
+	"gavel/internal/stats"
 	"gavel/target/cost"
 )
 
 // shownThresholds are the rows of the cascade's table.
-var shownThresholds = []float64{0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}
+var shownThresholds = []float64{0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}
 
+// asFitted stands in a table for the thresholds that a calibration or a trained head brings.
+const asFitted = "as fitted"
+
+// explain leads with what the rows that did not choose the threshold show.
 func (c *cascade) explain() string {
-	if c.Threshold == nil {
-		return fmt.Sprintf("No threshold lets %s, falling back on %s, keep the accuracy of %s.", c.First, c.Fallback, c.Better)
-	}
-	h := c.Checked
-	opening := fmt.Sprintf("%s, falling back on %s below %s, is the cheapest that keeps the accuracy of %s on %s rows.",
-		c.First, c.Fallback, tick(*c.Threshold), c.Better, plain.Count(c.Chosen.Rows))
-	switch {
-	case c.better == c.first:
+	if !c.isNeeded() {
 		return fmt.Sprintf("None is needed, as %s is both cheaper and more accurate than %s.", c.First, c.Fallback)
-	case *c.Threshold == 0:
-		opening = fmt.Sprintf("%s alone, with a threshold of 0, keeps the accuracy of %s on %s rows.", c.First, c.Better, plain.Count(c.Chosen.Rows))
 	}
-	sentences := []string{opening, fmt.Sprintf("On the other %s it sends on %s of the questions, and is %s right against %s.",
-		plain.Count(h.Rows), percent(h.Questions), percent(h.Accuracy.Share), percent(h.Better.Share))}
-	if h.Accuracy.Right < h.Better.Right && h.P < significance && h.Behind > h.Ahead {
-		sentences = append(sentences, "That loss "+beyondChance+pValues([]float64{h.P})+", so the threshold does not hold.")
-	} else if h.Accuracy.Right < h.Better.Right {
-		sentences = append(sentences, "That loss "+byChance+pValues([]float64{h.P})+".")
+	aim := "keep the accuracy of " + c.Better
+	if c.first.terms == agreementTerms {
+		aim = "give every answer of the log"
 	}
-	return strings.Join(append(sentences, c.explainCost()...), " ")
+	var sentences []string
+	switch {
+	case c.Threshold == nil:
+		sentences = []string{fmt.Sprintf("No threshold lets %s, falling back on %s, %s.", c.First, c.Fallback, aim)}
+	case !c.Holds:
+		h := c.Checked
+		sentences = []string{fmt.Sprintf("No threshold was shown to %s. With %s first, the one chosen on %s rows "+
+			"gives %s against %s on the other %s, and that loss %s.", aim, c.First, plain.Count(c.Chosen.Rows),
+			percent(h.Accuracy.Share), percent(h.Better.Share), plain.Count(h.Rows), chance(h.P))}
+	default:
+		sentences = c.explainThreshold()
+	}
+	if f := c.Fitted; f != nil {
+		text := fmt.Sprintf("At its own fitted thresholds, %s sends on %s of all questions, and the two are at %s",
+			c.First, percent(f.Questions), percent(f.Accuracy.Share))
+		if f.Per1000 != nil {
+			text += ", for " + c.describePrice(*f)
+		}
+		sentences = append(sentences, text+".")
+	}
+	return strings.Join(sentences, " ")
 }
 
-func (c *cascade) explainCost() []string {
-	if c.Checked.Per1000 == nil {
-		return []string{"Its cost is unknown until both targets have one."}
+func (c *cascade) explainThreshold() (sentences []string) {
+	h := c.Checked
+	subject := fmt.Sprintf("%s, falling back on %s below %s,", c.First, c.Fallback, tick(*c.Threshold))
+	if *c.Threshold == 0 {
+		subject = c.First + " alone, with a threshold of 0,"
 	}
-	own, alone := c.Checked.Per1000[0], c.better.Cost.at(0)
-	compare := func(ours, theirs string, saves bool) string {
-		if saves {
-			return fmt.Sprintf("%s, against %s.", ours, theirs)
-		}
-		return fmt.Sprintf("%s, against %s, so it saves nothing.", ours, theirs)
+	sentences = append(sentences, fmt.Sprintf("%s is at %s against %s for %s alone, and sends on %s of the questions. "+
+		"That is on %s rows; %s others chose the threshold.", subject, percent(h.Accuracy.Share),
+		percent(h.Better.Share), c.Better, percent(h.Questions), plain.Count(h.Rows), plain.Count(c.Chosen.Rows)))
+	if h.loses() {
+		sentences = append(sentences, "The loss "+chance(h.P)+".")
 	}
-	price := plain.Dollars(own.Attempts) + " per 1,000 attempts"
-	if own.Utilization > 0 {
-		price += " at " + plain.Percent(own.Utilization) + " utilization"
+	if h.Per1000 == nil {
+		return append(sentences, "Its cost is unknown until both targets have one.")
 	}
-	sentences := []string{"It costs " + compare(price, plain.Dollars(alone.Attempts), own.Attempts < alone.Attempts)}
+	own, alone := h.Per1000[0], c.better.Cost.at(0)
+	saves := own.Attempts < alone.Attempts
+	sentences = append(sentences,
+		fmt.Sprintf("It costs %s, against %s.", c.describePrice(h.operatingPoint), plain.Dollars(alone.Attempts)))
 	if own.Monthly != nil {
-		sentences = append(sentences, "A month is "+compare(describeBill(*own.Monthly), describeBill(*alone.Monthly), own.Monthly.Dollars < alone.Monthly.Dollars))
+		saves = own.Monthly.Dollars < alone.Monthly.Dollars
+		sentences = append(sentences,
+			fmt.Sprintf("A month is %s, against %s.", describeBill(*own.Monthly), describeBill(*alone.Monthly)))
+	}
+	if !saves {
+		return append([]string{"It saves nothing."}, sentences...)
 	}
 	return sentences
+}
+
+func (c *cascade) describePrice(p operatingPoint) string {
+	price := plain.Dollars(p.Per1000[0].Attempts) + " per 1,000 attempts" + atUse(p.Per1000[0])
+	// A request with one of its questions sent on is charged as if all were.
+	if slices.ContainsFunc(c.requests, func(r stats.Request) bool { return len(r.Relays) > 1 }) {
+		return "at most " + price
+	}
+	return price
 }
 
 func describeBill(b cost.Bill) string {
@@ -69,7 +99,7 @@ func describeBill(b cost.Bill) string {
 }
 
 func (s *section) cascadeTables() (tables []table) {
-	for _, c := range s.Cascades {
+	for _, c := range where(s.Cascades, (*cascade).isNeeded) {
 		tables = append(tables, c.curveTable(s), c.checkTable())
 	}
 	return tables
@@ -80,12 +110,15 @@ func (c *cascade) curveTable(s *section) table {
 		Title:  fmt.Sprintf("Cascade from %s to %s, over all rows", s.label(c.first), c.Fallback),
 		Header: append([]string{"threshold"}, c.header()...), TextColumns: 1,
 	}
-	thresholds := append([]float64{0}, shownThresholds...)
-	if c.Threshold != nil {
+	thresholds := slices.Clone(shownThresholds)
+	if c.Holds {
 		thresholds = slices.Compact(slices.Sorted(slices.Values(append(thresholds, *c.Threshold))))
 	}
 	for _, threshold := range thresholds {
 		t.Rows = append(t.Rows, append([]string{tick(threshold)}, c.at(c.requests, threshold).cells()...))
+	}
+	if c.Fitted != nil {
+		t.Rows = append(t.Rows, append([]string{asFitted}, c.Fitted.cells()...))
 	}
 	alone := operatingPoint{Accuracy: *c.fallback.Accuracy, Questions: 1, Requests: 1}
 	for i := range c.Curve[0].Per1000 {
@@ -96,14 +129,18 @@ func (c *cascade) curveTable(s *section) table {
 }
 
 func (c *cascade) checkTable() table {
-	if c.Threshold == nil || c.better == c.first {
+	if c.Threshold == nil {
 		return table{}
 	}
 	row := func(name string, h *half) []string {
 		return slices.Concat([]string{name + " " + plain.Count(h.Rows), percent(h.Better.Share)}, h.cells())
 	}
+	title := "The cascade at " + tick(*c.Threshold)
+	if !c.Holds {
+		title += ", which does not hold"
+	}
 	return table{
-		Title:  "The cascade at " + tick(*c.Threshold),
+		Title:  title,
 		Header: append([]string{"rows", c.Better + " alone"}, c.header()...), TextColumns: 1,
 		Rows: [][]string{row("chosen on", c.Chosen), row("checked on", c.Checked)},
 	}
@@ -111,9 +148,10 @@ func (c *cascade) checkTable() table {
 
 // header names the cells of an operating point.
 func (c *cascade) header() []string {
-	header := []string{"accuracy", "95% interval", "questions sent on", "requests sent on"}
+	header := []string{c.first.terms.accuracy, "95% interval", "questions sent on", "requests sent on"}
 	for _, p := range c.Curve[0].Per1000 {
-		if header = append(header, "per 1,000"+atUse(p)); p.Monthly != nil {
+		header = append(header, "per 1,000"+atUse(p))
+		if p.Monthly != nil {
 			header = append(header, "a month"+atUse(p), "machines")
 		}
 	}
@@ -123,7 +161,8 @@ func (c *cascade) header() []string {
 func (p operatingPoint) cells() []string {
 	cells := []string{percent(p.Accuracy.Share), p.Accuracy.interval(), percent(p.Questions), percent(p.Requests)}
 	for _, priced := range p.Per1000 {
-		if cells = append(cells, plain.Dollars(priced.Attempts)); priced.Monthly != nil {
+		cells = append(cells, plain.Dollars(priced.Attempts))
+		if priced.Monthly != nil {
 			cells = append(cells, priced.Monthly.Amount(), priced.Monthly.MachineCount())
 		}
 	}

@@ -47,17 +47,24 @@ func (c charges) at(i int) per1000 { return c.Per1000[min(i, len(c.Per1000)-1)] 
 
 func (c *charges) isMachine() bool { return c.Basis == byServerTime || c.Basis == byThroughput }
 
+// price leaves the cost unknown behind a fallback, whose part no reply gives.
 func (r *result) price(utilizations []float64) {
-	if r.Valid == 0 {
+	if r.Valid == 0 || r.Fallback != nil {
 		return
 	}
 	if dollars, basis := r.billed(); basis != "" {
 		r.Cost = &charges{Basis: basis}
 		r.Cost.Per1000 = []per1000{r.per1000(0, dollars*1000/float64(r.Attempts))}
+		for _, a := range r.uncounted {
+			charge, _ := r.bill(a)
+			dollars += charge
+		}
+		r.Total = &dollars
 		return
 	}
 	// Requests that overlap share the machine, so their server times cannot be added up.
-	switch serial := r.Load == record.Serial; {
+	serial := r.Load == record.Serial
+	switch {
 	case r.Price.IsMachine() && serial && r.Server != nil:
 		r.Cost = &charges{Basis: byServerTime, Seconds: r.Server.Mean / 1000}
 	case r.Price.IsMachine() && !serial && r.Throughput != nil:
@@ -68,6 +75,18 @@ func (r *result) price(utilizations []float64) {
 	for _, utilization := range utilizations {
 		r.Cost.Per1000 = append(r.Cost.Per1000, r.per1000(utilization, r.Price.Machine(r.Cost.Seconds, utilization)))
 	}
+	r.Total = new(r.Price.Machine(r.Cost.Seconds, 1) * float64(r.Attempts) / 1000)
+}
+
+// totalOf is nil unless every result has a total.
+func totalOf(results []*result) (total *float64) {
+	for _, r := range results {
+		if r.Total == nil {
+			return nil
+		}
+		total = new(orZero(total) + *r.Total)
+	}
+	return total
 }
 
 // billed adds up what an API charged. The basis is empty if that is not known
@@ -79,7 +98,8 @@ func (r *result) billed() (dollars float64, basis string) {
 		if by == "" && a.Outcome == record.Valid {
 			return 0, ""
 		}
-		if dollars += charge; by == byTokens {
+		dollars += charge
+		if by == byTokens {
 			basis = byTokens
 		}
 	}
@@ -89,7 +109,8 @@ func (r *result) billed() (dollars float64, basis string) {
 // bill includes any router's part.
 func (r *result) bill(a record.Attempt) (dollars float64, basis string) {
 	routing, _ := r.router.costOf(a)
-	switch dollars, isKnown := record.Bill(a.Reply, r.Price); {
+	dollars, isKnown := record.Bill(a.Reply, r.Price)
+	switch {
 	case !isKnown:
 		return routing, ""
 	case a.Charge != nil:
@@ -116,8 +137,7 @@ func (r *result) costOf(a record.Attempt) (dollars float64, isKnown bool) {
 func (r *result) per1000(utilization, dollars float64) per1000 {
 	p := per1000{Utilization: utilization, Attempts: dollars}
 	if r.Accuracy != nil && r.Accuracy.Right > 0 {
-		labelled := where(r.attempts, func(a record.Attempt) bool { _, n := a.Tally(); return n > 0 })
-		p.Right = new(dollars * float64(len(labelled)) / float64(r.Accuracy.Right))
+		p.Right = new(dollars * float64(len(where(r.attempts, isLabelled))) / float64(r.Accuracy.Right))
 	}
 	if r.monthly > 0 {
 		p.Monthly = new(r.monthlyBill(r.monthly, p))
@@ -132,7 +152,7 @@ func (s *section) findBreakEvens() {
 			continue
 		}
 		paired := map[string]bool{}
-		for _, api := range s.Results {
+		for _, api := range s.withLog(s.Results) {
 			if api.Cost == nil || api.Cost.isMachine() || api.Cost.Per1000[0].Attempts == 0 || paired[api.Target] {
 				continue
 			}
@@ -141,9 +161,11 @@ func (s *section) findBreakEvens() {
 				Machine: machine.Target, API: api.Target, Load: machine.Load, machine: machine, api: api,
 				BreakEven: machine.Price.BreakEven(machine.Cost.Seconds, api.Cost.Per1000[0].Attempts),
 			}
-			if accuracyScale.upset([]*result{machine, api}) != nil {
+			switch {
+			case api == s.Logged: // It agrees with itself, and may be no more right for that.
+			case accuracyScale.upset([]*result{machine, api}) != nil:
 				b.LessAccurate = b.Machine
-			} else if accuracyScale.upset([]*result{api, machine}) != nil {
+			case accuracyScale.upset([]*result{api, machine}) != nil:
 				b.LessAccurate = b.API
 			}
 			s.BreakEvens = append(s.BreakEvens, b)
@@ -154,16 +176,19 @@ func (s *section) findBreakEvens() {
 // explain gives a break-even, and says where the cheaper side is the less accurate.
 func (s *section) explain(b breakEven) string {
 	text := fmt.Sprintf("%s is cheaper than %s %s.", s.label(b.machine), b.API, b.BreakEven)
-	worse, better, where, machineCanWin := b.api, b.machine, "", b.Utilization <= 1
+	worse, better := b.api, b.machine
+	volume := ""
+	machineCanWin := b.Utilization <= 1
 	switch {
 	case b.LessAccurate == b.Machine && machineCanWin:
-		worse, better, where = b.machine, b.api, "From there, "
+		worse, better = b.machine, b.api
+		volume = "From there, "
 	case b.LessAccurate != b.API:
 		return text
 	case machineCanWin:
-		where = "Below that, "
+		volume = "Below that, "
 	}
 	reading, _ := byAccuracy.gap(better, worse)
-	return fmt.Sprintf("%s %s%s is the cheaper but the less accurate, at %s against %s. That gap %s.",
-		text, where, worse.Target, accuracyScale.shown(worse), accuracyScale.shown(better), reading)
+	return fmt.Sprintf("%s %s%s is the cheaper but the %s, at %s against %s. That gap %s.",
+		text, volume, worse.Target, worse.terms.worse, accuracyScale.shown(worse), accuracyScale.shown(better), reading)
 }

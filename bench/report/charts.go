@@ -37,46 +37,50 @@ type panel struct {
 	results []*result
 	// targets lists the whole section's, so that each keeps its colour.
 	targets []string
+	terms   terms
 }
 
 func (s *section) panels() (panels []panel) {
 	var targets []string
-	for _, r := range s.Results {
-		if !slices.Contains(targets, r.Target) {
-			targets = append(targets, r.Target)
-		}
+	for _, r := range s.withLog(s.Results) {
+		targets = appendNew(targets, r.Target)
 	}
-	for _, results := range s.byLoad() {
-		v := panel{results: results, targets: targets}
-		if r := results[0]; s.label(r) != r.Target {
-			v.Title = r.Load.String()
+	for i, results := range s.byLoad() {
+		v := panel{results: results, targets: targets, terms: s.terms()}
+		if first := results[0]; s.label(first) != first.Target {
+			v.Title = first.Load.String()
+		}
+		v.Charts = s.charts(&v)
+		if i == 0 && s.has(hasAccuracy) && len(s.topics) > 1 {
+			for n, t := range s.topics {
+				of := func(r *result) marks { return r.Questions[n].marks }
+				v.Charts = append(v.Charts, v.reliability("Reliability of "+s.name(t), of))
+			}
 		}
 		panels = append(panels, v)
 	}
-	labelled := s.has(func(r *result) bool { return r.Accuracy != nil })
-	for i := range panels {
-		v := &panels[i]
-		v.Charts = []chart{v.latencyBars(), v.costByUtilization()}
-		if s.IsAgent() {
-			v.Charts = []chart{v.firstAgainstFinal(), v.accuracyByCost(), v.accuracyByLatency()}
-		} else if labelled {
-			v.Charts = slices.Concat([]chart{v.accuracyByCost(), v.accuracyByLatency()}, v.Charts,
-				[]chart{v.reliability("Reliability", func(r *result) marks { return r.marks })})
-		}
-		for _, c := range where(s.Cascades, func(c *cascade) bool { return slices.Contains(v.results, c.first) }) {
-			v.Charts = append(v.Charts, v.cascadeCharts(c)...)
-		}
-	}
-	if s.reference() != nil {
-		v := &panels[slices.IndexFunc(panels, func(v panel) bool { return slices.Contains(v.results, s.reference()) })]
-		v.Charts = []chart{v.moves(), v.driftByLatency(), v.latencyBars(), v.costByUtilization()}
-	}
-	if labelled && len(s.topics) > 1 {
-		for i, t := range s.topics {
-			panels[0].Charts = append(panels[0].Charts, panels[0].reliability("Reliability of "+s.name(t), func(r *result) marks { return r.Questions[i].marks }))
-		}
-	}
 	return panels
+}
+
+func (s *section) charts(v *panel) []chart {
+	priced := *v
+	priced.results = s.withLog(v.results)
+	charts := []chart{v.latencyBars(), priced.costByUtilization()}
+	switch {
+	case slices.Contains(v.results, s.reference()):
+		return append([]chart{v.moves(), v.driftByLatency()}, charts...)
+	case s.IsAgent():
+		charts = []chart{v.firstAgainstFinal(), v.accuracyByCost(), v.accuracyByLatency()}
+	case s.has(hasAccuracy):
+		reliability := v.reliability("Reliability", func(r *result) marks { return r.marks })
+		charts = slices.Concat([]chart{priced.accuracyByCost(), v.accuracyByLatency()}, charts, []chart{reliability})
+	}
+	for _, c := range s.Cascades {
+		if slices.Contains(v.results, c.first) && c.isNeeded() {
+			charts = append(charts, v.cascadeCharts(c)...)
+		}
+	}
+	return charts
 }
 
 // class gives a target its colour and its dashes, which let equal lines show
@@ -99,35 +103,40 @@ func (v *panel) plotted(c *chart, has func(*result) bool) (results []*result) {
 }
 
 func (v *panel) accuracyByCost() chart {
-	c := chart{Title: "Accuracy against cost", Caption: "Bars are 95% intervals."}
+	c := chart{Title: v.terms.title + " against cost", Caption: "Bars are 95% intervals."}
 	results := v.plotted(&c, func(r *result) bool { return r.Accuracy != nil && r.Cost != nil })
-	if i := slices.IndexFunc(results, func(r *result) bool { return r.Cost.isMachine() }); i >= 0 {
-		c.Caption += " Machines are at " + plain.Percent(results[i].Cost.Per1000[0].Utilization) + " utilization."
+	if utilizations := utilizationsOf(results); utilizations != nil {
+		c.Caption += " Machines are at " + utilizations[0] + " utilization."
 	}
-	v.scatter(&c, results, "cost per 1,000 attempts", dollarTick, func(r *result) float64 { return r.Cost.Per1000[0].Attempts })
+	v.scatter(&c, results, "cost per 1,000 attempts", dollarTick, costScale(0))
 	return c
 }
 
 func (v *panel) accuracyByLatency() chart {
-	c := chart{Title: "Accuracy against latency", Caption: "Medians. Bars are 95% intervals.", Note: medianAgainstMean(v.results)}
+	c := chart{Title: v.terms.title + " against latency", Caption: "Medians. Bars are 95% intervals."}
+	c.Note = medianAgainstMean(v.results)
 	results := v.plotted(&c, func(r *result) bool { return r.Accuracy != nil && r.Client != nil })
-	v.scatter(&c, results, "median client latency, ms", tick, func(r *result) float64 { return r.Client.Median })
+	v.scatter(&c, results, "median client latency, ms", tick, medianScale)
 	return c
 }
 
-func (v *panel) scatter(c *chart, results []*result, title string, format func(float64) string, x func(*result) float64) {
+func (v *panel) scatter(c *chart, results []*result, title string, format func(float64) string, x scale) {
 	if len(results) == 0 {
 		return
 	}
 	var xs []float64
 	low, high := 1.0, 0.0
 	for _, r := range results {
-		xs, low, high = append(xs, x(r)), min(low, r.Accuracy.Low), max(high, r.Accuracy.High)
+		xs = append(xs, *x.figure(r))
+		low, high = min(low, r.Accuracy.Low), max(high, r.Accuracy.High)
 	}
-	p := plot.New(plot.Fit(title, xs, format), plot.Axis{Title: "accuracy", Ticks: plot.LinearTicks(low, high), Format: plain.Percent})
+	y := plot.Axis{Title: v.terms.accuracy, Ticks: plot.LinearTicks(low, high), Format: plain.Percent}
+	p := plot.New(plot.Fit(title, xs, format), y)
 	for i, r := range results {
-		p.Curve("whisker "+v.class(r), plot.Point{X: xs[i], Y: r.Accuracy.Low}, plot.Point{X: xs[i], Y: r.Accuracy.High})
-		p.Mark(v.class(r), fmt.Sprintf("%s: %s at %s", r.Target, percent(r.Accuracy.Share), format(xs[i])), plot.Point{X: xs[i], Y: r.Accuracy.Share}, 4.5)
+		a := r.Accuracy
+		p.Curve("whisker "+v.class(r), plot.Point{X: xs[i], Y: a.Low}, plot.Point{X: xs[i], Y: a.High})
+		tip := fmt.Sprintf("%s: %s at %s", r.Target, percent(a.Share), format(xs[i]))
+		p.Mark(v.class(r), tip, plot.Point{X: xs[i], Y: a.Share}, 4.5)
 	}
 	// Few short names fit beside their dots. Otherwise the dots get numbers.
 	numbered := len(results) > 6 || slices.ContainsFunc(results, func(r *result) bool { return len(r.Target) > 28 })
@@ -137,7 +146,8 @@ func (v *panel) scatter(c *chart, results []*result, title string, format func(f
 			label = strconv.Itoa(slices.Index(v.results, r) + 1)
 			key = label + ": " + key
 		}
-		if placed := p.Label(v.class(r), label, plot.Point{X: xs[i], Y: r.Accuracy.Share}); numbered || !placed {
+		placed := p.Label(v.class(r), label, plot.Point{X: xs[i], Y: r.Accuracy.Share})
+		if numbered || !placed {
 			c.Legend = append(c.Legend, legendEntry{v.class(r), key})
 		}
 	}
@@ -145,37 +155,54 @@ func (v *panel) scatter(c *chart, results []*result, title string, format func(f
 }
 
 func (v *panel) latencyBars() chart {
-	const rowHeight, barHeight, barLeft, barRoom = 52.0, 12.0, 44.0, 225.0
-	c := chart{Title: "Client beside server latency", Caption: "Means. The gap is the network, the queue and the protocol.", Note: medianAgainstMean(v.results)}
+	c := chart{
+		Title: "Client beside server latency", Caption: "Means. The gap is the network, the queue and the protocol.",
+		Note: medianAgainstMean(v.results),
+	}
 	longest := math.SmallestNonzeroFloat64
 	for _, r := range v.results {
-		client, _ := deref(r.Client)
-		server, _ := deref(r.Server)
-		longest = max(longest, client.Mean, server.Mean)
+		longest = max(longest, orZero(r.Client).Mean, orZero(r.Server).Mean)
 	}
-	c.Canvas = &plot.Canvas{Width: plot.Width, Height: rowHeight * float64(len(v.results))}
-	for i, r := range v.results {
-		y := rowHeight * float64(i)
-		c.Canvas.Write("label "+v.class(r), "start", plain.Shorten(plain.Line(r.Target), 52), 0, y+11)
-		bar := func(side string, spread *stats.Spread, y float64) {
-			c.Canvas.Write("tick", "start", side, 0, y+10)
-			if spread == nil {
-				c.Canvas.Write("tick", "start", unknown, barLeft, y+10)
-				return
-			}
-			length := max(1, barRoom*spread.Mean/longest)
-			c.Canvas.Bar("bar "+side+" "+v.class(r), barLeft, y, length, barHeight)
-			c.Canvas.Write("value", "start", figure(spread.Mean)+" ms", barLeft+length+5, y+10)
-		}
-		bar("client", r.Client, y+17)
-		bar("server", r.Server, y+31)
-	}
+	serverMean := field(func(r *result) *stats.Spread { return r.Server }, meanOf)
+	c.Canvas = v.barPairs(v.results, [2]string{"client", "server"}, longest, milliseconds, func(r *result) [2]*float64 {
+		return [2]*float64{meanScale.figure(r), serverMean(r)}
+	})
 	return c
 }
 
+// barPairs draws two named bars for each result, on which full is the whole width. It is nil for no results.
+func (v *panel) barPairs(
+	results []*result, names [2]string, full float64, show func(float64) string, of func(*result) [2]*float64,
+) *plot.Canvas {
+	const rowHeight, barHeight, barLeft, barWidth = 52.0, 12.0, 44.0, 225.0
+	if len(results) == 0 {
+		return nil
+	}
+	canvas := &plot.Canvas{Width: plot.Width, Height: rowHeight * float64(len(results))}
+	for i, r := range results {
+		top := rowHeight * float64(i)
+		canvas.Write("label "+v.class(r), "start", plain.Shorten(plain.Line(r.Target), 52), 0, top+11)
+		for side, value := range of(r) {
+			y := top + 17 + 14*float64(side)
+			canvas.Write("tick", "start", names[side], 0, y+10)
+			if value == nil {
+				canvas.Write("tick", "start", unknown, barLeft, y+10)
+				continue
+			}
+			length := max(1, barWidth**value/full)
+			canvas.Bar("bar "+names[side]+" "+v.class(r), barLeft, y, length, barHeight)
+			canvas.Write("value", "start", show(*value), barLeft+length+5, y+10)
+		}
+	}
+	return canvas
+}
+
 func (v *panel) costByUtilization() chart {
-	c := chart{Title: "Cost against utilization", Caption: "An API costs the same at any volume. A machine is cheaper where its line is lower."}
-	results := v.plotted(&c, func(r *result) bool { return r.Cost != nil })
+	c := chart{
+		Title:   "Cost against utilization",
+		Caption: "An API costs the same at any volume. A machine is cheaper where its line is lower.",
+	}
+	results := v.plotted(&c, hasCost)
 	utilizations := []float64{0.01, 0.03, 0.1, 0.3, 1}
 	at := func(r *result, utilization float64) plot.Point {
 		if r.Cost.isMachine() {
@@ -197,8 +224,12 @@ func (v *panel) costByUtilization() chart {
 		return c
 	}
 	p := plot.New(
-		plot.Axis{Title: "share of the rented time in use (log scale)", Ticks: utilizations, Log: true, Format: plain.Percent},
-		plot.Axis{Title: "cost per 1,000 attempts (log scale)", Ticks: plot.LogTicks(costs), Log: true, Format: dollarTick},
+		plot.Axis{
+			Title: "share of the rented time in use (log scale)", Ticks: utilizations, Log: true, Format: plain.Percent,
+		},
+		plot.Axis{
+			Title: "cost per 1,000 attempts (log scale)", Ticks: plot.LogTicks(costs), Log: true, Format: dollarTick,
+		},
 	)
 	for _, r := range results {
 		p.Curve("curve "+v.class(r), at(r, 0.01), at(r, 1))
@@ -209,7 +240,8 @@ func (v *panel) costByUtilization() chart {
 }
 
 func (v *panel) reliability(title string, of func(*result) marks) chart {
-	c := chart{Title: title, Caption: "Below the diagonal, a model is surer than it should be. Larger dots hold more answers."}
+	c := chart{Title: title}
+	c.Caption = "Below the diagonal, a model is surer than it should be. Larger dots hold more answers."
 	results := v.plotted(&c, func(r *result) bool { return of(r).Calibration != nil })
 	if len(results) == 0 {
 		return c
@@ -217,19 +249,21 @@ func (v *panel) reliability(title string, of func(*result) marks) chart {
 	shares := plot.LinearTicks(0, 1)
 	p := plot.New(
 		plot.Axis{Title: "probability of the chosen option", Ticks: shares, Format: plain.Percent},
-		plot.Axis{Title: "accuracy", Ticks: shares, Format: plain.Percent},
+		plot.Axis{Title: v.terms.accuracy, Ticks: shares, Format: plain.Percent},
 	)
 	p.Curve("diagonal", plot.Point{}, plot.Point{X: 1, Y: 1})
 	for _, r := range results {
 		var points []plot.Point
 		for _, bin := range of(r).Calibration.Bins {
 			point := plot.Point{X: bin.Confidence, Y: bin.Accuracy}
-			tip := fmt.Sprintf("%s: %s right of %d answers at %s", r.Target, percent(bin.Accuracy), bin.Count, percent(bin.Confidence))
+			tip := fmt.Sprintf("%s: %s %s of %d answers at %s",
+				r.Target, percent(bin.Accuracy), v.terms.right, bin.Count, percent(bin.Confidence))
 			p.Mark(v.class(r), tip, point, 2+6*math.Sqrt(float64(bin.Count)/float64(of(r).Answered.Of)))
 			points = append(points, point)
 		}
 		p.Curve("curve thin "+v.class(r), points...)
-		c.Legend = append(c.Legend, legendEntry{v.class(r), fmt.Sprintf("%s (ECE %.3f)", r.Target, of(r).Calibration.ECE)})
+		key := fmt.Sprintf("%s (ECE %.3f)", r.Target, of(r).Calibration.ECE)
+		c.Legend = append(c.Legend, legendEntry{v.class(r), key})
 	}
 	c.Canvas = &p.Canvas
 	return c

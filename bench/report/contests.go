@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,21 +12,8 @@ import (
 	"gavel/internal/stats"
 )
 
-const (
-	// significance is the p-value under which a gap is not put down to chance.
-	significance = 0.05
-	// fewestPairs is the least at which a sign test can get under that.
-	fewestPairs = 6
-)
-
-// The readings of a gap. Each completes "The gap ...".
-const (
-	byChance     = "could be chance"
-	beyondChance = "is unlikely to be chance"
-	reversed     = "goes the other way when they are compared question by question"
-	tooFew       = "could be chance, as they share too few questions for a test"
-	unpaired     = "cannot be tested, as a cost by throughput is a single measurement"
-)
+// fewestPairs is the least at which a sign test can get under significance.
+const fewestPairs = 6
 
 // scale orders results by one figure.
 type scale struct {
@@ -45,8 +31,8 @@ type contest struct {
 	missing string
 	// sample is an attempt's part in the figure, if it has one.
 	sample func(*result, record.Attempt) (float64, bool)
-	// test takes a lead on each question, and gives their balance and its p-value.
-	test func(leads []float64) (balance, p float64)
+	// isSum says that the mean gap is tested, and not who is ahead more often.
+	isSum bool
 	// caveats are sentences on the ranked results, of which any may be empty.
 	caveats func(ranked []*result) []string
 }
@@ -55,30 +41,27 @@ var (
 	accuracyScale = scale{field(func(r *result) *accuracy { return r.Accuracy }, shareOf), percent, true}
 	answeredScale = scale{field(func(r *result) *accuracy { return r.Answered }, shareOf), percent, true}
 	medianScale   = scale{field(clientOf, func(s stats.Spread) float64 { return s.Median }), milliseconds, false}
-	meanScale     = scale{field(clientOf, func(s stats.Spread) float64 { return s.Mean }), milliseconds, false}
+	meanScale     = scale{field(clientOf, meanOf), milliseconds, false}
 
 	byAccuracy = contest{
-		scale: accuracyScale, superlative: "Most accurate", subject: "Accuracy", missing: "no question that was asked has a label",
-		sample: func(_ *result, a record.Attempt) (float64, bool) {
-			right, labelled := a.Tally()
-			return float64(right), labelled > 0
-		},
-		test: signTest, caveats: accuracyCaveats,
+		scale: accuracyScale, missing: "no question that was asked has a label",
+		sample: func(_ *result, a record.Attempt) (float64, bool) { return countRight(a) }, caveats: accuracyCaveats,
 	}
 	bySpeed = contest{
-		scale: medianScale, superlative: "Fastest", subject: "Speed", unit: " for the median reply", missing: "no reply was valid",
-		sample: func(_ *result, a record.Attempt) (float64, bool) { return a.ClientMS, a.Outcome == record.Valid },
-		test:   signTest, caveats: speedCaveats,
+		scale: medianScale, superlative: "Fastest", subject: "Speed", unit: " for the median reply",
+		missing: "no reply was valid", caveats: speedCaveats,
+		sample: func(_ *result, a record.Attempt) (float64, bool) { return a.ClientMS, isValid(a) },
 	}
-	// A bill is a sum, so its test is of the mean.
 	byCost = contest{
-		scale: costScale(0), superlative: "Cheapest", subject: "Cost", unit: " per 1,000 attempts", missing: "no target has both a price and a reply to apply it to",
-		sample: (*result).costOf, caveats: costCaveats,
-		test: func(leads []float64) (float64, float64) { return floats.Sum(leads), stats.PairedT(leads) },
+		scale: costScale(0), superlative: "Cheapest", subject: "Cost", unit: " per 1,000 attempts",
+		missing: "no target has both a price and a reply to apply it to",
+		sample:  (*result).costOf, isSum: true, caveats: costCaveats,
 	}
 )
 
 func shareOf(a accuracy) float64       { return a.Share }
+func meanOf(s stats.Spread) float64    { return s.Mean }
+func chargesOf(r *result) *charges     { return r.Cost }
 func clientOf(r *result) *stats.Spread { return r.Client }
 func milliseconds(ms float64) string   { return figure(ms) + " ms" }
 
@@ -93,19 +76,7 @@ func field[T any](part func(*result) *T, of func(T) float64) func(*result) *floa
 
 // costScale is at the report's utilization number i.
 func costScale(i int) scale {
-	return scale{field(func(r *result) *charges { return r.Cost }, func(c charges) float64 { return c.at(i).Attempts }), plain.Dollars, false}
-}
-
-func signTest(leads []float64) (balance, p float64) {
-	var wins, losses int
-	for _, lead := range leads {
-		if lead > 0 {
-			wins++
-		} else if lead < 0 {
-			losses++
-		}
-	}
-	return float64(wins - losses), stats.SignTest(wins, losses)
+	return scale{field(chargesOf, func(c charges) float64 { return c.at(i).Attempts }), plain.Dollars, false}
 }
 
 // lead is above 0 if a is the better figure.
@@ -120,8 +91,10 @@ func (s scale) shown(r *result) string { return s.show(*s.figure(r)) }
 
 // rank returns the results that have the figure, the best first.
 func (s scale) rank(results []*result) []*result {
-	ranked := slices.DeleteFunc(slices.Clone(results), func(r *result) bool { return s.figure(r) == nil })
-	slices.SortStableFunc(ranked, func(a, b *result) int { return cmp.Compare(0, s.lead(*s.figure(a), *s.figure(b))) })
+	ranked := where(results, func(r *result) bool { return s.figure(r) != nil })
+	slices.SortStableFunc(ranked, func(a, b *result) int {
+		return cmp.Compare(0, s.lead(*s.figure(a), *s.figure(b)))
+	})
 	return ranked
 }
 
@@ -142,26 +115,26 @@ func (c contest) gap(a, b *result) (reading string, p *float64) {
 	if len(ours) == 0 || len(theirs) == 0 {
 		return unpaired, nil
 	}
-	var leads []float64
-	for _, item := range slices.Sorted(maps.Keys(ours)) {
-		if other, shared := theirs[item]; shared {
-			leads = append(leads, c.lead(ours[item], other))
-		}
-	}
-	if len(leads) < fewestPairs {
+	paired := stats.NewPaired(theirs, ours)
+	if paired.Questions < fewestPairs {
 		return tooFew, nil
 	}
-	switch balance, p := c.test(leads); {
-	case p >= significance:
-		return byChance, &p
-	case balance < 0:
-		return reversed, &p
+	rise := float64(paired.Better - paired.Worse)
+	p = &paired.P
+	if c.isSum {
+		rise = floats.Sum(paired.Gains)
+		p = new(stats.PairedT(paired.Gains))
+	}
+	switch {
+	case *p >= significance:
+		return byChance, p
+	case c.lead(rise, 0) < 0:
+		return reversed, p
 	default:
-		return beyondChance, &p
+		return beyondChance, p
 	}
 }
 
-// samples has a mean for each question, because a repeat is no new question.
 func (c contest) samples(r *result) map[string]float64 {
 	return meansByItem(r.attempts, func(a record.Attempt) (float64, bool) { return c.sample(r, a) })
 }
@@ -169,10 +142,11 @@ func (c contest) samples(r *result) map[string]float64 {
 func accuracyCaveats(ranked []*result) []string {
 	leader := ranked[0]
 	if len(ranked) == 1 {
-		return []string{fmt.Sprintf("The 95%% interval is %s.", leader.Accuracy.interval()), failures(leader, "count as wrong")}
+		return []string{"The 95% interval is " + leader.Accuracy.interval() + ".", failures(leader, "count as wrong")}
 	}
 	if other := answeredScale.upset(ranked); other != nil {
-		return []string{fmt.Sprintf("Over answered requests alone, %s leads, at %s against %s.", other.Target, answeredScale.shown(other), answeredScale.shown(leader))}
+		return []string{fmt.Sprintf("Over answered requests alone, %s leads, at %s against %s.",
+			other.Target, answeredScale.shown(other), answeredScale.shown(leader))}
 	}
 	return []string{failures(ranked[1], "count as wrong")}
 }
@@ -185,7 +159,8 @@ func failures(r *result, effect string) string {
 	if r.Valid == r.Attempts {
 		return ""
 	}
-	return fmt.Sprintf("%s failed %s of %s attempts, and failures %s.", r.Target, plain.Count(r.Attempts-r.Valid), plain.Count(r.Attempts), effect)
+	return fmt.Sprintf("%s failed %s of %s attempts, and failures %s.",
+		r.Target, plain.Count(r.Attempts-r.Valid), plain.Count(r.Attempts), effect)
 }
 
 // medianAgainstMean is empty unless the two name different targets as the fastest.
@@ -197,31 +172,44 @@ func medianAgainstMean(results []*result) string {
 	}
 	span := func(r *result) string {
 		var times []float64
-		for _, a := range r.attempts {
-			if a.Outcome == record.Valid {
-				times = append(times, a.ClientMS)
-			}
+		for _, a := range where(r.attempts, isValid) {
+			times = append(times, a.ClientMS)
 		}
 		return fmt.Sprintf("%s took %s to %s", r.Target, figure(slices.Min(times)), milliseconds(slices.Max(times)))
 	}
-	return fmt.Sprintf("By the mean, %s is the fastest, at %s against %s for %s. A few extreme replies move a mean but not a median: %s, and %s.",
-		other.Target, meanScale.shown(other), meanScale.shown(ranked[0]), ranked[0].Target, span(ranked[0]), span(other))
+	return fmt.Sprintf("By the mean, %s is the fastest, at %s against %s for %s. "+
+		"A few extreme replies move a mean but not a median: %s, and %s.",
+		other.Target, meanScale.shown(other), meanScale.shown(ranked[0]), ranked[0].Target,
+		span(ranked[0]), span(other))
 }
 
 func costCaveats(ranked []*result) (sentences []string) {
 	leader := ranked[0]
-	if i := slices.IndexFunc(ranked, func(r *result) bool { return r.Cost.isMachine() }); i >= 0 {
-		for n, p := range ranked[i].Cost.Per1000 {
-			at := costScale(n)
-			if n == 0 {
-				sentences = append(sentences, "Machines are at "+plain.Percent(p.Utilization)+" utilization.")
-			} else if other := at.upset(ranked); other != nil {
-				sentences = append(sentences, fmt.Sprintf("At %s, %s is the cheapest, at %s against %s.", plain.Percent(p.Utilization), other.Target, at.shown(other), at.shown(leader)))
-			}
+	for n, utilization := range utilizationsOf(ranked) {
+		at := costScale(n)
+		other := at.upset(ranked)
+		if n == 0 {
+			sentences = append(sentences, "Machines are at "+utilization+" utilization.")
+		} else if other != nil {
+			sentences = append(sentences, fmt.Sprintf("At %s, %s is the cheapest, at %s against %s.",
+				utilization, other.Target, at.shown(other), at.shown(leader)))
 		}
 	}
 	if other := accuracyScale.upset(ranked); other != nil {
-		sentences = append(sentences, fmt.Sprintf("%s is less accurate than %s, at %s against %s.", leader.Target, other.Target, accuracyScale.shown(leader), accuracyScale.shown(other)))
+		sentences = append(sentences, fmt.Sprintf("%s is %s than %s, at %s against %s.",
+			leader.Target, leader.terms.worse, other.Target, accuracyScale.shown(leader), accuracyScale.shown(other)))
 	}
 	return sentences
+}
+
+// utilizationsOf returns the report's, as percentages, if any of the results is priced as a machine.
+func utilizationsOf(results []*result) (shares []string) {
+	rented := where(results, func(r *result) bool { return r.Cost != nil && r.Cost.isMachine() })
+	if len(rented) == 0 {
+		return nil
+	}
+	for _, p := range rented[0].Cost.Per1000 {
+		shares = append(shares, plain.Percent(p.Utilization))
+	}
+	return shares
 }

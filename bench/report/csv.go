@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ func (s *summary) writeCSV(w io.Writer) error {
 	var rows [][]string
 	hasDrift := slices.ContainsFunc(s.Sections, func(section *section) bool { return section.Reference != "" })
 	for _, section := range s.Sections {
-		for _, r := range section.Results {
+		for _, r := range section.withLog(section.Results) {
 			row := newCSVRow(section.Name, r, s.Utilizations)
 			if hasDrift {
 				row.drift(section.Reference, r)
@@ -56,7 +57,7 @@ func newCSVRow(workload string, r *result, utilizations []float64) *csvRow {
 	row.spread("overhead", r.Overhead)
 	row.optional("replies_per_second", r.Throughput)
 
-	v, _ := deref(r.Versus)
+	v := orZero(r.Versus)
 	row.text("first_target", v.First)
 	row.optional("client_speed", v.ClientSpeed)
 	row.optional("server_speed", v.ServerSpeed)
@@ -67,10 +68,7 @@ func newCSVRow(workload string, r *result, utilizations []float64) *csvRow {
 	charged, priced := deref(r.Cost)
 	row.text("cost_basis", charged.Basis)
 	for i, utilization := range utilizations {
-		var p per1000
-		if priced {
-			p = charged.at(i)
-		}
+		p := priceAt(charged.Per1000, i)
 		row.number(fmt.Sprintf("usd_per_1000_attempts_at_%g", utilization), priced, p.Attempts)
 		row.optional(fmt.Sprintf("usd_per_1000_right_at_%g", utilization), p.Right)
 	}
@@ -112,19 +110,15 @@ func (r *csvRow) answered(m marks) {
 
 func (r *csvRow) drift(reference string, of *result) {
 	resident, measured := deref(of.Resident)
-	r.names, r.cells = append(r.names, "resident_bytes"), append(r.cells, "")
-	if measured {
-		r.cells[len(r.cells)-1] = strconv.FormatInt(resident, 10)
-	}
+	r.add("resident_bytes", measured, strconv.FormatInt(resident, 10))
 	r.optional("rechecked", of.Rechecked)
 	r.text("drift_reference", reference)
 	d, isKnown := deref(of.Drift)
 	r.number("drift_questions", isKnown, float64(d.AsAnswered.Questions))
-	for i, j := range []judged{d.AsAnswered, d.Sharpened} {
-		suffix := []string{"", "_at_temperature_0.5"}[i]
-		r.moves(suffix, isKnown, j.Drift)
-		r.text("verdict"+suffix, j.Verdict)
-	}
+	r.moves("", isKnown, d.AsAnswered.Drift)
+	r.text("verdict", d.Verdict)
+	r.moves("_at_temperature_0.5", isKnown, d.Sharpened.Drift)
+	r.text("reason", d.Reason)
 }
 
 // last has the columns that follow even drift's, as programs may count from the left.
@@ -139,38 +133,58 @@ func (r *csvRow) last(s *section, of *result, whole *summary) {
 	}
 	r.text("break_even", strings.Join(breakEvens, " "))
 	r.questionCells("", of.marks)
-	charged, _ := deref(of.Cost)
-	r.bills("", charged.Per1000, whole)
+	r.bills("", orZero(of.Cost).Per1000, whole)
 	r.cascade(s, of, whole)
 	r.ofWorkloads(of, whole)
+
+	r.text("measure", s.Measure)
+	r.count("unlabelled_rows", &of.Unlabelled)
+	r.accuracy("sure", of.Sure)
+	r.accuracy("whole_rows", of.AllRight)
+	r.number("questions_sent_on", of.Fallback != nil, orZero(of.Fallback).Questions)
+	r.optional("total_usd", of.Total)
+	var scores []string
+	for _, p := range of.Repeats {
+		scores = append(scores, known(p.Accuracy, func(a accuracy) string { return csvNumber(a.Share) }))
+	}
+	r.text("accuracy_by_repeat", strings.Join(scores, " "))
+	c := s.cascadeFrom(of)
+	r.add("cascade_holds", c.Threshold != nil, strconv.FormatBool(c.Holds))
+	r.shift("versus_descriptions", orZero(cmp.Or(of.NamesVersusDescriptions, of.BothVersusDescriptions)).shift)
+	onHard := orZero(orZero(of.agentFigures).OnHard)
+	r.accuracy("hard_first_choice", onHard.FirstChoice)
+	r.accuracy("hard_sql", onHard.SQL)
 }
 
-// text keeps a spreadsheet from reading the value as a formula.
-func (r *csvRow) text(name, value string) {
+// add leaves the cell empty if it is not known.
+func (r *csvRow) add(name string, isKnown bool, cell string) {
+	if !isKnown {
+		cell = ""
+	}
+	r.names = append(r.names, name)
+	r.cells = append(r.cells, cell)
+}
+
+// csvText keeps a spreadsheet from reading the value as a formula.
+func csvText(value string) string {
 	value = plain.Line(value)
 	if strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
-		value = "'" + value
+		return "'" + value
 	}
-	r.names, r.cells = append(r.names, name), append(r.cells, value)
+	return value
 }
+
+func csvNumber(value float64) string { return strconv.FormatFloat(value, 'g', 8, 64) }
+
+func (r *csvRow) text(name, value string) { r.add(name, true, csvText(value)) }
 
 func (r *csvRow) number(name string, isKnown bool, value float64) {
-	cell := ""
-	if isKnown {
-		cell = strconv.FormatFloat(value, 'g', 8, 64)
-	}
-	r.names, r.cells = append(r.names, name), append(r.cells, cell)
+	r.add(name, isKnown, csvNumber(value))
 }
 
-func (r *csvRow) optional(name string, value *float64) {
-	number, isKnown := deref(value)
-	r.number(name, isKnown, number)
-}
+func (r *csvRow) optional(name string, value *float64) { r.number(name, value != nil, orZero(value)) }
 
-func (r *csvRow) count(name string, value *int) {
-	count, isKnown := deref(value)
-	r.number(name, isKnown, float64(count))
-}
+func (r *csvRow) count(name string, value *int) { r.number(name, value != nil, float64(orZero(value))) }
 
 func (r *csvRow) spread(name string, value *stats.Spread) {
 	spread, isKnown := deref(value)
@@ -180,9 +194,4 @@ func (r *csvRow) spread(name string, value *stats.Spread) {
 	r.number(name+"_p99_ms", isKnown, spread.P99)
 }
 
-func deref[T any](pointer *T) (value T, ok bool) {
-	if pointer == nil {
-		return value, false
-	}
-	return *pointer, true
-}
+func deref[T any](pointer *T) (value T, ok bool) { return orZero(pointer), pointer != nil }

@@ -9,8 +9,7 @@ func (r *csvRow) ofWorkloads(of *result, whole *summary) {
 		r.accuracy("hard", of.Hard)
 	}
 	if has(func(s *section) bool { return s.Pair != nil }) {
-		e, _ := deref(of.VersusRandom)
-		r.shift("versus_random", e.shift)
+		r.shift("versus_random", orZero(of.VersusRandom).shift)
 	}
 	if has((*section).IsAgent) {
 		r.agent(of.agentFigures)
@@ -24,8 +23,7 @@ func (r *csvRow) agent(figures *agentFigures) {
 	count("several_at_first", f.SeveralAtFirst)
 	count("corrected", f.Corrected)
 	count("spoiled", f.Spoiled)
-	change, _ := deref(f.FirstToFinal)
-	r.shift("first_to_final", change)
+	r.shift("first_to_final", orZero(f.FirstToFinal))
 	r.accuracy("sql", f.SQL)
 	r.accuracy("database_and_sql", f.Both)
 	r.count("sql_changed_between_repeats", f.SQLChanged)
@@ -39,13 +37,12 @@ func (r *csvRow) agent(figures *agentFigures) {
 	r.optional("list_usd_per_1000", f.Listed)
 	r.optional("share_of_input_cached", f.CachedShare)
 
-	by, _ := deref(f.Routing)
+	by := orZero(f.Routing)
 	r.text("router", by.Name)
 	r.accuracy("router", by.Accuracy)
 	r.accuracy("shortlist", by.Listed)
 	r.optional("router_usd_per_1000", by.Dollars)
-	change, _ = deref(by.Effect)
-	r.shift("router_effect", change)
+	r.shift("router_effect", orZero(by.Effect))
 }
 
 func (r *csvRow) accuracy(prefix string, value *accuracy) {

@@ -16,7 +16,7 @@ func (r *csvRow) questionCells(name string, m marks) {
 		counts, _ = json.Marshal(m.Matrix) // Strings and integers always encode.
 	}
 	r.text("confusion_matrix", string(counts))
-	p, _ := deref(m.Published)
+	p := orZero(m.Published)
 	r.optional("gold_brier", p.GoldBrier)
 	r.optional("top_brier", p.TopBrier)
 	r.optional("ece_15", p.ECE15)
@@ -56,10 +56,7 @@ func (r *csvRow) moves(suffix string, isKnown bool, d stats.Drift) {
 
 // cascade fills the row of a cascade's first target, from the rows that checked it.
 func (r *csvRow) cascade(s *section, of *result, whole *summary) {
-	var c cascade
-	if i := slices.IndexFunc(s.Cascades, func(c *cascade) bool { return c.first == of }); i >= 0 {
-		c = *s.Cascades[i]
-	}
+	c := s.cascadeFrom(of)
 	h, isKnown := deref(c.Checked)
 	r.text("cascade_fallback", c.Fallback)
 	r.optional("cascade_threshold", c.Threshold)
@@ -70,7 +67,8 @@ func (r *csvRow) cascade(s *section, of *result, whole *summary) {
 	r.number("cascade_questions_sent_on", isKnown, h.Questions)
 	r.number("cascade_requests_sent_on", isKnown, h.Requests)
 	for i, utilization := range whole.Utilizations {
-		r.number(fmt.Sprintf("cascade_usd_per_1000_attempts_at_%g", utilization), h.Per1000 != nil, priceAt(h.Per1000, i).Attempts)
+		name := fmt.Sprintf("cascade_usd_per_1000_attempts_at_%g", utilization)
+		r.number(name, h.Per1000 != nil, priceAt(h.Per1000, i).Attempts)
 	}
 	r.bills("cascade_", h.Per1000, whole)
 }
@@ -92,4 +90,14 @@ func priceAt(prices []per1000, i int) per1000 {
 		return per1000{}
 	}
 	return charges{Per1000: prices}.at(i)
+}
+
+// cascadeFrom returns the cascade in which a result goes first, or the zero value.
+func (s *section) cascadeFrom(first *result) cascade {
+	for _, c := range s.Cascades {
+		if c.first == first {
+			return *c
+		}
+	}
+	return cascade{}
 }

@@ -10,7 +10,10 @@ import (
 // moves draws each result's percentiles of the move, from the median up.
 func (v *panel) moves() chart {
 	const steps = 100
-	c := chart{Title: "How far probabilities move", Caption: "The dashed line is the limit for the 99th percentile."}
+	c := chart{
+		Title:   "How far probabilities move",
+		Caption: "As answered. The dashed line is the limit for the 99th percentile.",
+	}
 	results := v.plotted(&c, func(r *result) bool { return r.Drift != nil })
 	if len(results) == 0 {
 		return c
@@ -39,7 +42,7 @@ func (v *panel) moves() chart {
 }
 
 func (v *panel) driftByLatency() chart {
-	c := chart{Title: "Drift against latency", Caption: "The dashed line is the limit for the mean move."}
+	c := chart{Title: "Drift against latency", Caption: "As answered. The dashed line is the limit for the mean move."}
 	results := v.plotted(&c, func(r *result) bool { return r.Drift != nil && r.Client != nil })
 	if len(results) == 0 {
 		return c
@@ -47,11 +50,13 @@ func (v *panel) driftByLatency() chart {
 	var latencies []float64
 	largest := maxMeanMove
 	for _, r := range results {
-		latencies, largest = append(latencies, r.Client.Mean), max(largest, r.Drift.AsAnswered.MeanMove)
+		latencies = append(latencies, r.Client.Mean)
+		largest = max(largest, r.Drift.AsAnswered.MeanMove)
 	}
 	x := plot.Fit("mean client latency, ms", latencies, tick)
 	p := plot.New(x, plot.Axis{Title: "mean move", Ticks: plot.LinearTicks(0, largest), Format: tick})
-	p.Curve("diagonal", plot.Point{X: x.Ticks[0], Y: maxMeanMove}, plot.Point{X: x.Ticks[len(x.Ticks)-1], Y: maxMeanMove})
+	p.Curve("diagonal", plot.Point{X: x.Ticks[0], Y: maxMeanMove},
+		plot.Point{X: x.Ticks[len(x.Ticks)-1], Y: maxMeanMove})
 	for i, r := range results {
 		point := plot.Point{X: latencies[i], Y: r.Drift.AsAnswered.MeanMove}
 		p.Mark(v.class(r), fmt.Sprintf("%s: %s at %s ms", r.Target, tick(point.Y), tick(point.X)), point, 4.5)

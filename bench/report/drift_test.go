@@ -72,29 +72,33 @@ func TestVerdicts(t *testing.T) {
 	for name, c := range map[string]struct {
 		questions            int
 		reference, candidate noul
-		want, sharpened      string
+		want                 string
 	}{
-		"3 of 1,000 changed":     {1000, first(0, 0, 0.515), first(3, 0.495, 0.515), faithful, faithful},
-		"4 of 1,000 changed":     {1000, first(0, 0, 0.515), first(4, 0.495, 0.515), notFaithful, notFaithful},
-		"ties may change":        {1000, first(50, 0.507, 0.6), first(50, 0.499, 0.6), faithful, notFaithful},
-		"mean move 0.009":        {1000, first(0, 0, 0.6), first(0, 0, 0.609), faithful, notFaithful},
-		"mean move 0.011":        {1000, first(0, 0, 0.6), first(0, 0, 0.611), notFaithful, notFaithful},
-		"9 large moves":          {1000, first(0, 0, 0.6), first(9, 0.8, 0.6), faithful, faithful},
-		"11 large moves":         {1000, first(0, 0, 0.6), first(11, 0.8, 0.6), notFaithful, notFaithful},
-		"too few":                {999, first(0, 0, 0.6), first(0, 0, 0.6), noVerdict, noVerdict},
-		"a quarter unsure":       {1000, first(250, 0.8, 0.99), first(250, 0.8, 0.99), faithful, faithful},
-		"too easy":               {1000, first(249, 0.6, 0.99), first(249, 0.6, 0.99), noVerdict, noVerdict},
-		"the candidate failed":   {1100, first(0, 0, 0.6), first(1, -1, 0.6), noVerdict, noVerdict},
-		"both refused a request": {1100, first(1, -1, 0.6), first(1, -1, 0.6), faithful, faithful},
+		"3 of 1,000 changed":     {1000, first(0, 0, 0.515), first(3, 0.495, 0.515), faithful},
+		"4 of 1,000 changed":     {1000, first(0, 0, 0.515), first(4, 0.495, 0.515), notFaithful},
+		"ties may change":        {1000, first(50, 0.503, 0.6), first(50, 0.499, 0.6), faithful},
+		"no tie once sharpened":  {1000, first(50, 0.507, 0.6), first(50, 0.499, 0.6), notFaithful},
+		"mean move 0.005":        {1000, first(0, 0, 0.6), first(0, 0, 0.605), faithful},
+		"mean move 0.009":        {1000, first(0, 0, 0.6), first(0, 0, 0.609), notFaithful},
+		"mean move 0.011":        {1000, first(0, 0, 0.6), first(0, 0, 0.611), notFaithful},
+		"9 large moves":          {1000, first(0, 0, 0.6), first(9, 0.8, 0.6), faithful},
+		"11 large moves":         {1000, first(0, 0, 0.6), first(11, 0.8, 0.6), notFaithful},
+		"too few":                {999, first(0, 0, 0.6), first(0, 0, 0.6), noVerdict},
+		"a quarter unsure":       {1000, first(250, 0.8, 0.99), first(250, 0.8, 0.99), faithful},
+		"too easy":               {1000, first(249, 0.6, 0.99), first(249, 0.6, 0.99), noVerdict},
+		"the candidate failed":   {1100, first(0, 0, 0.6), first(1, -1, 0.6), noVerdict},
+		"both refused a request": {1100, first(1, -1, 0.6), first(1, -1, 0.6), faithful},
 	} {
 		loaded, err := Load([]string{saveDrift(t, "int8", c.questions, c.reference, c.candidate)}, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		d := loaded.summary.Sections[0].Results[1].Drift
-		if d.AsAnswered.Verdict != c.want || d.Sharpened.Verdict != c.sharpened {
-			t.Errorf("%s: %q and %q, want %q and %q", name, d.AsAnswered.Verdict, d.Sharpened.Verdict, c.want, c.sharpened)
+		if d.Verdict != c.want {
+			t.Errorf("%s: %q, want %q", name, d.Verdict, c.want)
 		}
+		onlySharpened := name == "no tie once sharpened" || name == "mean move 0.009"
+		checkEqual(t, []any{name, c.want != notFaithful || onlySharpened}, []any{name, d.AsAnswered.WithinLimits})
 	}
 }
 
@@ -112,10 +116,10 @@ func TestCopiesOfAQuestionCountOnce(t *testing.T) {
 	}{
 		"one question":          {1000, varied, varied, copiesFrom(1), "No verdict on int8: it takes 1,000 distinct questions, and there are 1."},
 		"one copy":              {1000, varied, varied, copiesFrom(999), "and there are 999."},
-		"equal answers":         {1000, same, same, copiesFrom(1000), "Faithful to fp32: int8."},
-		"copies hide no change": {2000, first(0, 0, 0.515), first(4, 0.495, 0.515), copiesFrom(1000), "Not faithful: int8."},
+		"equal answers":         {1000, same, same, copiesFrom(1000), "Verdict against fp32: Faithful: int8."},
+		"copies hide no change": {2000, first(0, 0, 0.515), first(4, 0.495, 0.515), copiesFrom(1000), "Not faithful: int8 (over the limits as answered)."},
 		"an old file of copies": {1000, same, same, noDigest, "repeat an earlier one: 999."},
-		"an old file":           {1000, varied, varied, noDigest, "Faithful to fp32: int8."},
+		"an old file":           {1000, varied, varied, noDigest, "Verdict against fp32: Faithful: int8."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantText(t, render(t, load(t, Options{}, saveDrift(t, "int8", c.requests, c.reference, c.candidate, c.edit)), "table"), c.want)
@@ -155,5 +159,31 @@ func TestDriftInEveryFormat(t *testing.T) {
 				t.Errorf("csv: %v\n%s", err, &out)
 			}
 		}
+	}
+}
+
+// A mean move of 0.009 is within the limit as answered, and twice that at temperature 0.5.
+func TestOneVerdictCoversBothTemperatures(t *testing.T) {
+	r := load(t, Options{}, saveDrift(t, "int8", 1000, first(0, 0, 0.6), first(0, 0, 0.609)))
+	for _, format := range []string{"table", "markdown", "html"} {
+		wantText(t, render(t, r, format), "Not faithful: int8 (over the limits at temperature 0.5).")
+	}
+	checkEqual(t, 1, strings.Count(render(t, r, "table"), "verdict"))
+	wantText(t, render(t, r, "table"), "verdict - not faithful")
+	// The reference has the other.
+	checkEqual(t, 2, strings.Count(render(t, r, "json"), `"verdict"`))
+	wantText(t, render(t, r, "json"), `"verdict": "not faithful"`)
+	checkEqual(t, 1, strings.Count(render(t, r, "csv"), "verdict"))
+	checkEqual(t, []string{"not faithful"}, csvCells(t, r, "verdict")[1])
+}
+
+func TestOnlyTheSideThatRoundsIsNamed(t *testing.T) {
+	rounded, exact := first(0, 0, 0.6123), first(0, 0, 0.6123456)
+	for _, c := range []struct {
+		reference, candidate noul
+		fp32, b              int
+	}{{rounded, exact, 1, 0}, {exact, rounded, 0, 1}, {rounded, rounded, 1, 1}, {exact, exact, 0, 0}} {
+		text := render(t, load(t, Options{}, saveDrift(t, "b", 5, c.reference, c.candidate)), "table")
+		checkEqual(t, []int{c.fp32, c.b}, []int{strings.Count(text, "fp32 rounds"), strings.Count(text, "b rounds")})
 	}
 }

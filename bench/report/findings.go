@@ -33,43 +33,68 @@ func (s *section) byLoad() (groups [][]*result) {
 }
 
 func (s *section) conclude() {
+	accuracy, price := byAccuracy, byCost
+	accuracy.superlative, accuracy.subject = s.terms().best, s.terms().title
+	if s.has(hasFallback) {
+		price.missing = "a server does not say what its fallback costs"
+	}
 	for _, results := range s.byLoad() {
+		s.Findings = append(s.Findings, fallbackFindings(results)...)
 		if slices.Contains(results, s.reference()) && len(results) > 1 {
 			s.Findings = append(s.Findings, s.verdicts(results))
 		}
-		for _, c := range []contest{byAccuracy, bySpeed, byCost} {
-			s.Findings = append(s.Findings, c.decide(results))
+		s.Findings = append(s.Findings, accuracy.decide(results), bySpeed.decide(results))
+		if s.Log == nil {
+			s.Findings = append(s.Findings, price.decide(results))
+		} else {
+			s.Findings = append(s.Findings, s.logFindings(results)...)
 		}
 		s.Findings = slices.Concat(s.Findings, agentFindings(results), optionsFindings(results))
 		if results[0].monthly > 0 {
-			s.Findings = append(s.Findings, monthlyFinding(results))
+			s.Findings = append(s.Findings, monthlyFinding(s.withLog(results), price.missing))
 		}
 	}
 }
 
+func hasFallback(r *result) bool { return r.Fallback != nil }
+
+// fallbackFindings come first, as they say whose the other figures are.
+func fallbackFindings(results []*result) (findings []finding) {
+	for _, r := range where(results, hasFallback) {
+		use := r.Fallback
+		text := fmt.Sprintf("%s sent %s of its questions on to %s", r.Target, percent(use.Questions),
+			cmp.Or(series(use.AnsweredBy), "its fallback"))
+		if use.Failed > 0 {
+			text += ", which failed on " + plain.Count(use.Failed)
+		}
+		text += ". Its figures are those of the two together, and its cost is unknown. " +
+			"To price the pair, bench the model and its fallback as two targets."
+		findings = append(findings, finding{Load: r.Load, Title: "Fallback", Text: text})
+	}
+	return findings
+}
+
 func (s *section) verdicts(results []*result) finding {
-	f := finding{Load: results[0].Load, Title: "Faithful to " + s.Reference}
+	f := finding{Load: results[0].Load, Title: "Verdict against " + s.Reference}
 	var drifted, reasons []string
 	unjudged := map[string][]string{}
 	for _, r := range results {
-		d, _ := deref(r.Drift)
-		switch reason := cmp.Or(d.AsAnswered.Reason, "there are no probabilities to compare"); {
+		d := orZero(r.Drift)
+		switch {
 		case r == s.reference():
-		case d.AsAnswered.Verdict == faithful:
+		case d.Verdict == faithful:
 			f.Leaders = append(f.Leaders, r.Target)
-		case d.AsAnswered.Verdict == notFaithful:
-			drifted = append(drifted, r.Target)
+		case d.Verdict == notFaithful:
+			drifted = append(drifted, r.Target+" ("+d.Reason+")")
 		default:
-			if unjudged[reason] = append(unjudged[reason], r.Target); len(unjudged[reason]) == 1 {
-				reasons = append(reasons, reason)
-			}
+			reason := cmp.Or(d.Reason, "there are no probabilities to compare")
+			unjudged[reason] = append(unjudged[reason], r.Target)
+			reasons = appendNew(reasons, reason)
 		}
 	}
 	var sentences []string
 	if f.Leaders != nil {
-		sentences = append(sentences, series(f.Leaders)+".")
-	} else if drifted != nil {
-		sentences = append(sentences, "None is shown to be.")
+		sentences = append(sentences, "Faithful: "+series(f.Leaders)+".")
 	}
 	if drifted != nil {
 		sentences = append(sentences, "Not faithful: "+series(drifted)+".")
@@ -93,33 +118,38 @@ func (c contest) decide(results []*result) finding {
 		return f
 	}
 	leader := ranked[0]
-	level := slices.DeleteFunc(slices.Clone(ranked), func(r *result) bool { return c.shown(r) != c.shown(leader) })
+	level := where(ranked, func(r *result) bool { return c.shown(r) == c.shown(leader) })
 	f.Leaders = targetsOf(level)
-	var sentences []string
-	switch at := c.shown(leader) + c.unit; {
+	gaps, p, isClear := c.weigh(level, ranked[len(level):])
+	at := c.shown(leader) + c.unit
+	var opening string
+	switch {
 	case len(ranked) == 1:
-		sentences = []string{fmt.Sprintf("%s is at %s.", leader.Target, at)}
+		opening = fmt.Sprintf("%s is at %s.", leader.Target, at)
 	case len(level) > 1:
-		sentences = []string{fmt.Sprintf("%s are level, at %s.", series(f.Leaders), at)}
+		opening = fmt.Sprintf("%s are level, at %s.", series(f.Leaders), at)
+	case isClear:
+		opening = fmt.Sprintf("%s, at %s, against %s for %s.", leader.Target, at, c.shown(ranked[1]), ranked[1].Target)
 	default:
-		sentences = []string{fmt.Sprintf("%s, at %s, against %s for %s.", leader.Target, at, c.shown(ranked[1]), ranked[1].Target)}
+		opening = fmt.Sprintf("No clear leader. %s is at %s, against %s for %s.",
+			leader.Target, at, c.shown(ranked[1]), ranked[1].Target)
 	}
-	if rivals := ranked[len(level):]; len(rivals) > 0 {
-		chance, p := c.weigh(level, rivals)
-		if sentences = append(sentences, chance...); len(level) == 1 {
-			f.P = p
-		}
+	if len(level) == 1 {
+		f.P = p
 	}
+	sentences := append([]string{opening}, gaps...)
 	sentences = append(sentences, c.caveats(ranked)...)
 	for _, r := range level {
 		if r.Attempts < r.Planned {
-			sentences = append(sentences, fmt.Sprintf("%s has made only %s of %s attempts.", r.Target, plain.Count(r.Attempts), plain.Count(r.Planned)))
+			sentences = append(sentences, fmt.Sprintf("%s has made only %s of %s attempts.",
+				r.Target, plain.Count(r.Attempts), plain.Count(r.Planned)))
 		}
-		if r.Drift != nil && r.Drift.AsAnswered.Verdict == notFaithful {
+		if orZero(r.Drift).Verdict == notFaithful {
 			sentences = append(sentences, r.Target+" is not faithful.")
 		}
 	}
-	if others := slices.DeleteFunc(slices.Clone(results), func(r *result) bool { return c.figure(r) != nil }); len(others) > 0 {
+	others := where(results, func(r *result) bool { return c.figure(r) == nil })
+	if len(others) > 0 {
 		sentences = append(sentences, "Unknown for "+series(targetsOf(others))+".")
 	}
 	f.Text = strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
@@ -128,14 +158,13 @@ func (c contest) decide(results []*result) finding {
 
 // weigh says which of the first leader's gaps could be chance. To lead, it must be
 // ahead of every rival, so the largest p-value needs no correction for their number.
-func (c contest) weigh(leaders, rivals []*result) (sentences []string, largest *float64) {
+func (c contest) weigh(leaders, rivals []*result) (sentences []string, largest *float64, isClear bool) {
 	var readings []string
 	against, ps := map[string][]string{}, map[string][]float64{}
 	for _, rival := range rivals {
 		reading, p := c.gap(leaders[0], rival)
-		if against[reading] = append(against[reading], rival.Target); len(against[reading]) == 1 {
-			readings = append(readings, reading)
-		}
+		against[reading] = append(against[reading], rival.Target)
+		readings = appendNew(readings, reading)
 		if p != nil {
 			ps[reading] = append(ps[reading], *p)
 		}
@@ -151,29 +180,13 @@ func (c contest) weigh(leaders, rivals []*result) (sentences []string, largest *
 		if len(leaders)+len(rivals) > 2 {
 			subject += " to " + series(against[reading])
 		}
-		sentences = append(sentences, subject+" "+reading+pValues(ps[reading])+".")
+		sentences = append(sentences, subject+" "+reading+pValues(ps[reading]...)+".")
 	}
-	if all := slices.Concat(ps[byChance], ps[beyondChance]); len(all) == len(rivals) {
+	all := slices.Concat(ps[byChance], ps[beyondChance])
+	if len(all) > 0 && len(all) == len(rivals) {
 		largest = new(slices.Max(all))
 	}
-	return sentences, largest
-}
-
-func pValues(ps []float64) string {
-	if len(ps) == 0 {
-		return ""
-	}
-	low, high := fmt.Sprintf("%.2g", slices.Min(ps)), fmt.Sprintf("%.2g", slices.Max(ps))
-	switch {
-	case slices.Max(ps) < 0.001:
-		return " (p < 0.001)"
-	case low == high:
-		return " (p = " + high + ")"
-	case slices.Max(ps) < significance:
-		return " (p ≤ " + high + ")"
-	default:
-		return " (p ≥ " + low + ")"
-	}
+	return sentences, largest, len(against[beyondChance])+len(against[unpaired]) == len(rivals)
 }
 
 func targetsOf(results []*result) (names []string) {
@@ -186,8 +199,8 @@ func targetsOf(results []*result) (names []string) {
 // series lists names as a sentence does.
 func series(names []string) string {
 	last := len(names) - 1
-	if last == 0 {
-		return names[0]
+	if last < 1 {
+		return strings.Join(names, "")
 	}
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }

@@ -34,18 +34,18 @@ func (f *fixture) findings(t *testing.T) (accuracy, speed, price finding) {
 // A split of n to 0 has p = 2 ÷ 2ⁿ.
 func TestMostAccurate(t *testing.T) {
 	for want, answers := range map[string][]string{
-		"x is at 75.0%. The 95% interval is 30.1 to 95.4%.":                                                      {"aaab"},
-		"y, at 100.0%, against 37.5% for x. The gap could be chance (p = 0.062).":                                {"bbbbbaaa", "aaaaaaaa"},
-		"x, at 100.0%, against 25.0% for y. The gap is unlikely to be chance (p = 0.031).":                       {"aaaaaaaa", "bbbbbbaa"},
-		"x, at 100.0%, against 0.0% for y. The gap could be chance, as they share too few questions for a test.": {"aaaa aaaa aaaa", "bbbb bbbb bbbb"},
+		"x is at 75.0%. The 95% interval is 30.1 to 95.4%.":                                                                         {"aaab"},
+		"No clear leader. y is at 100.0%, against 37.5% for x. The gap could be chance (p = 0.062).":                                {"bbbbbaaa", "aaaaaaaa"},
+		"x, at 100.0%, against 25.0% for y. The gap is unlikely to be chance (p = 0.031).":                                          {"aaaaaaaa", "bbbbbbaa"},
+		"No clear leader. x is at 100.0%, against 0.0% for y. The gap could be chance, as they share too few questions for a test.": {"aaaa aaaa aaaa", "bbbb bbbb bbbb"},
 		"x and y are level, at 50.0%.": {"aabb", "bbaa"},
 		"x and z are level, at 100.0%. The gap from x to y is unlikely to be chance (p = 0.031).": {"aaaaaa", "bbbbbb", "aaaaaa"},
-		"x, at 100.0%, against 87.5% for z. The gap to z could be chance (p = 1). " +
+		"No clear leader. x is at 100.0%, against 87.5% for z. The gap to z could be chance (p = 1). " +
 			"The gap to y is unlikely to be chance (p = 0.0078).": {"aaaaaaaa", "bbbbbbbb", "aaaaaaab"},
-		"x, at 87.5%, against 75.0% for y. The gap could be chance (p = 1). " +
+		"No clear leader. x is at 87.5%, against 75.0% for y. The gap could be chance (p = 1). " +
 			"Over answered requests alone, y leads, at 100.0% against 87.5%.": {"aaaaaaab", "aaaaaa--"},
 		// y stopped early, after the questions that x gets wrong.
-		"x, at 80.0%, against 75.0% for y. The gap goes the other way when they are compared question by question (p = 0.031).": {
+		"No clear leader. x is at 80.0%, against 75.0% for y. The gap goes the other way when they are compared question by question (p = 0.031).": {
 			"bbbbbbbb" + strings.Repeat("a", 32), "aaaaaabb"},
 	} {
 		var f fixture

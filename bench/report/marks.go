@@ -12,11 +12,28 @@ import (
 
 const confusionsShown = 3
 
+// terms are the words for how answers compare with labels. A log's labels are a model's answers, and may be wrong.
+type terms struct{ accuracy, title, best, worse, right, expected string }
+
+var (
+	accuracyTerms  = terms{"accuracy", "Accuracy", "Most accurate", "less accurate", "right", "expected"}
+	agreementTerms = terms{"agreement", "Agreement", "Highest agreement", "lower in agreement", "agreed", "logged"}
+)
+
+func (s *section) terms() terms {
+	if s.Log != nil {
+		return agreementTerms
+	}
+	return accuracyTerms
+}
+
 // marks say how well some questions were answered. All are nil without labels.
 type marks struct {
 	Accuracy *accuracy `json:"accuracy"`
 	// Answered is the accuracy over valid replies alone.
-	Answered   *accuracy   `json:"accuracy_answered"`
+	Answered *accuracy `json:"accuracy_answered"`
+	// Sure is over those of them of which the server was not unsure, if it has thresholds.
+	Sure       *accuracy   `json:"accuracy_sure,omitempty"`
 	Confusions []confusion `json:"confusions"`
 	// Matrix is nil unless the questions share their options, or have few in all.
 	Matrix      *matrix            `json:"confusion_matrix"`
@@ -73,26 +90,38 @@ func newMarks(w record.Workload, decisions []decision, labels []string) marks {
 		return marks{}
 	}
 	answered := where(labelled, func(d decision) bool { return d.Answered })
-	m := marks{Accuracy: accuracyOf(labelled), Answered: accuracyOf(answered), Confusions: commonestConfusions(answered)}
+	m := marks{Accuracy: accuracyOf(labelled), Answered: accuracyOf(answered)}
+	if slices.ContainsFunc(answered, func(d decision) bool { return d.Threshold > 0 }) {
+		m.Sure = accuracyOf(where(answered, func(d decision) bool { return !d.Unsure && d.AnsweredBy == "" }))
+	}
+	confused := map[[2]string]int{}
 	var cells, forecasts []stats.Forecast
 	var graded []stats.Graded
 	for _, d := range answered {
 		cells = append(cells, d.forecast(labels))
 		if len(d.Probabilities) > 0 {
-			forecasts, graded = append(forecasts, d.forecast(d.Options)), append(graded, d.graded())
+			forecasts = append(forecasts, d.forecast(d.Options))
+			graded = append(graded, d.graded())
+		}
+		if !d.Right() {
+			confused[[2]string{*d.Label, d.Answer}]++
 		}
 	}
+	m.Confusions = commonest(confused, confusionsShown)
 	if labels != nil {
 		m.Matrix = &matrix{labels, stats.Confusion(cells, len(labels))}
 	}
-	if m.Calibration = stats.Calibrate(forecasts); m.Calibration != nil && w.OwnQuestions {
+	m.Calibration = stats.Calibrate(forecasts)
+	if m.Calibration != nil && w.OwnQuestions && w.Log == nil {
 		m.Published = new(stats.NewPublished(graded))
 	}
 	return m
 }
 
 func (d decision) forecast(options []string) stats.Forecast {
-	return stats.Forecast{Probabilities: d.Probabilities, Chosen: slices.Index(options, d.Answer), Truth: slices.Index(options, *d.Label)}
+	return stats.Forecast{
+		Probabilities: d.Probabilities, Chosen: slices.Index(options, d.Answer), Truth: slices.Index(options, *d.Label),
+	}
 }
 
 func (d decision) graded() stats.Graded {
@@ -103,45 +132,49 @@ func (d decision) graded() stats.Graded {
 	return g
 }
 
-// accuracyOf counts every one of the labelled decisions. The interval counts each
+// accuracyOf counts every labelled decision, and is nil for none. The interval counts each
 // question once, because asking it again is no new evidence about other questions.
-func accuracyOf(labelled []decision) *accuracy {
-	if len(labelled) == 0 {
-		return nil
-	}
-	right, distinct := 0, map[place]bool{}
-	for _, d := range labelled {
-		if distinct[d.place] = true; d.Right() {
+func accuracyOf(decisions []decision) *accuracy {
+	var right, labelled int
+	distinct := map[place]bool{}
+	for _, d := range decisions {
+		if d.Label != nil {
+			distinct[d.place] = true
+			labelled++
+		}
+		if d.Right() {
 			right++
 		}
 	}
-	return new(newAccuracy(right, len(labelled), len(distinct)))
+	if labelled == 0 {
+		return nil
+	}
+	return new(newAccuracy(right, labelled, len(distinct)))
+}
+
+// accuracyBy counts whole attempts, and is nil for none.
+func accuracyBy(attempts []record.Attempt, isRight func(record.Attempt) bool) *accuracy {
+	if len(attempts) == 0 {
+		return nil
+	}
+	return new(newAccuracy(len(where(attempts, isRight)), len(attempts), len(byItem(attempts))))
 }
 
 func newAccuracy(right, of, distinct int) accuracy {
-	a := accuracy{Right: right, Of: of, Share: float64(right) / float64(of)}
+	a := accuracy{Right: right, Of: of, Share: ratio(right, of)}
 	a.Low, a.High = stats.Wilson(a.Share, distinct)
 	return a
 }
 
 func (a accuracy) interval() string { return fmt.Sprintf("%.1f to %s", 100*a.Low, percent(a.High)) }
 
-func commonestConfusions(answered []decision) (confusions []confusion) {
-	counts := map[[2]string]int{}
-	for _, d := range answered {
-		if !d.Right() {
-			counts[[2]string{*d.Label, d.Answer}]++
-		}
-	}
+// commonest takes counts by the expected label and the one answered.
+func commonest(counts map[[2]string]int, shown int) (confusions []confusion) {
 	for pair, count := range counts {
 		confusions = append(confusions, confusion{pair[0], pair[1], count})
 	}
 	slices.SortFunc(confusions, func(a, b confusion) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Expected, b.Expected), cmp.Compare(a.Answered, b.Answered))
 	})
-	return confusions[:min(len(confusions), confusionsShown)]
-}
-
-func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+	return confusions[:min(len(confusions), shown)]
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"gavel/internal/plain"
@@ -17,9 +18,9 @@ func (r *result) monthlyBill(requests float64, p per1000) cost.Bill {
 }
 
 // monthlyFinding may name another target than the cheapest attempt does, since a machine is rented whole.
-func monthlyFinding(results []*result) finding {
-	f := finding{Load: results[0].Load, Title: "Monthly bill", Text: "Unknown, as " + byCost.missing + "."}
-	bills := scale{figure: field(func(r *result) *charges { return r.Cost }, func(c charges) float64 { return c.at(0).Monthly.Dollars })}
+func monthlyFinding(results []*result, missing string) finding {
+	f := finding{Load: results[0].Load, Title: "Monthly bill", Text: "Unknown, as " + missing + "."}
+	bills := scale{figure: field(chargesOf, func(c charges) float64 { return c.at(0).Monthly.Dollars })}
 	ranked := bills.rank(results)
 	if len(ranked) == 0 {
 		return f
@@ -28,7 +29,8 @@ func monthlyFinding(results []*result) finding {
 	var utilization float64
 	for _, r := range ranked {
 		p := r.Cost.at(0)
-		parts, utilization = append(parts, r.Target+" "+describeBill(*p.Monthly)), max(utilization, p.Utilization)
+		parts = append(parts, r.Target+" "+describeBill(*p.Monthly))
+		utilization = max(utilization, p.Utilization)
 		if *bills.figure(r) == *bills.figure(ranked[0]) {
 			f.Leaders = append(f.Leaders, r.Target)
 		}
@@ -37,27 +39,26 @@ func monthlyFinding(results []*result) finding {
 	if utilization > 0 {
 		f.Text += " Machines are rented whole, and kept at " + plain.Percent(utilization) + " utilization or less."
 	}
-	if others := where(results, func(r *result) bool { return r.Cost == nil }); len(others) > 0 {
+	others := where(results, func(r *result) bool { return r.Cost == nil })
+	if len(others) > 0 {
 		f.Text += " Unknown for " + series(targetsOf(others)) + "."
 	}
 	return f
 }
 
 func (s *section) monthlyTable() table {
-	if !s.has(func(r *result) bool { return r.Cost != nil && r.monthly > 0 }) {
+	results := s.withLog(s.Results)
+	if !slices.ContainsFunc(results, func(r *result) bool { return r.Cost != nil && r.monthly > 0 }) {
 		return table{}
 	}
-	title := "Monthly bill for " + plain.Number(s.Results[0].monthly, 0) + " requests"
-	return s.tabulate(title, []string{"utilization at most", "machines", "a month"}, func(r *result) (rows [][]string) {
+	title := "Monthly bill for " + plain.Number(results[0].monthly, 0) + " requests"
+	header := []string{"utilization at most", "machines", "a month"}
+	return s.tabulateRows(title, results, header, func(r *result) (rows [][]string) {
 		if r.Cost == nil {
 			return [][]string{{none, unknown, unknown}}
 		}
 		for _, p := range r.Cost.Per1000 {
-			row := []string{none, p.Monthly.MachineCount(), p.Monthly.Amount()}
-			if r.Cost.isMachine() {
-				row[0] = plain.Percent(p.Utilization)
-			}
-			rows = append(rows, row)
+			rows = append(rows, []string{p.shownUtilization(), p.Monthly.MachineCount(), p.Monthly.Amount()})
 		}
 		return rows
 	})

@@ -25,20 +25,21 @@ func (s *section) questionTables() []table {
 	}
 	tables := []table{s.byQuestionTable(results), s.publishedTable(results), s.questionDriftTable(results)}
 	for i, t := range s.topics {
-		tables = append(tables, s.matrixTable("Confusion matrix of "+s.name(t), results, func(r *result) marks { return r.Questions[i].marks }))
+		of := func(r *result) marks { return r.Questions[i].marks }
+		tables = append(tables, s.matrixTable("Confusion matrix of "+s.name(t), results, of))
 	}
-	return append(tables, s.tabulateQuestions("Commonest confusions, where the rows' options differ", results, 2, []string{"expected", "answered", "times"},
-		func(_ *result, q *questionResult) [][]string {
-			if q.Matrix != nil {
-				return nil
-			}
-			return confusionRows(q.Confusions)
-		}))
+	return append(tables, s.questionConfusionTable(results))
 }
 
-// tabulateQuestions sets the results side by side on each question. texts counts the header's leading text columns.
-func (s *section) tabulateQuestions(title string, results []*result, texts int, header []string, rows func(*result, *questionResult) [][]string) table {
-	t := table{Title: title, Header: append([]string{"question", "target"}, header...), TextColumns: 2 + texts}
+// questionRows gives a result's rows on one question.
+type questionRows func(*result, *questionResult) [][]string
+
+// tabulateQuestions sets the results side by side on each question.
+func (s *section) tabulateQuestions(title string, results []*result, header []string, rows questionRows) table {
+	t := table{Title: title, Header: append([]string{"question", "target"}, header...), TextColumns: 2}
+	if s.byType {
+		t.Title += "; the questions are grouped by type"
+	}
 	for i, topic := range s.topics {
 		for _, r := range results {
 			for _, row := range rows(r, r.Questions[i]) {
@@ -49,54 +50,82 @@ func (s *section) tabulateQuestions(title string, results []*result, texts int, 
 	return t
 }
 
-func (s *section) byQuestionTable(results []*result) table {
-	header := append([]string{"labelled", "right", "accuracy", "95% interval"}, calibrationHeader()...)
-	return s.tabulateQuestions("By question: accuracy, calibration, and accuracy (of so many answers) above a confidence", results, 0, header,
-		func(_ *result, q *questionResult) [][]string {
-			a := q.Accuracy
-			if a == nil {
-				return nil
-			}
-			return [][]string{append([]string{plain.Count(a.Of), plain.Count(a.Right), percent(a.Share), a.interval()}, calibrationCells(q.Calibration)...)}
-		})
-}
-
-func (s *section) publishedTable(results []*result) table {
-	cells := func(p *stats.Published) (row []string) {
-		for _, value := range []*float64{p.GoldBrier, p.TopBrier, p.ECE15, p.ScoreMAE} {
-			if row = append(row, none); value != nil {
-				row[len(row)-1] = plain.Number(*value, 3)
-			}
-		}
-		return row
-	}
-	t := s.tabulateQuestions("As typed-decisions and laya-evals score", results, 0, []string{"Brier to gold", "top Brier", "ECE, 15 bins", "score MAE"},
-		func(_ *result, q *questionResult) [][]string {
-			if q.Published == nil {
-				return nil
-			}
-			return [][]string{cells(q.Published)}
-		})
-	for _, r := range slices.Backward(results) {
-		if r.Published != nil {
-			t.Rows = slices.Insert(t.Rows, 0, append([]string{allQuestions, s.label(r)}, cells(r.Published)...))
+// tabulateMarks has a row for each question that has cells, and ends with the total over all of them.
+func (s *section) tabulateMarks(title string, results []*result, header []string, cells func(marks) []string) table {
+	t := s.tabulateQuestions(title, results, header, func(_ *result, q *questionResult) [][]string {
+		return where([][]string{cells(q.marks)}, func(row []string) bool { return row != nil })
+	})
+	for _, r := range results {
+		if row := cells(r.marks); row != nil && len(s.topics) > 1 {
+			t.Rows = append(t.Rows, append([]string{allQuestions, s.label(r)}, row...))
 		}
 	}
 	return t
 }
 
+func (s *section) byQuestionTable(results []*result) table {
+	t := s.terms()
+	title := fmt.Sprintf("By question: %s, calibration, and %[1]s (of so many answers) above a confidence", t.accuracy)
+	header := append([]string{"labelled", t.right, t.accuracy, "95% interval"}, calibrationHeader()...)
+	hasThresholds := s.has(func(r *result) bool { return r.Sure != nil })
+	if hasThresholds {
+		header = append(header, "of sure")
+	}
+	return s.tabulateMarks(title, results, header, func(m marks) []string {
+		a := m.Accuracy
+		if a == nil {
+			return nil
+		}
+		row := []string{plain.Count(a.Of), plain.Count(a.Right), percent(a.Share), a.interval()}
+		row = append(row, calibrationCells(m.Calibration)...)
+		if hasThresholds {
+			row = append(row, orNone(m.Sure, shareAndCount))
+		}
+		return row
+	})
+}
+
+func (s *section) publishedTable(results []*result) table {
+	header := []string{"Brier to gold", "top Brier", "ECE, 15 bins", "score MAE"}
+	return s.tabulateMarks("As typed-decisions and laya-evals score", results, header, func(m marks) (row []string) {
+		p := m.Published
+		if p == nil {
+			return nil
+		}
+		for _, value := range []*float64{p.GoldBrier, p.TopBrier, p.ECE15, p.ScoreMAE} {
+			row = append(row, orNone(value, threeDecimals))
+		}
+		return row
+	})
+}
+
+func threeDecimals(value float64) string { return plain.Number(value, 3) }
+
 func (s *section) questionDriftTable(results []*result) table {
 	header := []string{"same answer (changed)", "the same, ties left out", "mean move", "p99 move", "largest move"}
-	return s.tabulateQuestions("Drift by question", results, 0, header, func(r *result, q *questionResult) [][]string {
+	return s.tabulateQuestions("Drift by question", results, header, func(r *result, q *questionResult) [][]string {
 		d := q.Drift
 		if d == nil || r == s.reference() {
 			return nil
 		}
 		return [][]string{{
 			sameAnswers(d.Changed, d.Questions), sameAnswers(d.ClearChanged, d.Clear),
-			plain.Number(d.MeanMove, 4), plain.Number(d.P99Move, 4), plain.Number(d.LargestMove, 4),
+			fourDecimals(d.MeanMove), fourDecimals(d.P99Move), fourDecimals(d.LargestMove),
 		}}
 	})
+}
+
+func (s *section) questionConfusionTable(results []*result) table {
+	const title = "Commonest confusions, where the rows' options differ"
+	header := []string{s.terms().expected, "answered", "times"}
+	t := s.tabulateQuestions(title, results, header, func(_ *result, q *questionResult) [][]string {
+		if q.Matrix != nil {
+			return nil
+		}
+		return confusionRows(q.Confusions)
+	})
+	t.TextColumns = 4
+	return t
 }
 
 // matrixTable is a grid, or else a list of the cells that are not empty.
@@ -107,10 +136,15 @@ func (s *section) matrixTable(title string, results []*result, of func(*result) 
 			continue
 		}
 		isGrid := len(m.Labels) <= widestMatrix
+		t.Header = []string{s.terms().expected, "target"}
 		if isGrid {
-			t.Title, t.Header, t.TextColumns = title+", with a column for each answer", append([]string{"expected", "target"}, m.Labels...), 2
+			t.Title = title + ", with a column for each answer"
+			t.Header = append(t.Header, m.Labels...)
+			t.TextColumns = 2
 		} else {
-			t.Title, t.Header, t.TextColumns = title+", cell by cell", []string{"expected", "target", "answered", "times"}, 3
+			t.Title = title + ", cell by cell"
+			t.Header = append(t.Header, "answered", "times")
+			t.TextColumns = 3
 		}
 		for truth, counts := range m.Counts {
 			row := []string{m.Labels[truth], s.label(r)}
@@ -148,7 +182,7 @@ func calibrationCells(c *stats.Calibration) []string {
 	if c == nil {
 		return slices.Repeat([]string{unknown}, len(calibrationHeader()))
 	}
-	cells := []string{plain.Number(c.ECE, 3), plain.Number(c.Brier, 3)}
+	cells := []string{threeDecimals(c.ECE), threeDecimals(c.Brier)}
 	for _, above := range c.Above {
 		if above.Accuracy == nil {
 			cells = append(cells, none)

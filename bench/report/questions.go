@@ -31,6 +31,10 @@ type questionResult struct {
 	Drift *stats.Drift `json:"drift,omitempty"`
 }
 
+func (t topic) compare(other topic) int {
+	return cmp.Or(cmp.Compare(t.ID, other.ID), cmp.Compare(t.Type, other.Type))
+}
+
 func (s *section) topicOf(q record.Question) topic {
 	if s.byType {
 		return topic{Type: q.Type}
@@ -38,9 +42,11 @@ func (s *section) topicOf(q record.Question) topic {
 	return topic{q.ID, q.Type}
 }
 
-// name has the type too, where rows give one id to questions of several.
-func (s *section) name(t topic) string {
-	if t.ID != "" && slices.ContainsFunc(s.topics, func(other topic) bool { return other.ID == t.ID && other != t }) {
+func (s *section) name(t topic) string { return t.nameAmong(s.topics) }
+
+// nameAmong has the type too, where rows give one id to questions of several.
+func (t topic) nameAmong(topics []topic) string {
+	if t.ID != "" && slices.ContainsFunc(topics, func(other topic) bool { return other.ID == t.ID && other != t }) {
 		return t.ID + " (" + string(t.Type) + ")"
 	}
 	return cmp.Or(t.ID, string(t.Type))
@@ -69,12 +75,13 @@ func (s *section) markQuestions() {
 		s.topics = append(s.topics, s.topicOf(q))
 	}
 	if s.OwnQuestions {
-		s.topics = slices.SortedFunc(maps.Keys(groups), func(a, b topic) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Type, b.Type)) })
+		s.topics = slices.SortedFunc(maps.Keys(groups), topic.compare)
 	}
 	for _, r := range s.Results {
 		own := s.groupByTopic(decisionsOf(r.attempts))
 		for _, t := range s.topics {
-			r.Questions = append(r.Questions, &questionResult{topic: t, marks: newMarks(s.Workload, own[t], matrixLabels(groups[t]))})
+			m := newMarks(s.Workload, own[t], matrixLabels(groups[t]))
+			r.Questions = append(r.Questions, &questionResult{topic: t, marks: m})
 		}
 	}
 }

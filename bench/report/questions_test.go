@@ -46,7 +46,7 @@ func TestEachQuestionHasItsOwnFiguresInEveryFormat(t *testing.T) {
 	wantText(t, render(t, r, "table"), "w: 40 rows", "small 40 60 50 83.3%", "Row by row", "large small 40 10 10 0 0.002",
 		"team small 40 30 75.0% 59.8 to 85.8% 0.225 0.195", "urgent small 20 20 100.0% 83.9 to 100.0% 0.200 0.080",
 		"Confusion matrix of team, with a column for each answer expected target a b c a small 30 10 0", "true large 0 20",
-		"Accuracy is over the questions that have a label")
+		"(all) small 60 50 83.3%", "whole rows", "83.3% (60) 75.0% (40)")
 	wantText(t, render(t, r, "markdown"), "| team | small | 40 | 30 | 75.0% |", "| a | small | 30 | 10 | 0 |")
 	wantText(t, render(t, r, "html"), "<h3>Confusion matrix of urgent", "Reliability of team", "small (ECE 0.225)")
 	wantText(t, render(t, r, "json"), `"id": "team", "type": "choice", "accuracy": { "right": 30, "of": 40`, `"counts": [ [ 30, 10, 0 ]`)

@@ -1,15 +1,18 @@
-// Package report turns the result files of package bench into tables and charts.
+// Package report turns the result files of package bench, and logs of decisions, into tables and charts.
 package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"gavel/bench/internal/record"
+	"gavel/dataset"
 	"gavel/target/cost"
 )
 
@@ -21,13 +24,26 @@ type Options struct {
 	Prices map[string]cost.Price
 	// Monthly, when above 0, is the number of requests a month to bill.
 	Monthly float64
+	// WrongRows, when set, gets the wrong answers as CSV.
+	WrongRows io.Writer
 }
 
-// Report is the summary of some result files.
-type Report struct{ summary summary }
+func (o Options) withDefaults() Options {
+	if len(o.Utilizations) == 0 {
+		o.Utilizations = []float64{1, 0.1}
+	}
+	return o
+}
+
+// Report is the summary of some result files, or else of some logs.
+type Report struct {
+	summary summary
+	logs    *logSummary
+}
 
 // summaryVersion is the version of the JSON report. In it, null is unknown.
-const summaryVersion = 1
+// Version 2 has one verdict on drift, where 1 had one for each temperature.
+const summaryVersion = 2
 
 type summary struct {
 	Format       string     `json:"format"`
@@ -43,13 +59,20 @@ type run struct {
 	Header record.Header `json:"header"`
 	// Torn says that the file's unfinished last line was left out.
 	Torn bool `json:"torn_last_line"`
+	// Total is the sum of its results' totals, if all are known.
+	Total *float64 `json:"total_dollars"`
 
-	attempts []record.Attempt
+	attempts, replaced []record.Attempt
 }
 
 // section holds everything that was measured on the same questions.
 type section struct {
 	record.Workload
+	// Measure is what the figures named accuracy are: that, or agreement with a log.
+	Measure string `json:"measure"`
+	// LogBill is for a whole log, and Logged is its replayed calls as if they were a target's.
+	LogBill *logBill `json:"log_bill,omitempty"`
+	Logged  *result  `json:"as_logged,omitempty"`
 	// Reference names the result from which drift is measured, if any.
 	Reference  string      `json:"drift_reference,omitempty"`
 	Findings   []finding   `json:"findings"`
@@ -64,37 +87,41 @@ type section struct {
 	byType bool
 }
 
+// Open reads result files, or else logs of requests and replies.
+func Open(ctx context.Context, paths []string, read dataset.Options, options Options) (*Report, error) {
+	logs := where(paths, func(path string) bool { return path == "-" || record.IsForeign(path) })
+	switch {
+	case len(logs) == len(paths) || read.RequestKey+read.ResponseKey != "":
+		return loadLogs(ctx, paths, read, options)
+	case len(logs) > 0:
+		return nil, fmt.Errorf("%s is not a result file of gavel bench or gavel drift; "+
+			"if it is a log, report it by itself", logs[0])
+	}
+	return Load(paths, options)
+}
+
 // Load reads result files. Targets that got the same questions share a table,
 // whichever file they are in.
 func Load(paths []string, options Options) (*Report, error) {
-	s := summary{Format: "gavel-report", Version: summaryVersion, Utilizations: options.Utilizations, Monthly: options.Monthly}
-	if len(s.Utilizations) == 0 {
-		s.Utilizations = []float64{1, 0.1}
+	options = options.withDefaults()
+	s := summary{
+		Format: "gavel-report", Version: summaryVersion, Utilizations: options.Utilizations, Monthly: options.Monthly,
 	}
 	for _, path := range paths {
-		file, err := record.Read(path)
-		if err != nil {
+		if err := s.read(path); err != nil {
 			return nil, err
-		}
-		if len(file.Runs) == 0 {
-			return nil, fmt.Errorf("%s is empty; give a file that gavel bench or gavel drift wrote", path)
-		}
-		for i, r := range file.Runs {
-			if slices.ContainsFunc(s.Runs, func(other run) bool { return other.Header.Run == r.Run }) {
-				return nil, fmt.Errorf("%s holds a run that was already given; name each run once", path)
-			}
-			s.Runs = append(s.Runs, run{filepath.Base(path), r.Header, file.Torn > 0 && i == len(file.Runs)-1, r.Attempts})
 		}
 	}
 	names := s.targetNames()
 	if err := s.reprice(names, options.Prices); err != nil {
 		return nil, err
 	}
-	for i, r := range s.Runs {
-		s.addRun(r.Header, names[i], r.attempts)
+	for i := range s.Runs {
+		s.addRun(&s.Runs[i], names[i])
 	}
-	s.comparePairs()
 	for _, section := range s.Sections {
+		section.addLog(options)
+		section.contrastOptions(s.Sections)
 		section.markQuestions()
 		section.compare()
 		section.measureDrift()
@@ -103,7 +130,32 @@ func Load(paths []string, options Options) (*Report, error) {
 		section.conclude()
 		section.annotate()
 	}
-	return &Report{s}, nil
+	if options.WrongRows != nil {
+		if err := s.writeWrongRows(options.WrongRows); err != nil {
+			return nil, err
+		}
+	}
+	return &Report{summary: s}, nil
+}
+
+func (s *summary) read(path string) error {
+	file, err := record.Read(path)
+	if err != nil {
+		return err
+	}
+	if len(file.Runs) == 0 {
+		return fmt.Errorf("%s is empty; give a file that gavel bench or gavel drift wrote", path)
+	}
+	for i, r := range file.Runs {
+		if slices.ContainsFunc(s.Runs, func(other run) bool { return other.Header.Run == r.Run }) {
+			return fmt.Errorf("%s holds a run that was already given; name each run once", path)
+		}
+		s.Runs = append(s.Runs, run{
+			File: filepath.Base(path), Header: r.Header, Torn: file.Torn > 0 && i == len(file.Runs)-1,
+			attempts: r.Attempts, replaced: r.Replaced,
+		})
+	}
+	return nil
 }
 
 // targetNames returns each run's names for its targets, made distinct by the
@@ -149,6 +201,8 @@ func (s *summary) reprice(names [][]string, prices map[string]cost.Price) error 
 			if router := r.Header.Router; router != nil && router.Name == name {
 				router.Price, found = prices[name], true
 			}
+			hasLog := slices.ContainsFunc(r.Header.Workloads, func(w record.Workload) bool { return w.Log != nil })
+			found = found || name == logName && hasLog
 		}
 		if !found {
 			return fmt.Errorf("there is no target %q to price; use one of %q", name, slices.Concat(names...))
@@ -157,54 +211,79 @@ func (s *summary) reprice(names [][]string, prices map[string]cost.Price) error 
 	return nil
 }
 
-func (s *summary) addRun(header record.Header, names []string, attempts []record.Attempt) {
-	grouped := map[record.Key][]record.Attempt{}
-	for _, a := range attempts {
-		if !a.Warmup {
-			group := record.Key{Workload: a.Workload, Target: a.Target, Load: a.Load}
-			grouped[group] = append(grouped[group], a)
+func (s *summary) addRun(r *run, names []string) {
+	header := r.Header
+	measured, uncounted := map[record.Key][]record.Attempt{}, map[record.Key][]record.Attempt{}
+	for i, a := range slices.Concat(r.attempts, r.replaced) {
+		key := record.Key{Workload: a.Workload, Target: a.Target, Load: a.Load}
+		if a.Warmup && len(header.Settings.Loads) > 0 {
+			key.Load = header.Settings.Loads[0]
+		}
+		if a.Warmup || i >= len(r.attempts) {
+			uncounted[key] = append(uncounted[key], a)
+		} else {
+			measured[key] = append(measured[key], a)
 		}
 	}
+	var all []*result
 	for _, w := range header.Workloads {
-		at := slices.IndexFunc(s.Sections, func(other *section) bool { return other.Digest == w.Digest })
-		if at < 0 {
-			at, s.Sections = len(s.Sections), append(s.Sections, &section{Workload: w})
-		}
-		section := s.Sections[at]
-		section.Hard, section.Pair = cmp.Or(section.Hard, w.Hard), cmp.Or(section.Pair, w.Pair)
+		section := s.sectionOf(w)
 		if header.Settings.Drift && section.Reference == "" && len(names) > 0 {
 			section.Reference = names[0]
 		}
 		for _, load := range header.Settings.Loads {
 			byName := map[string]*result{}
 			for i, t := range header.Targets {
-				r := &result{
-					Target: names[i], Load: load, Price: t.Price, Planned: w.Items * header.Settings.Repeat,
-					attempts: grouped[record.Key{Workload: w.Name, Target: t.Name, Load: load}],
-					guarded:  !slices.Contains([]string{"", "off", "none"}, t.Server["guard"]),
-					monthly:  s.Monthly, recordedAs: t.Name,
+				key := record.Key{Workload: w.Name, Target: t.Name, Load: load}
+				added := &result{
+					Target: names[i], Load: load, Price: priceOf(t), Planned: w.Items * header.Settings.Repeat,
+					attempts: measured[key], uncounted: uncounted[key], terms: section.terms(),
+					guarded: !slices.Contains([]string{"", "off", "none"}, t.Server["guard"]),
+					monthly: s.Monthly, recordedAs: t.Name,
 				}
-				if !strings.Contains(t.Source, "://") && t.Price.IsMachine() {
-					r.Price.Input, r.Price.Output = 0, 0 // A file may hold both, and a model on this machine costs its rent.
+				added.measure(w)
+				byName[t.Name] = added
+				if isAgent(added) && header.Router != nil && t.Routed != "" && byName[t.Routed] != nil {
+					added.router = &router{*header.Router, header.Settings.Shortlist, s.Utilizations[0]}
+					added.measureRouting(byName[t.Routed])
 				}
-				r.measure(w)
-				if byName[t.Name] = r; isAgent(r) && header.Router != nil && t.Routed != "" && byName[t.Routed] != nil {
-					r.router = &router{*header.Router, header.Settings.Shortlist, s.Utilizations[0]}
-					r.measureRouting(byName[t.Routed])
-				}
-				r.price(s.Utilizations)
-				section.Results = append(section.Results, r)
+				added.price(s.Utilizations)
+				section.Results = append(section.Results, added)
+				all = append(all, added)
 			}
 		}
 		slices.SortStableFunc(section.Results, func(a, b *result) int {
 			return cmp.Or(cmp.Compare(a.Load.Rate, b.Load.Rate), cmp.Compare(a.Load.Concurrency, b.Load.Concurrency))
 		})
 	}
+	r.Total = totalOf(all)
+}
+
+// sectionOf finds or adds the section of a workload's questions.
+func (s *summary) sectionOf(w record.Workload) *section {
+	for _, found := range s.Sections {
+		if found.Digest == w.Digest {
+			found.Hard, found.Pair = cmp.Or(found.Hard, w.Hard), cmp.Or(found.Pair, w.Pair)
+			return found
+		}
+	}
+	added := &section{Workload: w}
+	added.Measure = added.terms().accuracy
+	s.Sections = append(s.Sections, added)
+	return added
+}
+
+// priceOf keeps to the rent of a model on this machine, where an old file holds a price for tokens too.
+func priceOf(t record.Target) cost.Price {
+	if !strings.Contains(t.Source, "://") && t.Price.IsMachine() {
+		t.Price.Input, t.Price.Output = 0, 0
+	}
+	return t.Price
 }
 
 // label names a result, with its load unless the section has the default alone.
 func (s *section) label(r *result) string {
-	if slices.ContainsFunc(s.Results, func(r *result) bool { return r.Load != record.Serial }) {
+	if r != s.Logged && s.has(func(r *result) bool { return r.Load != record.Serial }) {
 		return r.Target + ", " + r.Load.String()
 	}
 	return r.Target

@@ -58,7 +58,7 @@ func (f *fixture) save(t *testing.T) string {
 	t.Helper()
 	workloads := []record.Workload{*cmp.Or(f.workload, &record.Workload{Name: "w", Digest: "d", Items: 4, Options: []string{"a", "b", "c"}})}
 	lines := []any{record.Header{
-		Format: record.Format, Version: record.VersionFor(workloads), Run: f.name, Targets: f.targets,
+		Format: record.Format, Version: record.Version, Run: f.name, Targets: f.targets,
 		Settings:  record.Settings{Repeat: 1, Loads: []record.Load{cmp.Or(f.load, record.Serial)}, Drift: f.drift},
 		Workloads: workloads,
 	}}
@@ -248,7 +248,7 @@ func TestDamagedFilesNameTheLine(t *testing.T) {
 	for want, text := range map[string]string{
 		"is empty":                          "",
 		"line 1: this is not a result file": "text,label\n",
-		"line 1: the format has version 4":  strings.Replace(lines[0], `"version":1`, `"version":4`, 1),
+		"line 1: the format has version 5":  strings.Replace(lines[0], `"version":4`, `"version":5`, 1),
 		"line 2: a damaged attempt":         lines[0] + lines[1][:30] + "\n" + lines[2],
 		"recorded twice":                    lines[0] + lines[1] + lines[1],
 		"not one of the options":            lines[0] + strings.Replace(lines[1], `["a"]`, `[]`, 1),

@@ -6,7 +6,6 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/internal/plain"
-	"gavel/internal/stats"
 )
 
 // routing is what a router did for an agent.
@@ -39,7 +38,8 @@ func (r *router) costOf(a record.Attempt) (dollars float64, isKnown bool) {
 		return 0, false
 	}
 	reply := *a.Episode.Router
-	if dollars, isKnown = record.Bill(reply, r.Price); !isKnown && r.Price.IsMachine() && reply.ServerMS != nil {
+	dollars, isKnown = record.Bill(reply, r.Price)
+	if !isKnown && r.Price.IsMachine() && reply.ServerMS != nil && reply.SentOn == 0 {
 		return r.Price.Machine(*reply.ServerMS/1000, r.utilization) / 1000, true
 	}
 	return dollars, isKnown
@@ -49,10 +49,11 @@ func (r *result) measureRouting(without *result) {
 	r.Routing = &routing{
 		Name: r.router.Name, Shortlist: r.router.shortlist, Without: without.Target, without: without,
 		Accuracy: accuracyBy(r.attempts, func(a record.Attempt) bool {
-			reply, _ := deref(a.Episode.Router)
-			return slices.Equal(reply.Answers, []string{*a.Expected})
+			return slices.Equal(orZero(a.Episode.Router).Answers, []string{*a.Expected})
 		}),
-		Listed:  accuracyBy(r.attempts, func(a record.Attempt) bool { return slices.Contains(a.Episode.Offered, *a.Expected) }),
+		Listed: accuracyBy(r.attempts, func(a record.Attempt) bool {
+			return slices.Contains(a.Episode.Offered, *a.Expected)
+		}),
 		Dollars: perThousand(r.attempts, r.router.costOf),
 		Effect:  newShift(sharesBy(without.attempts, finalIsRight), sharesBy(r.attempts, finalIsRight)),
 	}
@@ -60,7 +61,7 @@ func (r *result) measureRouting(without *result) {
 
 // routed lists the results that can be compared with their twins.
 func routed(results []*result) []*result {
-	return where(results, func(r *result) bool { return r.agentFigures != nil && r.Routing != nil && r.Routing.Effect != nil })
+	return where(results, func(r *result) bool { return isAgent(r) && r.Routing != nil && r.Routing.Effect != nil })
 }
 
 func wholeCost(r *result) string {
@@ -69,21 +70,25 @@ func wholeCost(r *result) string {
 
 func (s *section) routerTables() []table {
 	sides := table{Title: "Without and with the router", TextColumns: 1, Header: []string{
-		"target", "accuracy", "SQL right", "turns", "tool calls", "median ms", "cost per 1,000", "the router's part", "router right", "in its list",
+		"target", "accuracy", "SQL right", "turns", "tool calls", "median ms", "cost per 1,000",
+		"the router's part", "router right", "in its list",
 	}}
-	effect := table{Title: "The router's effect on accuracy", TextColumns: 1, Header: append([]string{"target"}, shiftHeader("without", "with", "better", "worse")...)}
 	for _, with := range routed(s.Results) {
 		row := func(r *result, router ...string) []string {
 			return append([]string{
-				s.label(r), percent(r.Accuracy.Share), known(r.SQL, sharePercent), figure(r.Turns), figure(r.ToolCalls),
-				known(r.Client, func(ms stats.Spread) string { return figure(ms.Median) }), wholeCost(r),
+				s.label(r), percent(r.Accuracy.Share), known(r.SQL, sharePercent),
+				figure(r.Turns), figure(r.ToolCalls), known(r.Client, median), wholeCost(r),
 			}, router...)
 		}
 		by := with.Routing
 		sides.Rows = append(sides.Rows,
-			row(by.without, none, none, none), row(with, known(by.Dollars, plain.Dollars), percent(by.Accuracy.Share), percent(by.Listed.Share)))
-		effect.Rows = append(effect.Rows, append([]string{s.label(with)}, by.Effect.cells()...))
+			row(by.without, none, none, none),
+			row(with, known(by.Dollars, plain.Dollars), percent(by.Accuracy.Share), percent(by.Listed.Share)))
 	}
+	header := shiftHeader("without", "with", "better", "worse")
+	effect := s.tabulate("The router's effect on accuracy", routed(s.Results), header, func(r *result) []string {
+		return r.Routing.Effect.cells()
+	})
 	return []table{sides, effect}
 }
 
@@ -91,7 +96,8 @@ func routerFindings(results []*result) (findings []finding) {
 	for _, with := range routed(results) {
 		by, without := with.Routing, with.Routing.without
 		text := fmt.Sprintf("Behind %s, %s is at %s, against %s alone. %s It takes %s turns against %s",
-			by.Name, without.Target, percent(by.Effect.To), percent(by.Effect.From), by.Effect.reading(), figure(with.Turns), figure(without.Turns))
+			by.Name, without.Target, percent(by.Effect.To), percent(by.Effect.From), by.Effect.reading(),
+			figure(with.Turns), figure(without.Turns))
 		if with.Cost != nil && without.Cost != nil {
 			text += fmt.Sprintf(", and 1,000 attempts cost %s against %s", wholeCost(with), wholeCost(without))
 		}
@@ -102,14 +108,14 @@ func routerFindings(results []*result) (findings []finding) {
 
 func (s *section) annotateRouters() {
 	for _, r := range routed(s.Results) {
-		switch name := r.Routing.Name; {
+		name := r.Routing.Name
+		switch {
 		case r.Cost == nil:
 		case r.Routing.Dollars == nil:
 			s.note("The cost of %s leaves out the router, %s, which has no price to apply.", r.Target, name)
 		case r.Cost.isMachine():
-			s.note("The cost of %s is its machine's alone. Add the router's part if %s runs on another.", r.Target, name)
-		case r.router.Price.IsMachine():
-			s.note("The router's machine is priced at %s utilization.", plain.Percent(r.router.utilization))
+			s.note("The cost of %s is its machine's alone. Add the router's part if %s runs on another.",
+				r.Target, name)
 		}
 	}
 }

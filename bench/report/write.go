@@ -3,11 +3,14 @@ package report
 import (
 	"bufio"
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"fmt"
+	"html/template"
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -15,23 +18,36 @@ import (
 	"gavel/internal/plain"
 )
 
+//go:embed page.html
+var pageSource string
+
+// content is a summary of results or of logs. Its JSON is the report's.
+type content interface {
+	document() document
+	writeCSV(io.Writer) error
+}
+
 // Write writes the report as "table", "markdown", "csv", "json" or "html".
 func (r *Report) Write(w io.Writer, format string) error {
+	var c content = &r.summary
+	if r.logs != nil {
+		c = r.logs
+	}
 	var out bytes.Buffer
 	var err error
 	switch format {
 	case "table":
-		terminal.write(&out, r.summary.document())
+		terminal.write(&out, c.document())
 	case "markdown":
-		markdown.write(&out, r.summary.document())
+		markdown.write(&out, c.document())
 	case "csv":
-		err = r.summary.writeCSV(&out)
+		err = c.writeCSV(&out)
 	case "json":
 		encoder := json.NewEncoder(&out)
 		encoder.SetIndent("", "  ")
-		err = encoder.Encode(r.summary)
+		err = encoder.Encode(c)
 	case "html":
-		err = r.summary.writeHTML(&out)
+		err = writeHTML(&out, c.document())
 	default:
 		err = fmt.Errorf("there is no format %q; use table, markdown, csv, json or html", format)
 	}
@@ -42,11 +58,20 @@ func (r *Report) Write(w io.Writer, format string) error {
 	return err
 }
 
-// ownMarks match what Write gives in each format.
+func writeHTML(w io.Writer, d document) error {
+	page, err := template.New("page").Funcs(template.FuncMap{"line": plain.Line}).Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, d)
+}
+
+// ownMarks match what Write gives in each format, and a list of wrong rows.
 var ownMarks = regexp.MustCompile(`\Aworkload,target,concurrency,rate,attempts,valid,` +
-	`|\A\{\n  "format": "gavel-report",` +
+	`|\Aquestion,threshold,compared,agreement,|\A` + strings.Join(wrongRowsHeader, ",") + `\n` +
+	`|\A\{\n  "format": "gavel-(?:log-)?report",` +
 	`|\A<!doctype html>\n(?:<.*\n){1,6}<title>gavel benchmark</title>` +
-	`|\A(?:== |## )(?s:.*)\n(?:== Runs ==|## Runs)\n\n- .*, gavel .*\n  - `)
+	`|\A(?:== |## )(?s:.*)\n(?:== Runs ==|## Runs)\n\n- .*(?:, gavel .*\n  - |: a log of )`)
 
 // IsReport reports whether a file was written by [Report.Write], and so may be written again.
 func IsReport(path string) bool {
@@ -69,7 +94,10 @@ type style struct {
 
 var (
 	terminal = style{escape: plain.Line, heading: "== %s ==\n", title: "\n%s\n", left: "  ", gap: "  "}
-	markdown = style{escape: escapeMarkdown, heading: "## %s\n", title: "\n%s:\n\n", left: "| ", gap: " | ", right: " |", ruleUnderHeadings: true}
+	markdown = style{
+		escape: escapeMarkdown, heading: "## %s\n", title: "\n%s:\n\n",
+		left: "| ", gap: " | ", right: " |", ruleUnderHeadings: true,
+	}
 
 	// markdownSyntax leaves out an underscore inside a word, which is no mark.
 	markdownSyntax = regexp.MustCompile("[\\\\`*\\[\\]<>|&~$#]|\\b_+|_+\\b")
@@ -102,11 +130,9 @@ func (s style) write(out *bytes.Buffer, d document) {
 			s.writeTable(out, t)
 		}
 		out.WriteString("\n")
-		if notes := p.Notes; p.Credit != "" || len(notes) > 0 {
+		notes := appendNew(slices.Clone(p.Notes), p.Credit)
+		if len(notes) > 0 {
 			list("", notes)
-			if p.Credit != "" {
-				list("", []string{p.Credit})
-			}
 			out.WriteString("\n")
 		}
 	}

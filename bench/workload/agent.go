@@ -3,8 +3,12 @@ package workload
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"gavel/bench/agent"
+	"gavel/bench/internal/record"
 	"gavel/dataset"
 	"gavel/model"
 	"gavel/model/tree"
@@ -22,7 +26,8 @@ func (o Options) checkAgent(names []string) error {
 	case o.Labels != "":
 		return errors.New("an agent always sees aliases; drop --labels")
 	case besidesEncoding.IsSet():
-		return errors.New("an agent's questions have the columns question, db_id and sql; drop --questions and the column flags")
+		return errors.New("an agent's questions have the columns question, db_id and sql; " +
+			"drop --questions and the column flags")
 	case o.Databases != "" && o.Data != "":
 		return errors.New("--databases and --data both say where the databases are; keep one")
 	}
@@ -34,7 +39,8 @@ func openAgent(ctx context.Context, o Options) (_ *Workload, err error) {
 		return nil, errors.New("bird-agent is for gavel bench alone; use bird for its questions")
 	}
 	if o.Databases == "" {
-		if o.Databases, err = birdDatabases(ctx, o); err != nil {
+		o.Databases, err = birdDatabases(ctx, o)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -46,8 +52,13 @@ func openAgent(ctx context.Context, o Options) (_ *Workload, err error) {
 	if err != nil {
 		return nil, err
 	}
+	hard, err := readHard(ctx, o.Hard, folder.Questions)
+	if err != nil {
+		return nil, fmt.Errorf("--hard: %w", err)
+	}
 	// An agent may have more databases than a choice has options, so the request is not parsed.
-	question, criteria := must(dataset.Questions(newCell("route").Request))[0], model.Value{Kind: model.Object}
+	question := must(dataset.Questions(newCell("route").Request))[0]
+	criteria := model.Value{Kind: model.Object}
 	question.Labels, question.Descriptions = agent.Aliases(folder.Databases), nil
 	for _, db := range folder.Databases {
 		criteria.Fields = append(criteria.Fields, model.Field{Key: db.Alias, Value: model.Text(db.Description)})
@@ -55,13 +66,43 @@ func openAgent(ctx context.Context, o Options) (_ *Workload, err error) {
 	}
 	w := routeAmong(BIRDAgent, criteria)
 	w.Questions = []dataset.Question{question}
-	w.Databases, w.Size, w.Notes, w.Warmup = folder.Databases, len(folder.Questions), []string{folder.Note}, Item{}
-	if w.Credit = birdCredit; !folder.Known {
-		// That budget fits our descriptions alone.
-		w.Credit, w.Request = "", tree.Without(w.Request, "head_max_len")
+	w.Databases = folder.Databases
+	w.Size = len(folder.Questions)
+	w.Notes = []string{folder.Note}
+	w.Warmup = Item{}
+	w.Credit = birdCredit
+	if !folder.Known {
+		w.Credit = ""
+		w.Request = tree.Without(w.Request, "head_max_len") // That budget fits our descriptions alone.
 	}
 	for _, q := range folder.Questions {
-		w.pool = append(w.pool, Item{ID: q.ID, State: tree.JSON(model.Text(q.Text)), Label: &q.Database.Alias, Task: &q, tags: q.Tags})
+		w.pool = append(w.pool, Item{
+			ID: q.ID, State: tree.JSON(model.Text(q.Text)), Label: &q.Database.Alias, Task: &q,
+			tags: slices.Concat(q.Tags, hard[strings.TrimSpace(q.Text)]),
+		})
 	}
 	return w, nil
+}
+
+// readHard returns the tags of a file's hard rows by their text. Ids would not do, as a table's may be row numbers.
+func readHard(ctx context.Context, path string, questions []agent.Question) (map[string][]string, error) {
+	tags := map[string][]string{}
+	if path == "" {
+		return tags, nil
+	}
+	file, err := dataset.ReadContext(ctx, path, dataset.Options{})
+	if err != nil {
+		return nil, err
+	}
+	for _, example := range file.Examples {
+		if slices.Contains(example.Tags, record.HardTag) {
+			text := tree.Text(must(model.ParseValue(example.State)))
+			tags[strings.TrimSpace(text)] = example.Tags
+		}
+	}
+	if !slices.ContainsFunc(questions, func(q agent.Question) bool { return tags[strings.TrimSpace(q.Text)] != nil }) {
+		return nil, fmt.Errorf("no hard row of %s has the text of one of the agent's questions; "+
+			"give the marked.jsonl that gavel workload made of them", path)
+	}
+	return tags, nil
 }

@@ -28,18 +28,22 @@ var mostUnpacked uint64 = 8 << 30
 func birdDatabases(ctx context.Context, o Options) (dir string, err error) {
 	archive := o.Data
 	if archive == "" {
-		if archive, err = PullBIRD(ctx, o.CacheDir, o.Log); err != nil {
+		archive, err = PullBIRD(ctx, o.CacheDir, o.Log)
+		if err != nil {
 			return "", err
 		}
-	} else if info, err := os.Stat(archive); err == nil && info.IsDir() {
+	}
+	if info, err := os.Stat(archive); err == nil && info.IsDir() {
 		for _, pattern := range []string{"dev_databases", "*/dev_databases"} {
-			if found, _ := fs.Glob(os.DirFS(o.Data), pattern); len(found) == 1 {
+			found, _ := fs.Glob(os.DirFS(o.Data), pattern)
+			if len(found) == 1 {
 				return filepath.Join(o.Data, path.Dir(found[0])), nil
 			}
 		}
 		archive = filepath.Join(o.Data, "dev.zip")
 	}
-	if dir, err = unpackOnce(ctx, archive, o); err != nil {
+	dir, err = unpackOnce(ctx, archive, o)
+	if err != nil {
 		return "", fmt.Errorf("cannot unpack BIRD's databases from %s: %w", archive, err)
 	}
 	return dir, nil
@@ -72,7 +76,7 @@ func unpackOnce(ctx context.Context, archive string, o Options) (string, error) 
 		fmt.Fprintln(o.Log, "unpacking BIRD's databases into", dir)
 	}
 	// The folder gets its name only when it is whole.
-	u := unpacker{dir: dir + ".partial", room: mostUnpacked}
+	u := unpacker{dir: dir + ".partial", bytesLeft: mostUnpacked}
 	defer os.RemoveAll(u.dir)
 	if err := errors.Join(os.RemoveAll(u.dir), u.unpack(ctx, archive, true)); err != nil {
 		return "", err
@@ -82,8 +86,8 @@ func unpackOnce(ctx context.Context, archive string, o Options) (string, error) 
 
 // unpacker takes no path from an archive: it writes dev.json and NAME.sqlite, as plain files, where it wants them.
 type unpacker struct {
-	dir  string
-	room uint64
+	dir       string
+	bytesLeft uint64
 }
 
 func (u *unpacker) unpack(ctx context.Context, archive string, outer bool) error {
@@ -93,10 +97,12 @@ func (u *unpacker) unpack(ctx context.Context, archive string, outer bool) error
 	}
 	defer entries.Close()
 	for _, entry := range entries.File {
-		switch base := path.Base(entry.Name); {
+		base := path.Base(entry.Name)
+		isLink := entry.Mode().Type()&^fs.ModeDir != 0
+		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, `\`) || entry.Mode().Type()&^fs.ModeDir != 0:
+		case !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, `\`) || isLink:
 			return fmt.Errorf("its entry %q is a link or leads outside the archive", entry.Name)
 		case entry.Mode().IsDir() || strings.HasPrefix(base, "."):
 		case base == "dev.json":
@@ -104,10 +110,7 @@ func (u *unpacker) unpack(ctx context.Context, archive string, outer bool) error
 		case path.Ext(base) == ".sqlite":
 			err = u.write(entry, filepath.Join("dev_databases", strings.TrimSuffix(base, ".sqlite"), base))
 		case base == innerArchive && outer:
-			inner := filepath.Join(u.dir, base)
-			if err = u.write(entry, base); err == nil {
-				err = errors.Join(u.unpack(ctx, inner, false), os.Remove(inner))
-			}
+			err = u.unpackInner(ctx, entry)
 		}
 		if err != nil {
 			return err
@@ -116,12 +119,20 @@ func (u *unpacker) unpack(ctx context.Context, archive string, outer bool) error
 	return nil
 }
 
+func (u *unpacker) unpackInner(ctx context.Context, entry *zip.File) error {
+	if err := u.write(entry, innerArchive); err != nil {
+		return err
+	}
+	inner := filepath.Join(u.dir, innerArchive)
+	return errors.Join(u.unpack(ctx, inner, false), os.Remove(inner))
+}
+
 // write relies on package zip, which fails an entry that is longer than it says.
 func (u *unpacker) write(entry *zip.File, name string) error {
-	if entry.UncompressedSize64 > u.room {
+	if entry.UncompressedSize64 > u.bytesLeft {
 		return fmt.Errorf("it holds more than %s", humanize.IBytes(mostUnpacked))
 	}
-	u.room -= entry.UncompressedSize64
+	u.bytesLeft -= entry.UncompressedSize64
 	from, err := entry.Open()
 	if err != nil {
 		return err
@@ -134,7 +145,8 @@ func (u *unpacker) write(entry *zip.File, name string) error {
 	to, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("it has %q twice", filepath.Base(name))
-	} else if err != nil {
+	}
+	if err != nil {
 		return download.DiskError(err, birdArchive.MovedBy)
 	}
 	_, err = io.Copy(to, from)

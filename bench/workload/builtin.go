@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gavel/bench/internal/record"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -60,7 +61,8 @@ func openBuiltin(ctx context.Context, name string, options Options) (*Workload, 
 
 func newCell(name string) *Workload {
 	request := must(model.ParseValue(must(data.ReadFile("data/cells/" + name + ".json"))))
-	return &Workload{Name: name, Credit: writtenCredit, Request: request, Warmup: Item{State: tree.JSON(tree.At(request, "state"))}}
+	warmup := Item{State: tree.JSON(tree.At(request, "state"))}
+	return &Workload{Name: name, Credit: writtenCredit, Request: request, Warmup: warmup}
 }
 
 func openCell(name string) *Workload {
@@ -74,7 +76,8 @@ func openCell(name string) *Workload {
 	for _, item := range texts("messages", nil) {
 		if name == "multi" {
 			// A new subject makes a new state of about the same length.
-			item.State = tree.JSON(tree.With(tree.At(w.Request, "state"), "subject", must(model.ParseValue(item.State))))
+			subject := must(model.ParseValue(item.State))
+			item.State = tree.JSON(tree.With(tree.At(w.Request, "state"), "subject", subject))
 		}
 		w.pool = append(w.pool, Item{ID: item.ID, State: item.State})
 	}
@@ -106,10 +109,11 @@ func newRouting(name, style string) (*Workload, map[string]string, error) {
 		default:
 			return nil, nil, fmt.Errorf("there are no labels %q; use aliases, names or both", style)
 		}
-		criteria, labels[database.Name] = tree.With(criteria, label, description), label
+		criteria = tree.With(criteria, label, description)
+		labels[database.Name] = label
 	}
 	if style != "aliases" {
-		name += " (" + style + ")"
+		name = record.StyledName(name, style)
 	}
 	return routeAmong(name, criteria), labels, nil
 }
@@ -117,7 +121,8 @@ func newRouting(name, style string) (*Workload, map[string]string, error) {
 func routeAmong(name string, criteria model.Value) *Workload {
 	w := newCell("route")
 	asked := tree.At(w.Request, "questions").Fields[0]
-	w.Name, w.Request = name, tree.With(w.Request, "questions", tree.Of(asked.Key, tree.With(asked.Value, "criteria", criteria)))
+	w.Name = name
+	w.Request = tree.With(w.Request, "questions", tree.Of(asked.Key, tree.With(asked.Value, "criteria", criteria)))
 	return w
 }
 
@@ -125,7 +130,10 @@ func routeAmong(name string, criteria model.Value) *Workload {
 func texts(name string, renamed map[string]string) (items []Item) {
 	for line := range strings.Lines(string(must(data.ReadFile("data/" + name + ".tsv")))) {
 		label, text, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		items = append(items, Item{ID: strconv.Itoa(len(items) + 1), State: tree.JSON(model.Text(text)), Label: new(cmp.Or(renamed[label], label))})
+		items = append(items, Item{
+			ID: strconv.Itoa(len(items) + 1), State: tree.JSON(model.Text(text)),
+			Label: new(cmp.Or(renamed[label], label)),
+		})
 	}
 	return items
 }

@@ -18,11 +18,12 @@ func (w *Workload) Digest(state json.RawMessage) string {
 // Describe returns the workload's entry in a result file.
 func (w *Workload) Describe() record.Workload {
 	digest := sha256.New()
-	if digest.Write(w.spelling); w.spelling == nil {
+	digest.Write(w.raw)
+	if w.raw == nil {
 		digest.Write(tree.JSON(tree.Without(w.Request, "state")))
 	}
 	for _, item := range w.Items(0) {
-		fmt.Fprintf(digest, "\n%s %s", item.ID, item.State)
+		fmt.Fprintf(digest, "\n%s %s", item.Key, item.State)
 		if item.Label != nil {
 			fmt.Fprintf(digest, " %q", *item.Label)
 		}
@@ -30,14 +31,16 @@ func (w *Workload) Describe() record.Workload {
 			digest.Write(must(json.Marshal(item.truths))) // Their numbers came from JSON.
 		}
 		if w.Varied {
-			digest.Write(tree.JSON(item.asks.Request))
+			digest.Write(tree.JSON(item.own.Request))
 		}
 		if q := item.Task; q != nil {
 			fmt.Fprintf(digest, " %q %q %q %d", q.Hint, q.SQL, q.Database.Name, q.Database.Bytes)
 		}
 	}
-	entry := record.Workload{Name: w.Name, Credit: w.Credit, Digest: fmt.Sprintf("%x", digest.Sum(nil)[:8]), Items: w.Size}
-	entry.Hard, entry.Pair = w.describeHard(), w.describePair()
+	entry := record.Workload{
+		Name: w.Name, Credit: w.Credit, Digest: fmt.Sprintf("%x", digest.Sum(nil)[:8]), Items: w.Size,
+		Hard: w.describeHard(), Pair: w.describePair(), Log: w.log,
+	}
 	for _, db := range w.Databases {
 		entry.Databases = append(entry.Databases, db.Name)
 	}
@@ -55,7 +58,10 @@ func (w *Workload) Describe() record.Workload {
 // DescribeItem returns the part of an attempt that says what was asked, and what is right.
 func (w *Workload) DescribeItem(item Item) record.Attempt {
 	asked := w.For(item)
-	attempt := record.Attempt{Digest: asked.Digest(item.State), Expected: item.Label, Truths: item.truths, Hard: item.has(record.HardTag)}
+	attempt := record.Attempt{
+		ID: item.ID, Digest: asked.Digest(item.State), Expected: item.Label, Truths: item.truths,
+		Hard: item.has(record.HardTag), Logged: item.usage,
+	}
 	if w.ownQuestions {
 		attempt.Questions = asked.describeQuestions()
 	} else if w.Varied {

@@ -74,7 +74,9 @@ type mixer struct {
 func openMixed(seed uint64) *Workload {
 	m := newMixer(seed)
 	w := newCell("short")
-	w.Name, w.Size, w.Varied = Mixed, mixedSize, true
+	w.Name = Mixed
+	w.Size = mixedSize
+	w.Varied = true
 	owed, asked := make([]int, len(kinds)), map[string]bool{}
 	for n := range mixedSize {
 		total := 0
@@ -85,22 +87,26 @@ func openMixed(seed uint64) *Workload {
 		next := slices.Index(owed, slices.Max(owed))
 		owed[next] -= total
 		item := kinds[next].make(m)
-		for asked[item.key()] {
+		for asked[item.request()] {
 			item = kinds[next].make(m)
 		}
-		asked[item.key()] = true
+		asked[item.request()] = true
 		item.ID = strconv.Itoa(n+1) + "-" + kinds[next].name
 		w.pool = append(w.pool, item)
 	}
 	return w
 }
 
-func (item Item) key() string { return string(item.State) + string(tree.JSON(item.asks.Request)) }
+func (item Item) request() string { return string(item.State) + string(tree.JSON(item.own.Request)) }
 
 func newMixer(seed uint64) *mixer {
-	m := &mixer{random: rand.NewPCG(seed, 0), databases: map[string]database{}, asked: texts(Routing, nil), messages: texts("messages", nil)}
+	m := &mixer{
+		random: rand.NewPCG(seed, 0), databases: map[string]database{},
+		asked: texts(Routing, nil), messages: texts("messages", nil),
+	}
 	for _, d := range readDatabases() {
-		m.databases[d.Name], m.names = d, append(m.names, d.Name)
+		m.databases[d.Name] = d
+		m.names = append(m.names, d.Name)
 	}
 	for _, item := range m.messages {
 		m.intents = append(m.intents, *item.Label)
@@ -115,8 +121,9 @@ func newMixer(seed uint64) *mixer {
 func (m *mixer) below(n int) int { return int(m.random.Uint64() % uint64(n)) }
 
 // deal puts the top text back at the bottom, as there are fewer texts than questions.
-func deal(pile *[]Item) (item Item) {
-	item, *pile = (*pile)[0], append((*pile)[1:], (*pile)[0])
+func deal(pile *[]Item) Item {
+	item := (*pile)[0]
+	*pile = append((*pile)[1:], item)
 	return item
 }
 
@@ -134,9 +141,10 @@ func (m *mixer) anyOther(intent string) []string { return m.others(m.intents, in
 
 // similar puts first the intents that share a word with the given one.
 func (m *mixer) similar(intent string) []string {
+	inIntent := func(word string) bool { return slices.Contains(strings.Fields(intent), word) }
 	var near, far []string
 	for _, other := range m.anyOther(intent) {
-		if slices.ContainsFunc(strings.Fields(other), func(word string) bool { return slices.Contains(strings.Fields(intent), word) }) {
+		if slices.ContainsFunc(strings.Fields(other), inIntent) {
 			near = append(near, other)
 		} else {
 			far = append(far, other)
@@ -163,7 +171,8 @@ func (m *mixer) intent(wrong func(string) []string, fewest int, offered bool) It
 
 func (m *mixer) topic() Item {
 	item := deal(&m.messages)
-	about, holds := *item.Label, m.below(2) == 0
+	about := *item.Label
+	holds := m.below(2) == 0
 	if !holds {
 		about = m.similar(about)[0]
 	}
@@ -176,8 +185,10 @@ func (m *mixer) opinion() Item {
 }
 
 func (m *mixer) rating() Item {
-	pile, rating := []*[]Item{&m.messages, &m.asked}[m.below(2)], ratings[m.below(len(ratings))]
-	return ask(Item{State: deal(pile).State}, "score", rating.instructions, must(model.ParseValue(must(json.Marshal(rating.levels)))))
+	pile := []*[]Item{&m.messages, &m.asked}[m.below(2)]
+	rating := ratings[m.below(len(ratings))]
+	levels := must(model.ParseValue(must(json.Marshal(rating.levels))))
+	return ask(Item{State: deal(pile).State}, "score", rating.instructions, levels)
 }
 
 func (m *mixer) databaseName(count int) Item {
@@ -190,7 +201,8 @@ func (m *mixer) database(offered bool) Item {
 	item := deal(&m.asked)
 	var aliases, descriptions []string
 	for i, name := range m.options(&item, m.others(m.names, *item.Label), 2+m.below(2), offered) {
-		aliases, descriptions = append(aliases, fmt.Sprintf("db_%02d", i+1)), append(descriptions, m.databases[name].Description)
+		aliases = append(aliases, fmt.Sprintf("db_%02d", i+1))
+		descriptions = append(descriptions, m.databases[name].Description)
 		if offered && name == *item.Label {
 			item.Label = &aliases[i]
 		}
@@ -224,6 +236,6 @@ func ask(item Item, kind, instructions string, criteria model.Value) Item {
 }
 
 func withRequest(item Item, request model.Value) Item {
-	item.asks = &Workload{Request: request, Questions: must(dataset.Questions(request))}
+	item.own = &Workload{Request: request, Questions: must(dataset.Questions(request))}
 	return item
 }

@@ -15,7 +15,8 @@ func (w *Workload) describeHard() *record.Hard {
 	var hard record.Hard
 	for _, item := range w.Items(0) {
 		if item.has(record.HardTag) {
-			hard.Items, hard.ModelLabelled = hard.Items+1, hard.ModelLabelled || item.has(record.JuryTag)
+			hard.Items++
+			hard.ModelLabelled = hard.ModelLabelled || item.has(record.JuryTag)
 		}
 	}
 	if hard.Items == 0 {
@@ -32,7 +33,7 @@ func (w *Workload) describePair() *record.Pair {
 		}
 		var rows []string
 		for _, item := range w.pool {
-			rows = append(rows, fmt.Sprintf("%q %s %s", item.ID, item.State, must(json.Marshal(item.truths))))
+			rows = append(rows, fmt.Sprintf("%q %s %s", item.Key, item.State, must(json.Marshal(item.truths))))
 		}
 		slices.Sort(rows)
 		sum := sha256.Sum256(fmt.Append(nil, rows))

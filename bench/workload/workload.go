@@ -1,5 +1,5 @@
 // Package workload supplies the requests of a benchmark: database routing, the
-// three speed cells, a mix of hard questions, an agent's tasks, or a user's file.
+// three speed cells, a mix of hard questions, an agent's tasks, or a user's file or log.
 package workload
 
 import (
@@ -32,23 +32,30 @@ type Options struct {
 	// Databases is the folder of BIRDAgent, in place of BIRD's. Agent reads it.
 	Databases string
 	Agent     *agent.Agent
+	// Hard is a file from gavel workload, whose hard rows mark the agent's questions of the same text.
+	Hard string
 	// Options are for a file.
 	dataset.Options
 }
 
 // Check refuses an option that none of the named workloads would use.
 func (o Options) Check(names ...string) error {
-	switch isFile := func(name string) bool { return !IsBuiltin(name) }; {
+	hasFile := slices.ContainsFunc(names, func(name string) bool { return !IsBuiltin(name) })
+	switch {
 	case slices.Contains(names, BIRDAgent):
 		return o.checkAgent(names)
 	case o.Databases != "":
 		return errors.New("--databases is for an agent; add --workload bird-agent")
-	case o.IsSet() && !slices.ContainsFunc(names, isFile):
-		return errors.New("--questions and the column flags describe a labelled file, and a built-in workload has its own question; add --workload FILE, or write ./NAME for a file")
+	case o.Hard != "":
+		return errors.New("--hard is for an agent; add --workload bird-agent, or give --workload the marked file")
+	case o.IsSet() && !hasFile:
+		return errors.New("--questions and the column flags describe a labelled file, and a built-in workload " +
+			"has its own question; add --workload FILE, or write ./NAME for a file")
 	case o.Labels != "" && !slices.ContainsFunc(names, IsRouting):
 		return errors.New("--labels applies to the workloads routing, bird and bird-243 only; drop it")
 	case o.Data != "" && !slices.ContainsFunc(names, IsBIRD):
-		return errors.New("--data applies to the workloads bird, bird-243 and bird-agent only; add --workload bird, or drop it")
+		return errors.New("--data applies to the workloads bird, bird-243 and bird-agent only; " +
+			"add --workload bird, or drop it")
 	}
 	return nil
 }
@@ -71,8 +78,10 @@ type Workload struct {
 	Databases []agent.Database
 
 	pool []Item
-	// spelling is Request as a user's file had it.
-	spelling []byte
+	// log is nil unless the items are logged calls.
+	log *record.CallLog
+	// raw is Request as a user's file had it.
+	raw []byte
 	// fresh gives every pass new items, so that no server's cache can answer.
 	fresh bool
 	// byQuestion scores every question of a request. ownQuestions says that a file's rows carried them.
@@ -81,23 +90,27 @@ type Workload struct {
 
 // Item is one state.
 type Item struct {
-	ID string
+	// ID is what the user calls it. Key orders the sample, and is what digests cover: in a table, the row's number.
+	ID, Key string
 	// State is compact JSON.
 	State json.RawMessage
 	// Label is the right answer to the one question that is scored, or nil.
 	Label *string
 	// Task is the question of an agent's workload.
 	Task *agent.Question
+	// Logged has a log's answer to each question, and is nil for a table.
+	Logged []dataset.Answer
 
 	tags []string
-	// truths stand for it where every question is.
+	// truths replace Label where every question is scored.
 	truths []record.Truth
-	// asks, when set, has the item's own request and questions.
-	asks *Workload
+	usage  record.Usage
+	// own, when set, has the item's own request and questions.
+	own *Workload
 }
 
 // For returns the workload whose Request and Questions apply to the item.
-func (w *Workload) For(item Item) *Workload { return cmp.Or(item.asks, w) }
+func (w *Workload) For(item Item) *Workload { return cmp.Or(item.own, w) }
 
 // Truths returns what is known of the right answers to the item's first questions.
 func (item Item) Truths() []record.Truth {
@@ -107,20 +120,34 @@ func (item Item) Truths() []record.Truth {
 	return []record.Truth{{Label: item.Label}}
 }
 
+// IsLog reports whether the items are logged calls, whose labels are a model's answers.
+func (w *Workload) IsLog() bool { return w.log != nil }
+
+// HasLabels reports whether any item, in the sample or not, has a right answer.
+func (w *Workload) HasLabels() bool {
+	return slices.ContainsFunc(w.pool, func(item Item) bool {
+		return slices.ContainsFunc(item.Truths(), func(truth record.Truth) bool { return truth.Label != nil })
+	})
+}
+
 // Open returns a built-in workload by its name, or else reads a file.
 func Open(ctx context.Context, name string, options Options) (w *Workload, err error) {
 	if IsBuiltin(name) {
 		w, err = openBuiltin(ctx, name, options)
 	} else {
-		w, err = openFile(name, options)
+		w, err = openFile(ctx, name, options)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if name != BIRDAgent {
-		if w.Questions, err = dataset.Questions(w.Request); err != nil {
+		w.Questions, err = dataset.Questions(w.Request)
+		if err != nil {
 			return nil, err
 		}
+	}
+	for i, item := range w.pool {
+		w.pool[i].Key = cmp.Or(item.Key, item.ID)
 	}
 	if name != Mixed {
 		shuffle(w.pool, options.Seed)
@@ -133,9 +160,10 @@ func Open(ctx context.Context, name string, options Options) (w *Workload, err e
 	}
 	if w.Warmup.State == nil {
 		// A refused warm-up ends the run, so take the request least likely to be too long.
-		length := func(item Item) int { return len(item.State) + len(w.For(item).spelling) }
+		length := func(item Item) int { return len(item.State) + len(w.For(item).raw) }
 		shortest := slices.MinFunc(w.pool, func(a, b Item) int { return length(a) - length(b) })
-		w.Warmup, w.Request, w.Questions = Item{State: shortest.State, Task: shortest.Task}, w.For(shortest).Request, w.For(shortest).Questions
+		w.Warmup = Item{State: shortest.State, Task: shortest.Task}
+		w.Request, w.Questions = w.For(shortest).Request, w.For(shortest).Questions
 	}
 	return w, nil
 }
@@ -143,12 +171,13 @@ func Open(ctx context.Context, name string, options Options) (w *Workload, err e
 // shuffle sorts by a hash, so that a seed means the same in every version of Go
 // and a smaller sample is the start of a larger one.
 func shuffle(items []Item, seed uint64) {
+	key := func(item Item) string { return cmp.Or(item.Key, item.ID) }
 	ranks := make(map[string][]byte, len(items))
 	for _, item := range items {
-		rank := sha256.Sum256(fmt.Appendf(nil, "%d:%s", seed, item.ID))
-		ranks[item.ID] = rank[:]
+		rank := sha256.Sum256(fmt.Appendf(nil, "%d:%s", seed, key(item)))
+		ranks[key(item)] = rank[:]
 	}
-	slices.SortFunc(items, func(a, b Item) int { return bytes.Compare(ranks[a.ID], ranks[b.ID]) })
+	slices.SortFunc(items, func(a, b Item) int { return bytes.Compare(ranks[key(a)], ranks[key(b)]) })
 }
 
 // Items returns the items of a pass, counted from 0 over loads and repeats.

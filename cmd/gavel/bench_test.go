@@ -90,8 +90,8 @@ func TestCostOfTheArticle(t *testing.T) {
 func TestBenchMistakesGetOneLine(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for line, want := range map[string]string{
-		"cost --hourly -1 --mean-seconds 1":                  "above 0",
-		"cost --hourly NaN --mean-seconds 1":                 "above 0",
+		"cost --hourly -1 --mean-seconds 1":                  "a plain number",
+		"cost --hourly NaN --mean-seconds 1":                 "a plain number",
 		"cost --hourly 1 --mean-seconds 1 --utilization 0":   "as 0.1 or 10%",
 		"cost --hourly 1 --mean-seconds 1 --utilization 10":  "as 0.1 or 10%",
 		"cost --preset a100,m4 --mean-seconds 1":             "two machines",

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"gavel/internal/plain"
 	"gavel/target/cost"
 )
 
@@ -19,7 +20,8 @@ func newCostCommand() *cobra.Command {
 			"  gavel cost --preset m4,jev --mean-seconds 0.2006 --input-tokens 802",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if estimate.Price, err = price.Resolve(); err != nil {
+			estimate.Price, err = price.Resolve()
+			if err != nil {
 				return err
 			}
 			estimate.Utilizations = utilization
@@ -31,10 +33,13 @@ func newCostCommand() *cobra.Command {
 	utilization.Register(flags)
 	estimate.Monthly.Register(flags)
 	flags.Var((*cost.Positive)(&estimate.MeanSeconds), "mean-seconds", "mean server time of a decision")
-	flags.Var((*cost.Positive)(&estimate.Throughput), "throughput", "measured replies a second, in place of --mean-seconds")
+	flags.Var((*cost.Positive)(&estimate.Throughput), "throughput",
+		"measured replies a second, in place of --mean-seconds")
 	flags.Var((*cost.Positive)(&estimate.InputTokens), "input-tokens", "input tokens of all --attempts together")
 	flags.Var((*cost.Positive)(&estimate.OutputTokens), "output-tokens", "output tokens of all --attempts together")
-	flags.Var((*cost.Positive)(&estimate.Attempts), "attempts", "number of attempts that used those tokens (default 1)")
+	flags.Var((*cost.Positive)(&estimate.Attempts), "attempts",
+		"number of attempts that used those tokens (default 1)")
 	flags.Var((*cost.Share)(&estimate.Accuracy), "accuracy", "share of right answers, as 0.87 or 87%; adds their cost")
+	plain.GroupFlags(flags, "", "hourly", "preset", "monthly")
 	return cmd
 }

@@ -3,93 +3,170 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"gavel/bench/report"
+	"gavel/dataset"
+	"gavel/internal/plain"
+	"gavel/internal/replace"
 	"gavel/target"
 	"gavel/target/cost"
 )
 
-var reportFormats = map[string]string{".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}
+const reportHelp = `Report turns the results of bench and drift, or a server's --decision-log, into tables and charts.
 
-// billingFlags say how every command that prints a report works out costs.
-type billingFlags struct {
+Targets that got the same questions share a table, and are compared with the first.
+
+A log that was written under --shadow gives the local model's agreement with the fallback, their
+disagreements, and the share sent on and the bill at each threshold. The log's usage is priced as
+hosted Jev's, unless its replies name another model. To price either side, use
+--price log,input-price=DOLLARS and --price local,hourly=DOLLARS.`
+
+var reportFormats = map[string]string{
+	".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html",
+}
+
+// reportFlags are those of every command that prints a report.
+type reportFlags struct {
 	utilizations cost.Utilizations
 	monthly      cost.Monthly
+	prices       []string
+	wrongRows    string
+	// force lets an output replace a file that gavel did not write.
+	force bool
 }
 
-func (f *billingFlags) register(flags *pflag.FlagSet) {
+func (f *reportFlags) register(flags *pflag.FlagSet) {
 	f.utilizations.Register(flags)
 	f.monthly.Register(flags)
+	flags.StringArrayVar(&f.prices, "price", nil,
+		"another price for a target or a log, as `NAME,hourly=0.1` or log,input-price=0.5, with bench's price options")
+	plain.GroupFlags(flags, "Prices", "price")
+	flags.StringVar(&f.wrongRows, "wrong-rows", "", "CSV `file` for the wrong answers, with their rows' ids")
 }
 
-func (f *billingFlags) options(prices map[string]cost.Price) report.Options {
-	return report.Options{Utilizations: f.utilizations, Prices: prices, Monthly: float64(f.monthly)}
+// options checks the flags against the files that are read, so that a mistake costs no run.
+func (f *reportFlags) options(inputs []string) (report.Options, error) {
+	prices, err := target.ParsePrices(f.prices)
+	options := report.Options{Utilizations: f.utilizations, Prices: prices, Monthly: float64(f.monthly)}
+	if err != nil || f.wrongRows == "" {
+		return options, err
+	}
+	if !strings.EqualFold(filepath.Ext(f.wrongRows), ".csv") {
+		return options, errors.New("--wrong-rows writes CSV; give it a name that ends in .csv")
+	}
+	return options, f.checkOutput("--wrong-rows", f.wrongRows, inputs)
+}
+
+// checkOutput lets a report replace only a report.
+func (f *reportFlags) checkOutput(flag, out string, inputs []string) error {
+	existing, _ := os.Stat(out)
+	if existing == nil {
+		return nil
+	}
+	isInput := slices.ContainsFunc(inputs, func(path string) bool {
+		input, _ := os.Stat(path)
+		return os.SameFile(existing, input)
+	})
+	switch {
+	case isInput || strings.EqualFold(filepath.Ext(out), ".jsonl"):
+		return fmt.Errorf("the report would overwrite the results in %s; choose another %s", out, flag)
+	case existing.Mode().IsRegular() && existing.Size() > 0 && !f.force && !report.IsReport(out):
+		return fmt.Errorf("%s exists, and is not a report that gavel wrote; choose another %s, "+
+			"or replace it with gavel report --force", out, flag)
+	}
+	return nil
+}
+
+// load makes a report, and with it any file of wrong rows, which appears whole or not at all.
+func (f *reportFlags) load(
+	options report.Options, load func(report.Options) (*report.Report, error),
+) (*report.Report, error) {
+	if f.wrongRows == "" {
+		return load(options)
+	}
+	file, err := replace.Begin(f.wrongRows)
+	if err != nil {
+		return nil, fmt.Errorf("--wrong-rows: %w", err)
+	}
+	var summary *report.Report
+	err = file.Write(0o666, func(w io.Writer) (err error) {
+		options.WrongRows = w
+		summary, err = load(options)
+		return err
+	})
+	return summary, err
+}
+
+type reportCommand struct {
+	reportFlags
+	format, out string
+	read        dataset.Options
 }
 
 func newReportCommand() *cobra.Command {
-	var format, out string
-	var prices []string
-	var force bool
-	var billing billingFlags
+	var c reportCommand
 	cmd := &cobra.Command{
 		Use:   "report FILE...",
-		Short: "Turn benchmark results into tables and charts",
-		Long: "Report summarises the files that `gavel bench` and `gavel drift` wrote, on any machine.\n" +
-			"Targets that got the same questions share a table, and are compared with the first.",
-		Example: "  gavel report a100.jsonl m4.jsonl --out report.html\n" +
-			"  gavel report run.jsonl --monthly 1000000\n" +
-			"  gavel report run.jsonl --price NAME,hourly=0.10 --format markdown",
+		Short: "Turn benchmark results or a decision log into tables and charts",
+		Long:  reportHelp,
+		Example: "  gavel report run.jsonl --out report.html\n" +
+			"  gavel report a100.jsonl m4.jsonl --monthly 1000000 --format markdown\n" +
+			"  gavel report decisions.jsonl --price local,hourly=0.10 --wrong-rows disagreements.csv",
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			repriced, err := target.ParsePrices(prices)
-			if err != nil {
-				return err
-			}
-			summary, err := report.Load(paths, billing.options(repriced))
-			if err != nil {
-				return err
-			}
-			format = cmp.Or(format, reportFormats[strings.ToLower(filepath.Ext(out))], "table")
-			if out == "" {
-				return summary.Write(cmd.OutOrStdout(), format)
-			}
-			return saveReport(summary, format, out, paths, force)
-		},
+		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&format, "format", "", "table, markdown, csv, json or html (default: by the extension of --out, else table)")
-	flags.StringVar(&out, "out", "", "`file` to write, in place of standard output")
-	flags.BoolVar(&force, "force", false, "let --out replace a file that is not a report of gavel's")
-	flags.StringArrayVar(&prices, "price", nil, "another price for a target, as `NAME,hourly=0.1` with bench's price options")
-	billing.register(flags)
+	flags.StringVar(&c.format, "format", "",
+		"table, markdown, csv, json or html (default: by the extension of --out, else table)")
+	flags.StringVar(&c.out, "out", "", "`file` to write, in place of standard output")
+	flags.BoolVar(&c.force, "force", false, "let --out or --wrong-rows replace a file that is not a report of gavel's")
+	c.read.RegisterLog(flags)
+	c.register(flags)
+	plain.GroupFlags(flags, "", "price")
 	return cmd
 }
 
-func saveReport(summary *report.Report, format, out string, inputs []string, force bool) error {
-	existing, _ := os.Stat(out)
-	overwritesResults := existing != nil && strings.EqualFold(filepath.Ext(out), ".jsonl")
-	for _, path := range inputs {
-		input, _ := os.Stat(path)
-		overwritesResults = overwritesResults || os.SameFile(existing, input)
+func (c *reportCommand) run(cmd *cobra.Command, paths []string) error {
+	options, err := c.options(paths)
+	if err != nil {
+		return err
 	}
-	if overwritesResults {
-		return fmt.Errorf("the report would overwrite the results in %s; choose another --out", out)
+	if err := c.checkOutput("--out", c.out, paths); err != nil {
+		return err
 	}
-	if existing != nil && existing.Mode().IsRegular() && existing.Size() > 0 && !force && !report.IsReport(out) {
-		return fmt.Errorf("%s exists, and is not a report that gavel wrote; choose another --out, or add --force to replace it", out)
+	if c.out != "" && filepath.Clean(c.out) == filepath.Clean(c.wrongRows) {
+		return errors.New("--out and --wrong-rows name one file; rename one")
+	}
+	c.read.Stdin = cmd.InOrStdin()
+	summary, err := c.load(options, func(options report.Options) (*report.Report, error) {
+		return report.Open(cmd.Context(), paths, c.read, options)
+	})
+	if err != nil {
+		return err
+	}
+	return c.write(summary, cmd.OutOrStdout())
+}
+
+func (c *reportCommand) write(summary *report.Report, stdout io.Writer) error {
+	format := cmp.Or(c.format, reportFormats[strings.ToLower(filepath.Ext(c.out))], "table")
+	if c.out == "" {
+		return summary.Write(stdout, format)
 	}
 	var text bytes.Buffer
 	if err := summary.Write(&text, format); err != nil {
 		return err
 	}
-	if err := os.WriteFile(out, text.Bytes(), 0o644); err != nil {
+	if err := os.WriteFile(c.out, text.Bytes(), 0o644); err != nil {
 		return fmt.Errorf("cannot write the report: %w; choose another --out", err)
 	}
 	return nil

@@ -29,10 +29,13 @@ func (p *Plot) Label(class, text string, values Point) bool {
 	for y := top; y <= bottom-lineHeight; y += 2 {
 		for x := left + 2; x <= Width-width; x += 4 {
 			candidate := box{x, y, width, lineHeight, false}
-			if cost := distance(at, candidate.nearest(at)) + math.Abs(y+lineHeight/2-at.Y)/10; cost < bestCost {
-				if cost += p.crowding(candidate); cost < bestCost {
-					best, bestCost = candidate, cost
-				}
+			cost := distance(at, candidate.nearest(at)) + math.Abs(y+lineHeight/2-at.Y)/10
+			if cost >= bestCost {
+				continue
+			}
+			cost += p.crowding(candidate)
+			if cost < bestCost {
+				best, bestCost = candidate, cost
 			}
 		}
 	}

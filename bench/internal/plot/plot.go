@@ -78,8 +78,10 @@ func (p *Plot) Curve(class string, values ...Point) {
 		points[i] = p.place(value)
 	}
 	p.Line(class, points...)
-	if len(points) == 2 && points[0].X == points[1].X {
-		p.marks = append(p.marks, box{points[0].X - 1, min(points[0].Y, points[1].Y), 2, math.Abs(points[0].Y - points[1].Y), true})
+	for i := 1; i < len(points); i++ {
+		a, b := points[i-1], points[i]
+		around := box{min(a.X, b.X) - 1, min(a.Y, b.Y), math.Abs(a.X-b.X) + 2, math.Abs(a.Y - b.Y), true}
+		p.marks = append(p.marks, around)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gavel/model"
+	"gavel/target/endpoint"
 )
 
 // Question is what scoring needs to know of one.
@@ -32,6 +33,7 @@ type Decision struct {
 	Answered      bool
 	Answer        string
 	Probabilities []float64
+	endpoint.Note
 }
 
 // Right reports whether the answer is the label.
@@ -50,7 +52,7 @@ func (a Attempt) Tally() (right, labelled int) {
 	return right, labelled
 }
 
-// decide puts either version's fields into Decisions, and checks that they fit each other.
+// decide puts the fields of any version into Decisions, and checks that they fit each other.
 func (a *Attempt) decide(w Workload) error {
 	questions, truths := w.Questions, a.Truths
 	switch {
@@ -72,8 +74,10 @@ func (a *Attempt) decide(w Workload) error {
 		return errMisfit
 	}
 	for i, q := range questions {
-		d := Decision{Question: q, Truth: truths[i], Answered: a.Outcome == Valid}
-		if d.Answered && (i >= len(a.Answers) || !slices.Contains(q.Options, a.Answers[i])) || d.Label != nil && !slices.Contains(q.Options, *d.Label) {
+		d := Decision{Question: q, Truth: truths[i], Answered: a.Outcome == Valid, Note: a.Note(i)}
+		strayAnswer := d.Answered && (i >= len(a.Answers) || !slices.Contains(q.Options, a.Answers[i]))
+		strayLabel := d.Label != nil && !slices.Contains(q.Options, *d.Label)
+		if strayAnswer || strayLabel {
 			return errors.New("its answer is not one of the options")
 		}
 		if d.Answered {
@@ -82,7 +86,8 @@ func (a *Attempt) decide(w Workload) error {
 		if i < len(distributions) {
 			d.Probabilities = distributions[i]
 		}
-		if d.Probabilities != nil && len(d.Probabilities) != len(q.Options) || d.Gold != nil && len(d.Gold) != len(q.Options) {
+		fits := func(p []float64) bool { return p == nil || len(p) == len(q.Options) }
+		if !fits(d.Probabilities) || !fits(d.Gold) {
 			return errMisfit
 		}
 		a.Decisions = append(a.Decisions, d)

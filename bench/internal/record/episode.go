@@ -64,9 +64,11 @@ func (e *Episode) Visits() (turns [][]string) {
 			continue
 		}
 		if call.Turn != turn || turns == nil {
-			turn, turns = call.Turn, append(turns, nil)
+			turn = call.Turn
+			turns = append(turns, nil)
 		}
-		if last := &turns[len(turns)-1]; !slices.Contains(*last, call.Database) {
+		last := &turns[len(turns)-1]
+		if !slices.Contains(*last, call.Database) {
 			*last = append(*last, call.Database)
 		}
 	}

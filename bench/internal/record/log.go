@@ -66,7 +66,8 @@ func Open(path string) (_ *Log, err error) {
 		l.Earlier = content.Runs[0]
 	}
 	data = data[:len(data)-content.Torn]
-	l.keep, l.lacksNewline = int64(len(data)), len(data) > 0 && !bytes.HasSuffix(data, []byte("\n"))
+	l.keep = int64(len(data))
+	l.lacksNewline = len(data) > 0 && !bytes.HasSuffix(data, []byte("\n"))
 	return l, nil
 }
 

@@ -2,10 +2,13 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"regexp"
 	"slices"
 )
 
@@ -25,6 +28,23 @@ func Read(path string) (*File, error) {
 	}
 	return parse(path, data)
 }
+
+// IsForeign reports whether a file starts with something other than a header. It leaves a pipe unread.
+func IsForeign(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 4096))
+	firstLine, _, _ := bytes.Cut(bytes.TrimLeft(start, "\uFEFF \t\r\n"), []byte("\n"))
+	return len(firstLine) > 0 && !formatField.Match(firstLine)
+}
+
+var formatField = regexp.MustCompile(`"format"\s*:\s*"` + Format + `"`)
 
 var errForeign = errors.New("this is not a result file of gavel bench or gavel drift; check the file's name")
 
@@ -67,34 +87,41 @@ func (f *File) add(line []byte, seen map[runKey]Attempt) error {
 		Format  string
 		Version int
 	}
-	if json.Unmarshal(line, &kind) == nil && kind.Format == Format {
-		if kind.Version < 1 || kind.Version > Version {
-			return fmt.Errorf("the format has version %d and this gavel reads up to %d; use a newer gavel", kind.Version, Version)
-		}
+	isHeader := json.Unmarshal(line, &kind) == nil && kind.Format == Format
+	switch {
+	case isHeader && (kind.Version < 1 || kind.Version > Version):
+		return fmt.Errorf("the format has version %d and this gavel reads up to %d; use a newer gavel",
+			kind.Version, Version)
+	case isHeader:
 		return f.addHeader(line)
-	}
-	if len(f.Runs) == 0 {
+	case len(f.Runs) == 0:
 		return errForeign
 	}
-	run := f.Runs[len(f.Runs)-1]
-	attempt := Attempt{Sitting: run.sittings - 1}
-	err := json.Unmarshal(line, &attempt)
-	if err == nil {
-		err = run.check(&attempt)
-	}
-	key := runKey{run.Run, attempt.Key}
-	earlier, again := seen[key]
-	if again = again && !attempt.Warmup; err == nil && again && (!earlier.Passing() || earlier.Sitting == attempt.Sitting) {
-		err = errors.New("it is recorded twice")
-	}
-	if err != nil {
+	if err := f.Runs[len(f.Runs)-1].addAttempt(line, seen); err != nil {
 		return fmt.Errorf("a damaged attempt (%w); delete the line, and a resumed run makes up for it", err)
 	}
-	if again {
+	return nil
+}
+
+func (r *Run) addAttempt(line []byte, seen map[runKey]Attempt) error {
+	attempt := Attempt{Sitting: r.sittings - 1}
+	if err := json.Unmarshal(line, &attempt); err != nil {
+		return err
+	}
+	attempt.Item = cmp.Or(attempt.Item, attempt.ID)
+	attempt.ID = cmp.Or(attempt.ID, attempt.Item)
+	if err := r.check(&attempt); err != nil {
+		return err
+	}
+	key := runKey{r.Run, attempt.Key}
+	if earlier, again := seen[key]; again && !attempt.Warmup {
+		if !earlier.Transient() || earlier.Sitting == attempt.Sitting {
+			return errors.New("it is recorded twice")
+		}
 		attempt.Retries += earlier.Retries + 1
 	}
 	seen[key] = attempt
-	run.Attempts = append(run.Attempts, attempt)
+	r.Attempts = append(r.Attempts, attempt)
 	return nil
 }
 
@@ -122,7 +149,8 @@ func (r *Run) check(a *Attempt) error {
 	if !slices.Contains([]Outcome{Valid, ServiceError, RateLimited, BadFormat}, a.Outcome) {
 		return fmt.Errorf("unknown outcome %q", a.Outcome)
 	}
-	switch isAgent := r.Workloads[w].IsAgent(); {
+	isAgent := r.Workloads[w].IsAgent()
+	switch {
 	case isAgent != (a.Episode != nil), isAgent && a.Episode.Router != nil && r.Router == nil:
 		return errors.New("its episode does not fit the header")
 	case isAgent && a.Warmup:

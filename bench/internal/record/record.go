@@ -5,31 +5,18 @@ package record
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"gavel/target/cost"
 	"gavel/target/endpoint"
 )
 
-// The name and the newest version of the format.
+// The name of the format, and the version that is written. Version 2 added several questions to a row, 3 agents,
+// and 4 the rows' own ids, logs, and a server's fallback, which an older reader would leave out of the cost.
 const (
 	Format  = "gavel-bench"
-	Version = 3
+	Version = 4
 )
-
-// VersionFor returns the oldest version that can hold the workloads. A reader of
-// version 1 would score only the first of several questions, and one of version 2
-// would leave a router out of an agent's cost.
-func VersionFor(workloads []Workload) int {
-	if slices.ContainsFunc(workloads, Workload.IsAgent) {
-		return 3
-	}
-	if slices.ContainsFunc(workloads, Workload.ByQuestion) {
-		return 2
-	}
-	return 1
-}
 
 // Header says what was measured, how, and on what.
 type Header struct {
@@ -75,10 +62,12 @@ type Settings struct {
 	TimeoutSeconds float64 `json:"timeout_seconds"`
 	// Drift says that the targets run the same weights, one target after another,
 	// and that the first is the reference for the others' probabilities.
-	Drift bool `json:"drift,omitempty"`
-	// Agent and Shortlist, the number of databases that a router passes on, came with version 3.
-	Agent     AgentLimits `json:"agent,omitzero"`
-	Shortlist int         `json:"shortlist,omitempty"`
+	Drift bool        `json:"drift,omitempty"`
+	Agent AgentLimits `json:"agent,omitzero"`
+	// Shortlist is the number of databases that a router passes on.
+	Shortlist int `json:"shortlist,omitempty"`
+	// Calibrations are the names and digests of the files that were applied to the local models.
+	Calibrations []string `json:"calibrations,omitempty"`
 }
 
 // Load is a number of requests in flight, or else of arrivals a second.
@@ -108,7 +97,7 @@ type Workload struct {
 	// every item asks a question of its own, and under ByQuestion.
 	Options []string `json:"options"`
 	// Questions are there if a file's rows are all asked the same few, and
-	// OwnQuestions if the rows carry theirs. Both came with version 2.
+	// OwnQuestions if the rows carry theirs.
 	Questions    []Question `json:"questions,omitempty"`
 	OwnQuestions bool       `json:"own_questions,omitempty"`
 	// Hard and Pair are there if the rows' tags say so.
@@ -116,6 +105,21 @@ type Workload struct {
 	Pair *Pair `json:"pair,omitempty"`
 	// Databases are the real names behind the Options of an agent's workload.
 	Databases []string `json:"databases,omitempty"`
+	// Log is there if the items are logged calls, whose answers are the labels.
+	Log *CallLog `json:"log,omitempty"`
+}
+
+// CallLog sums up a whole log, however few of its calls a run replays.
+type CallLog struct {
+	// Calls counts those that were answered. Failed calls are left out, and so are the Unread lines.
+	Calls  int `json:"calls"`
+	Failed int `json:"failed_calls"`
+	Unread int `json:"unread_lines"`
+	// Models are the names that the replies gave.
+	Models []string `json:"models"`
+	// Usage is the sum over the calls that gave theirs, which Metered counts.
+	Usage   Usage `json:"usage"`
+	Metered int   `json:"calls_with_usage"`
 }
 
 // IsAgent reports whether every attempt is an episode.
@@ -164,12 +168,15 @@ type Key struct {
 	Target   string `json:"target"`
 	Load     Load   `json:"load,omitzero"`
 	Repeat   int    `json:"repeat"`
-	Item     string `json:"item"`
+	// Item is the row's number in a table, so that runs pair whether or not they read its ids.
+	Item string `json:"row"`
 }
 
 // Attempt is one request, or all of an agent's on one question.
 type Attempt struct {
 	Key
+	// ID is what the user calls the item. Before version 4 it stood for Key.Item too.
+	ID string `json:"item"`
 	// Warmup attempts count for what a run has spent, and for no figure. An
 	// episode that a stop cut short is kept as one.
 	Warmup bool `json:"warmup,omitempty"`
@@ -188,6 +195,8 @@ type Attempt struct {
 	Truths    []Truth    `json:"truths,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
 	Hard      bool       `json:"hard,omitempty"`
+	// Logged is the usage of the logged call that the attempt replays.
+	Logged Usage `json:"logged_usage,omitzero"`
 	Reply
 	Episode *Episode `json:"episode,omitempty"`
 	// Retries counts the failures that this attempt replaces, in its own sitting and in earlier ones.

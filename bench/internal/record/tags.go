@@ -24,3 +24,6 @@ type Pair struct {
 	// Digest covers the ids, states and right answers of the whole file.
 	Digest string `json:"digest"`
 }
+
+// StyledName is that of a routing workload whose options are in another style than aliases with descriptions.
+func StyledName(workload, style string) string { return workload + " (" + style + ")" }
