@@ -100,7 +100,8 @@ func TestParquetOfOtherWriters(t *testing.T) {
 		"Hadoop's LZ4": parquetOf(rows, parquet.Compression(hadoop)),
 		"empty pages":  parquetOf(rows, plain, parquet.Compression(leavesEmpty), parquet.MaxRowsPerRowGroup(1)),
 		"Impala's list of encodings": withFooter(parquetOf(rows), func(m *format.FileMetaData) {
-			m.RowGroups[0].Columns[1].MetaData.Encoding = []format.Encoding{format.RLE, format.PlainDictionary, format.Plain}
+			const plainDictionary = 2
+			m.RowGroups[0].Columns[1].MetaData.Encoding = []format.Encoding{format.RLE, plainDictionary, format.Plain}
 		}),
 	} {
 		t.Run(name, func(t *testing.T) {

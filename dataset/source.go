@@ -81,7 +81,7 @@ func OpenContext(ctx context.Context, path string, options Options) (*Source, er
 		return s, nil
 	case <-ctx.Done():
 		go func() {
-			<-done
+			<-done //nolint:errcheck // No one waits for it any more.
 			_ = s.Close()
 		}()
 		return nil, ctx.Err()

@@ -16,8 +16,6 @@ type Column struct {
 	Name string
 	// Kind is [model.Number] or [model.Bool], or else the column holds text.
 	Kind model.Kind
-	// Numeric is the same as a Kind of [model.Number].
-	Numeric bool
 }
 
 // Output is a file that has been surveyed, with columns added after its own.
@@ -41,16 +39,13 @@ type Filler func(Row) ([]model.Field, error)
 func (s *Survey) Output(path string, added []Column, texts []string) (*Output, error) {
 	o := &Output{
 		Format: cmp.Or(FormatOf(path), s.source.Format), Survey: s,
-		added: slices.Clone(added), places: map[string]int{}, extension: extension(path),
+		added: added, places: map[string]int{}, extension: extension(path),
 	}
 	for i, column := range added {
 		clashes := func(own typedColumn) bool { return strings.EqualFold(own.name, column.Name) }
 		if slices.ContainsFunc(s.columns, clashes) {
 			return nil, fmt.Errorf("%s already has a column %q; rename it, or give the question another id",
 				s.source.Name, column.Name)
-		}
-		if column.Numeric {
-			o.added[i].Kind = model.Number
 		}
 		o.places[column.Name] = i
 		texts = append(texts, column.Name)
