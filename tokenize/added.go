@@ -9,7 +9,7 @@ import (
 	"gavel/tokenize/internal/ucd"
 )
 
-// addedToken is a token that is found in the text before BPE sees it.
+// addedToken is a token that is found in the text before the model sees it.
 type addedToken struct {
 	ID         int32  `json:"id"`
 	Content    string `json:"content"`

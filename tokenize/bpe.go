@@ -2,6 +2,7 @@ package tokenize
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"unicode/utf8"
 )
@@ -21,14 +22,13 @@ type bpe struct {
 	// whole marks the tokens whose own text has been seen to merge into them.
 	// Most words are such a token, and then cost one look-up.
 	whole []atomic.Bool
-	reach *reach
+	// spans is nil if a token may stand for other text than its own.
+	spans *pairSpans
 }
 
 func newBPE(f *file, size int) (*bpe, error) {
 	m := &f.Model
 	switch {
-	case m.Type != "BPE" && (m.Type != "" || m.Merges.len() == 0): // old files have no type
-		return nil, unsupported("the model type %q", m.Type)
 	case m.Dropout != 0:
 		return nil, unsupported("BPE with dropout")
 	case m.Prefix != "":
@@ -37,7 +37,7 @@ func newBPE(f *file, size int) (*bpe, error) {
 		return nil, unsupported("BPE with end_of_word_suffix")
 	}
 	b := &bpe{
-		vocab: m.Vocab, unknown: none, fuseUnknown: m.FuseUnknown, ignoreMerges: m.IgnoreMerges,
+		vocab: m.Vocab.ids, unknown: none, fuseUnknown: m.FuseUnknown, ignoreMerges: m.IgnoreMerges,
 		whole: make([]atomic.Bool, size),
 	}
 	taken := make([]bool, size)
@@ -48,7 +48,8 @@ func newBPE(f *file, size int) (*bpe, error) {
 		taken[id] = true
 	}
 	if m.Unknown != nil {
-		if b.unknown = b.id([]byte(*m.Unknown)); b.unknown == none {
+		b.unknown = b.id([]byte(*m.Unknown))
+		if b.unknown == none {
 			return nil, damaged("unk_token %q is not in model.vocab", *m.Unknown)
 		}
 	}
@@ -61,7 +62,7 @@ func newBPE(f *file, size int) (*bpe, error) {
 			b.fallback[i] = b.id(fmt.Appendf(nil, "<0x%02X>", i))
 		}
 	}
-	b.reach = b.newReach()
+	b.spans = b.newPairSpans()
 	return b, b.addMerges(&m.Merges)
 }
 
@@ -85,80 +86,65 @@ func (b *bpe) id(token []byte) int32 {
 	return none
 }
 
-// encoder holds the result and the scratch space of one call to Encode.
-type encoder struct {
-	*bpe
-	most     int
-	ids      []int32
-	spelling []byte
-}
-
-// word appends the ids of one word.
-func (e *encoder) word(word []byte) error {
-	if err := e.checkRoom(word); err != nil {
-		return err
+func (b *bpe) appendWord(ids []int32, word []byte) ([]int32, error) {
+	id := b.id(word)
+	if id != none && (b.ignoreMerges || b.whole[id].Load()) {
+		return append(ids, id), nil
 	}
-	id := e.id(word)
-	if id != none && (e.ignoreMerges || e.whole[id].Load()) {
-		e.ids = append(e.ids, id)
-		return nil
+	start := len(ids)
+	ids, err := b.appendCharacters(ids, word)
+	if err != nil {
+		return nil, err
 	}
-	start := len(e.ids)
-	if err := e.characters(word); err != nil {
-		return err
-	}
-	merged := e.merges.apply(e.ids[start:])
-	e.ids = e.ids[:start+len(merged)]
+	merged := b.merges.apply(ids[start:])
 	if len(merged) == 1 && merged[0] == id {
-		e.whole[id].Store(true)
+		b.whole[id].Store(true)
 	}
-	return nil
+	return ids[:start+len(merged)], nil
 }
 
-// characters appends the ids that merging starts from.
-func (e *encoder) characters(word []byte) error {
+// appendCharacters appends the ids that merging starts from.
+func (b *bpe) appendCharacters(ids []int32, word []byte) ([]int32, error) {
 	// As in the library, an unknown token waits for the next known character,
 	// and so follows any fallback bytes that come in between.
 	waiting := false
 	for len(word) > 0 {
 		r, size := utf8.DecodeRune(word)
+		character := word[:size]
+		word = word[size:]
 		var id int32
-		if int(r) < len(e.lowRunes) {
-			id = e.lowRunes[r]
+		if int(r) < len(b.lowRunes) {
+			id = b.lowRunes[r]
 		} else {
-			id = e.id(word[:size])
+			id = b.id(character)
 		}
 		switch {
 		case id != none:
 			if waiting {
-				e.ids, waiting = append(e.ids, e.unknown), false
+				ids = append(ids, b.unknown)
+				waiting = false
 			}
-			e.ids = append(e.ids, id)
-		case e.fallBack(word[:size]):
-		case e.unknown == none:
-			return fmt.Errorf("the tokenizer has no token for %q and no unk_token; remove the character from the text", r)
-		case waiting && !e.fuseUnknown:
-			e.ids = append(e.ids, e.unknown)
+			ids = append(ids, id)
+		case b.hasFallback(character):
+			for _, part := range character {
+				ids = append(ids, b.fallback[part])
+			}
+		case b.unknown == none:
+			return nil, fmt.Errorf(
+				"the tokenizer has no token for %q and no unk_token; remove the character from the text", r)
+		case waiting && !b.fuseUnknown:
+			ids = append(ids, b.unknown)
 		default:
 			waiting = true
 		}
-		word = word[size:]
 	}
 	if waiting {
-		e.ids = append(e.ids, e.unknown)
+		ids = append(ids, b.unknown)
 	}
-	return nil
+	return ids, nil
 }
 
-// fallBack appends a token for each byte of character, if all of them have one.
-func (e *encoder) fallBack(character []byte) bool {
-	for _, b := range character {
-		if e.fallback[b] == none {
-			return false
-		}
-	}
-	for _, b := range character {
-		e.ids = append(e.ids, e.fallback[b])
-	}
-	return true
+// hasFallback reports whether each byte of a character has a token.
+func (b *bpe) hasFallback(character []byte) bool {
+	return !slices.ContainsFunc(character, func(part byte) bool { return b.fallback[part] == none })
 }

@@ -20,7 +20,8 @@ type record struct {
 func recorded(t testing.TB, name string) []record {
 	t.Helper()
 	var records []record
-	for line := range bytes.Lines(contents(t, "testdata/recorded.jsonl")) {
+	lines := slices.Concat(contents(t, "testdata/recorded.jsonl"), contents(t, "testdata/recorded-unigram.jsonl"))
+	for line := range bytes.Lines(lines) {
 		var r record
 		check(t, json.Unmarshal(line, &r))
 		if r.Tokenizer == name {
@@ -74,6 +75,7 @@ func TestMegabyteRuns(t *testing.T) {
 		"multilingual": {"the", " "},
 		"kev":          {" ", " \n", "!"},
 		"char-options": {"\t"},
+		"unigram":      {"the", "😀", "\u0301"},
 	}
 	for name, units := range units {
 		tokenizer := builtIn(t, fixturePath(name))

@@ -23,12 +23,14 @@ type file struct {
 		Type         string    `json:"type"`
 		Dropout      float64   `json:"dropout"`
 		Unknown      *string   `json:"unk_token"`
+		UnknownID    *int32    `json:"unk_id"`
+		LongestWord  int       `json:"max_input_chars_per_word"`
 		Prefix       string    `json:"continuing_subword_prefix"`
 		Suffix       string    `json:"end_of_word_suffix"`
 		FuseUnknown  bool      `json:"fuse_unk"`
 		ByteFallback bool      `json:"byte_fallback"`
 		IgnoreMerges bool      `json:"ignore_merges"`
-		Vocab        tokenIDs  `json:"vocab"`
+		Vocab        tokenList `json:"vocab"`
 		Merges       mergeList `json:"merges"`
 	} `json:"model"`
 }
@@ -50,6 +52,11 @@ type step struct {
 	Replacement    string `json:"replacement"`
 	PrependScheme  string `json:"prepend_scheme"`
 	Split          *bool  `json:"split"`
+	CharsMap       []byte `json:"precompiled_charsmap"`
+	Clean          bool   `json:"clean_text"`
+	Chinese        bool   `json:"handle_chinese_chars"`
+	StripAccents   *bool  `json:"strip_accents"`
+	Lowercase      bool   `json:"lowercase"`
 }
 
 // flatten lists the steps of s in order, with every Sequence opened.
@@ -88,30 +95,51 @@ func readFile(path string) (*file, error) {
 	if err != nil {
 		return nil, damaged("not a whole tokenizer.json: %w", err)
 	}
-	if len(f.Model.Vocab) == 0 {
+	if len(f.Model.Vocab.ids) == 0 {
 		return nil, damaged("model.vocab is missing or empty")
 	}
 	return &f, nil
 }
 
-// tokenIDs is model.vocab: an object of ids, or Unigram's list of [token, score].
-type tokenIDs map[string]int32
+// modelType infers the type that the oldest files leave out.
+func (f *file) modelType() string {
+	switch m := &f.Model; {
+	case m.Type != "":
+		return m.Type
+	case m.Merges.len() > 0:
+		return "BPE"
+	case m.Vocab.scores != nil:
+		return "Unigram"
+	case m.LongestWord > 0:
+		return "WordPiece"
+	}
+	return ""
+}
 
-func (v *tokenIDs) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+// tokenList is model.vocab: an object of ids, or Unigram's list of [token, score].
+type tokenList struct {
+	ids    map[string]int32
+	scores []float64
+}
+
+func (v *tokenList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() != '[' {
-		return json.UnmarshalDecode(dec, (*map[string]int32)(v))
+		return json.UnmarshalDecode(dec, &v.ids)
 	}
 	var scored [][2]any
 	if err := json.UnmarshalDecode(dec, &scored); err != nil {
 		return err
 	}
-	*v = make(tokenIDs, len(scored))
+	v.ids = make(map[string]int32, len(scored))
+	v.scores = make([]float64, len(scored))
 	for id, entry := range scored {
-		token, ok := entry[0].(string)
-		if !ok {
-			return errors.New("a token is not a string")
+		token, isText := entry[0].(string)
+		score, isNumber := entry[1].(float64)
+		if !isText || !isNumber {
+			return errors.New("an entry is not a token and its score")
 		}
-		(*v)[token] = int32(id)
+		v.ids[token] = int32(id)
+		v.scores[id] = score
 	}
 	return nil
 }

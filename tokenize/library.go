@@ -78,7 +78,8 @@ func (t *library) Encode(text string) ([]int32, error) {
 	runtime.KeepAlive(t)
 	// The binding reports a failure as an empty result.
 	if len(found) == 0 && strings.TrimSpace(text) != "" {
-		return nil, errors.New("this model's tokenizer gave no tokens for the text; remove the characters that it does not know")
+		return nil, errors.New("this model's tokenizer gave no tokens for the text; " +
+			"remove the characters that it does not know")
 	}
 	ids := make([]int32, len(found))
 	for i, id := range found {

@@ -42,7 +42,7 @@ func TestEncodingStopsAtItsLimit(t *testing.T) {
 			t.Errorf("a megabyte of %q gave %v", c.unit, err)
 		}
 	}
-	e := &encoder{bpe: tokenizer.(*pipeline).model, most: 1000}
+	e := &encoder{model: tokenizer.(*pipeline).model, most: 1000}
 	if err := e.word([]byte(strings.Repeat("a", 1<<20))); err == nil || len(e.ids) > 0 {
 		t.Errorf("a word that could not fit was merged into %d tokens", len(e.ids))
 	}

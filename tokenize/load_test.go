@@ -53,7 +53,7 @@ func checkError(t *testing.T, err error, want string) {
 func TestOtherPipelinesAreRefusedByName(t *testing.T) {
 	for _, c := range []struct{ fixture, old, replacement, want string }{
 		{"english", `"1.0"`, `"2.0"`, `version "2.0"`},
-		{"english", `"BPE"`, `"WordPiece"`, "WordPiece"},
+		{"english", `"BPE"`, `"WordLevel"`, "WordLevel"},
 		{"english", `"NFC"`, `"NFKC"`, "NFKC"},
 		{"english", `"ByteLevel"`, `"Whitespace"`, "Whitespace"},
 		{"english", `"pre_tokenizer":`, `"pre_tokenizer":null,"unused":`, "no pre_tokenizer"},
@@ -72,6 +72,7 @@ func TestOtherPipelinesAreRefusedByName(t *testing.T) {
 		{"kev", `"Regex":"`, `"Regex":"(?i)`, `syntax at "(?i)`},
 		{"kev", `"Regex":"`, `"Regex":"a++|`, `regex "a++`},
 		{"multilingual", `"String"`, `"Regex"`, "Replace with a Regex"},
+		{"unigram", `"byte_fallback":false`, `"byte_fallback":true`, "byte_fallback"},
 		{"multilingual", `"always"`, `"first"`, `prepend_scheme "first"`},
 	} {
 		_, err := loadBuiltIn(edited(t, c.fixture, c.old, c.replacement))
@@ -101,6 +102,8 @@ func TestDamagedFiles(t *testing.T) {
 		{edited(t, "kev", `"merges":[`, `"merges":[["q"],`), "merges must be"},
 		{edited(t, "english", `"merges":[`, `"merges":["a b c",`), "merges must be"},
 		{edited(t, "multilingual", `"replacement":"▁"`, `"replacement":""`), "not one character"},
+		{edited(t, "unigram", `"unk_id":0`, `"unk_id":9000`), "unk_id 9000"},
+		{edited(t, "unigram", `"precompiled_charsmap":"`, `"precompiled_charsmap":"////////`), "precompiled_charsmap"},
 		{edited(t, "multilingual", `"split":true`, `"add_prefix_space":false`), "contradicts"},
 	} {
 		_, err := Load(c.path)

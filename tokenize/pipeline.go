@@ -15,7 +15,14 @@ type pipeline struct {
 	normalizers      []func(string) string
 	normalizedTokens addedSet
 	pre              preTokenizer
-	model            *bpe
+	model            subwordModel
+}
+
+// subwordModel cuts words into tokens: BPE, WordPiece or Unigram.
+type subwordModel interface {
+	appendWord(ids []int32, word []byte) ([]int32, error)
+	// fewestTokens is a quick lower bound on what appendWord would add.
+	fewestTokens(word []byte) int
 }
 
 func loadBuiltIn(path string) (Tokenizer, error) {
@@ -27,16 +34,20 @@ func loadBuiltIn(path string) (Tokenizer, error) {
 		return nil, unsupported("format version %q", f.Version)
 	}
 	p := &pipeline{}
-	if p.vocabulary, err = newVocabulary(f); err != nil {
+	p.vocabulary, err = newVocabulary(f)
+	if err != nil {
 		return nil, err
 	}
-	if p.model, err = newBPE(f, p.size); err != nil {
+	p.model, err = newModel(f, p.size)
+	if err != nil {
 		return nil, err
 	}
-	if p.normalizers, err = newNormalizers(f.Normalizer.flatten()); err != nil {
+	p.normalizers, err = newNormalizers(f.Normalizer.flatten())
+	if err != nil {
 		return nil, err
 	}
-	if p.pre, err = newPreTokenizer(f.PreTokenizer.flatten()); err != nil {
+	p.pre, err = newPreTokenizer(f.PreTokenizer.flatten())
+	if err != nil {
 		return nil, err
 	}
 	for _, token := range f.AddedTokens {
@@ -49,12 +60,32 @@ func loadBuiltIn(path string) (Tokenizer, error) {
 	return p, nil
 }
 
+func newModel(f *file, size int) (subwordModel, error) {
+	switch f.modelType() {
+	case "BPE":
+		return newBPE(f, size)
+	case "WordPiece":
+		return newWordPiece(f)
+	case "Unigram":
+		return newUnigram(f)
+	}
+	return nil, unsupported("the model type %q", f.Model.Type)
+}
+
 func newNormalizers(steps []step) ([]func(string) string, error) {
 	var normalizers []func(string) string
 	for _, s := range steps {
 		switch {
 		case s.Type == "NFC":
 			normalizers = append(normalizers, ucd.NFC)
+		case s.Type == "BertNormalizer":
+			normalizers = append(normalizers, newBertNormalizer(s))
+		case s.Type == "Precompiled":
+			rules, err := newCharsMap(s.CharsMap)
+			if err != nil {
+				return nil, err
+			}
+			normalizers = append(normalizers, rules.normalize)
 		case s.Type != "Replace":
 			return nil, unsupported("the normalizer %q", s.Type)
 		case s.Pattern.String == "" || s.Content == "":
@@ -79,7 +110,7 @@ func (p *pipeline) encode(text string, most int) ([]int32, error) {
 	if !utf8.ValidString(text) {
 		return nil, errInvalidUTF8
 	}
-	e := &encoder{bpe: p.model, most: most, ids: make([]int32, 0, max(min(len(text)/3, most), 0)+4)}
+	e := &encoder{model: p.model, most: most, ids: make([]int32, 0, max(min(len(text)/3, most), 0)+4)}
 	for raw, rawToken := range p.rawTokens.split(text) {
 		for plain, token := range p.normalizedTokens.split(p.normalize(raw)) {
 			if plain != "" {
@@ -99,4 +130,22 @@ func (p *pipeline) encode(text string, most int) ([]int32, error) {
 		}
 	}
 	return e.ids, nil
+}
+
+// encoder holds the result and the scratch space of one call to Encode.
+type encoder struct {
+	model    subwordModel
+	most     int
+	ids      []int32
+	spelling []byte
+}
+
+// word appends the ids of one word, or gives up if that must take the text past its limit.
+func (e *encoder) word(word []byte) (err error) {
+	least := len(e.ids) + e.model.fewestTokens(word)
+	if least > e.most {
+		return &TooManyError{AtLeast: least}
+	}
+	e.ids, err = e.model.appendWord(e.ids, word)
+	return err
 }

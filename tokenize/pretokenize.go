@@ -19,6 +19,11 @@ func newPreTokenizer(steps []step) (preTokenizer, error) {
 	switch shape := strings.Join(types, ", "); shape {
 	case "Metaspace":
 		return newMetaspace(steps[0])
+	case "WhitespaceSplit, Metaspace":
+		next, err := newMetaspace(steps[1])
+		return whitespaceSplit{next}, err
+	case "BertPreTokenizer":
+		return bertWords{}, nil
 	case "ByteLevel":
 		return newByteLevel(steps[0], nil)
 	case "Split, ByteLevel":
@@ -32,6 +37,20 @@ func newPreTokenizer(steps []step) (preTokenizer, error) {
 
 // enabled reads an option that is on unless the file turns it off.
 func enabled(option *bool) bool { return option == nil || *option }
+
+// whitespaceSplit hands the next step each run of characters between spaces.
+type whitespaceSplit struct {
+	next preTokenizer
+}
+
+func (w whitespaceSplit) words(text string, e *encoder) error {
+	for field := range strings.FieldsSeq(text) {
+		if err := w.next.words(field, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // byteLevel cuts by a regex and spells each byte as one printable character.
 type byteLevel struct {
@@ -112,7 +131,8 @@ func (m metaspace) words(text string, e *encoder) error {
 	}
 	for text != "" {
 		end := len(text)
-		if next := strings.Index(text[1:], m.marker); m.split && next >= 0 {
+		next := strings.Index(text[1:], m.marker)
+		if m.split && next >= 0 {
 			end = 1 + next
 		}
 		e.spelling = append(e.spelling[:0], text[:end]...)

@@ -13,8 +13,10 @@ type splitter func(text string, emit func(string) error) error
 const (
 	gpt2Pattern      = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 	anyContraction   = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
-	qwenPattern      = anyContraction + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
-	qwenMarksPattern = anyContraction + `|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+	qwenSpaces       = `\s*[\r\n]+|\s+(?!\S)|\s+`
+	qwenPattern      = anyContraction + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + qwenSpaces
+	qwenMarksPattern = anyContraction +
+		`|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|` + qwenSpaces
 )
 
 // knownSplitters match the usual regexes by hand, in linear time. Their plain
@@ -63,7 +65,8 @@ func qwenLength(text string, letters ucd.Class) int {
 		return size
 	}
 	if text[0] != '\r' && text[0] != '\n' {
-		if end := ucd.Skip(text, size, letters); end > size || class&letters != 0 {
+		end := ucd.Skip(text, size, letters)
+		if end > size || class&letters != 0 {
 			return end
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// fixtures are the tokenizers that scripts/oracles/record_tokenizers.py writes.
-var fixtures = []string{"english", "multilingual", "kev", "qwen-marks", "byte-options", "char-options"}
+// fixtures are the tokenizers that scripts/oracles/record_tokenizers.py and record_unigram.py write.
+var fixtures = []string{"english", "multilingual", "kev", "qwen-marks", "byte-options", "char-options", "unigram"}
 
 func fixturePath(name string) string { return filepath.Join("testdata", name+".json") }
 

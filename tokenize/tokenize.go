@@ -1,8 +1,9 @@
 // Package tokenize turns text into the token ids that Hugging Face's tokenizers
 // library gives for the same tokenizer.json.
 //
-// The built-in engine covers the BPE pipelines of the catalog's models and refuses any
-// other by name. With the build tag hftokenizers, those go to the library itself.
+// The built-in engine covers the pipelines of the catalog's models and of sentence encoders:
+// BPE, WordPiece and Unigram. It refuses any other by name.
+// With the build tag hftokenizers, those go to the library itself.
 package tokenize
 
 import (

@@ -24,7 +24,7 @@ func twinChecker(t testing.TB) func(*testing.T, string) {
 		check(t, err)
 		regexes[pattern] = regex
 	}
-	model := builtIn(t, fixturePath("english")).(*pipeline).model
+	model := builtIn(t, fixturePath("english")).(*pipeline).model.(*bpe)
 	return func(t *testing.T, text string) {
 		t.Helper()
 		for pattern, regex := range regexes {

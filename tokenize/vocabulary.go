@@ -13,7 +13,7 @@ type vocabulary struct {
 const maxTokens = 1 << 24
 
 func newVocabulary(f *file) (vocabulary, error) {
-	v := vocabulary{model: f.Model.Vocab, added: map[string]int32{}}
+	v := vocabulary{model: f.Model.Vocab.ids, added: map[string]int32{}}
 	for token, id := range v.model {
 		if id < 0 || id >= maxTokens {
 			return v, damaged("token %q has id %d, outside 0 to %d", token, id, maxTokens-1)
@@ -54,8 +54,8 @@ func (v *vocabulary) Size() int { return v.size }
 func (v *vocabulary) LineBreaks() map[int32]int {
 	counts, spelling := map[int32]int{}, string(byteRunes['\n'])
 	for token, id := range v.model {
-		if count := strings.Count(token, spelling); count > 0 {
-			counts[id] = count
+		if strings.Contains(token, spelling) {
+			counts[id] = strings.Count(token, spelling)
 		}
 	}
 	return counts

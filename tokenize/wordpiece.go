@@ -2,10 +2,6 @@ package tokenize
 
 import (
 	"cmp"
-	"encoding/json/v2"
-	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,133 +9,109 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// wordPiece is BERT's pipeline. Its classes of characters are Go's, so the rare
+// This file is BERT's pipeline. Its classes of characters are Go's, so the rare
 // marks and punctuation that Unicode has added since the library's tables may differ.
+
+// wordPiece is the model of arXiv:1609.08144, section 4.1.
 type wordPiece struct {
-	vocabulary
-	settings wordPieceSettings
-	added    addedSet
-	unknown  int32
+	vocab map[string]int32
+	// prefix marks the pieces that continue a word.
+	prefix      string
+	longestWord int
+	unknown     int32
 }
 
-// wordPieceSettings is what file leaves out.
-type wordPieceSettings struct {
-	Normalizer struct {
-		Clean        bool  `json:"clean_text"`
-		Chinese      bool  `json:"handle_chinese_chars"`
-		StripAccents *bool `json:"strip_accents"`
-		Lowercase    bool  `json:"lowercase"`
-	} `json:"normalizer"`
-	Model struct {
-		Prefix      string `json:"continuing_subword_prefix"`
-		LongestWord int    `json:"max_input_chars_per_word"`
-	} `json:"model"`
-}
-
-// LoadWordPiece reads the tokenizer.json of a BERT model.
-func LoadWordPiece(path string) (Tokenizer, error) {
-	t, err := loadWordPiece(path)
-	if err != nil {
-		return nil, fmt.Errorf("load tokenizer %s: %w", path, err)
-	}
-	return t, nil
-}
-
-func loadWordPiece(path string) (*wordPiece, error) {
-	f, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	is := func(s *step, kind string) bool { return s != nil && s.Type == kind }
-	// The oldest files give their model no type.
-	if cmp.Or(f.Model.Type, "WordPiece") != "WordPiece" || !is(f.Normalizer, "BertNormalizer") || !is(f.PreTokenizer, "BertPreTokenizer") {
-		return nil, unsupported("anything but WordPiece with BERT's normalizer and pre-tokenizer for this model")
-	}
-	w := &wordPiece{}
-	if w.vocabulary, err = newVocabulary(f); err != nil {
-		return nil, err
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), byteOrderMark)), &w.settings); err != nil {
-		return nil, damaged("not a whole tokenizer.json: %w", err)
-	}
-	var known bool
-	if w.unknown, known = w.model[*cmp.Or(f.Model.Unknown, new(""))]; !known || w.settings.Model.LongestWord < 1 {
+func newWordPiece(f *file) (*wordPiece, error) {
+	m := &f.Model
+	unknown, known := m.Vocab.ids[*cmp.Or(m.Unknown, new(""))]
+	if !known || m.LongestWord < 1 {
 		return nil, damaged("model.unk_token or model.max_input_chars_per_word is missing")
 	}
-	for _, token := range f.AddedTokens {
-		if token.Normalized {
-			return nil, unsupported("the normalized added token %q with WordPiece", token.Content)
-		}
-		w.added.insert(token.Content, &token)
-	}
-	return w, nil
+	return &wordPiece{vocab: m.Vocab.ids, prefix: m.Prefix, longestWord: m.LongestWord, unknown: unknown}, nil
 }
 
-func (w *wordPiece) Encode(text string) (ids []int32, err error) {
-	if !utf8.ValidString(text) {
-		return nil, errInvalidUTF8
+func (w *wordPiece) fewestTokens([]byte) int { return 1 }
+
+// appendWord takes the longest piece at each place. A word that cannot be spelt is unknown as a whole.
+func (w *wordPiece) appendWord(ids []int32, word []byte) ([]int32, error) {
+	if utf8.RuneCount(word) > w.longestWord {
+		return append(ids, w.unknown), nil
 	}
-	for plain, token := range w.added.split(text) {
-		for word := range strings.FieldsSeq(setApart(w.normalize(plain), isPunctuation)) {
-			ids = append(ids, w.pieces(word)...)
+	start := len(ids)
+	for prefix := ""; len(word) > 0; prefix = w.prefix {
+		id, length := w.longestPiece(prefix, word)
+		if length == 0 {
+			return append(ids[:start], w.unknown), nil
 		}
-		if token != nil {
-			ids = append(ids, token.ID)
-		}
+		ids = append(ids, id)
+		word = word[length:]
 	}
 	return ids, nil
 }
 
-func (w *wordPiece) normalize(text string) string {
-	s := w.settings.Normalizer
-	if s.Clean {
-		text = without(text, func(r rune) bool {
-			return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co) && !strings.ContainsRune("\t\n\r", r)
-		})
+func (w *wordPiece) longestPiece(prefix string, word []byte) (id int32, length int) {
+	piece := prefix + string(word)
+	for length := len(word); length > 0; length-- {
+		if id, known := w.vocab[piece[:len(prefix)+length]]; known {
+			return id, length
+		}
 	}
-	if s.Chinese {
-		text = setApart(text, isChinese)
-	}
-	if *cmp.Or(s.StripAccents, &s.Lowercase) {
-		text = without(norm.NFD.String(text), func(r rune) bool { return unicode.Is(unicode.Mn, r) })
-	}
-	if s.Lowercase {
-		// The one letter whose small form is two characters.
-		text = strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307"))
-	}
-	return text
+	return none, 0
 }
 
-// pieces takes the longest piece at each place. A word that cannot be spelt is unknown as a whole.
-func (w *wordPiece) pieces(word string) (ids []int32) {
-	if utf8.RuneCountInString(word) > w.settings.Model.LongestWord {
-		return []int32{w.unknown}
-	}
-	for prefix := ""; word != ""; prefix = w.settings.Model.Prefix {
-		end := len(word)
-		for ; end > 0; end-- {
-			if id, known := w.model[prefix+word[:end]]; known {
-				ids = append(ids, id)
-				break
-			}
+func newBertNormalizer(s step) func(string) string {
+	stripAccents := *cmp.Or(s.StripAccents, &s.Lowercase)
+	return func(text string) string {
+		if s.Clean {
+			text = without(text, isControl)
 		}
-		if end == 0 {
-			return []int32{w.unknown}
+		if s.Chinese {
+			text = setApart(text, isChinese)
 		}
-		word = word[end:]
+		if stripAccents {
+			text = without(norm.NFD.String(text), func(r rune) bool { return unicode.Is(unicode.Mn, r) })
+		}
+		if s.Lowercase {
+			// The one letter whose small form is two characters.
+			text = strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307"))
+		}
+		return text
 	}
-	return ids
 }
 
-// isChinese has BERT's ranges of ideographs, as the library gives them.
+// bertWords cuts at spaces, and makes a word of each punctuation mark.
+type bertWords struct{}
+
+func (bertWords) words(text string, e *encoder) error {
+	for word := range strings.FieldsSeq(setApart(text, isPunctuation)) {
+		e.spelling = append(e.spelling[:0], word...)
+		if err := e.word(e.spelling); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isControl(r rune) bool {
+	if r == '\t' || r == '\n' || r == '\r' {
+		return false
+	}
+	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co)
+}
+
+// ideographs are BERT's ranges, as the library gives them.
+var ideographs = [][2]rune{
+	{0x3400, 0x4DBF}, {0x4E00, 0x9FFF}, {0xF900, 0xFAFF},
+	{0x20000, 0x2A6DF}, {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF}, {0x2F800, 0x2FA1F},
+}
+
 func isChinese(r rune) bool {
-	return slices.ContainsFunc([][2]rune{
-		{0x3400, 0x4DBF}, {0x4E00, 0x9FFF}, {0xF900, 0xFAFF}, {0x20000, 0x2A6DF}, {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF}, {0x2F800, 0x2FA1F},
-	}, func(span [2]rune) bool { return span[0] <= r && r <= span[1] })
+	for _, span := range ideographs {
+		if r <= span[1] {
+			return r >= span[0]
+		}
+	}
+	return false
 }
 
 func isPunctuation(r rune) bool {
@@ -153,6 +125,7 @@ func without(text string, dropped func(rune) bool) string {
 // setApart makes a word of each such character.
 func setApart(text string, alone func(rune) bool) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range text {
 		if alone(r) {
 			out.WriteString(" " + string(r) + " ")

@@ -76,7 +76,8 @@ func CheapestThreshold(requests []Request, wanted int) (threshold float64, found
 		}
 	}
 	for step := range thresholdSteps + 1 {
-		if right += gains[step]; right >= wanted {
+		right += gains[step]
+		if right >= wanted {
 			return at(step), true
 		}
 	}

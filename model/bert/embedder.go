@@ -2,9 +2,7 @@ package bert
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/blas/blas32"
 
@@ -14,111 +12,106 @@ import (
 	"gavel/weights"
 )
 
-// Embedder is an open model. It runs in fp32.
+// Embedder is a loaded checkpoint. It is safe for concurrent use.
 type Embedder struct {
-	config      config
-	tokenizer   tokenize.Tokenizer
-	first, last int32
-	encoder     *encoder
-	device      *device.Device
-	tensors     *weights.Set
-}
+	Tokenizer tokenize.Tokenizer
 
-// Load puts a sentence-transformers checkpoint on a device, which stays the caller's.
-func Load(ctx context.Context, source weights.Source, on *device.Device) (*Embedder, error) {
-	e := &Embedder{device: on}
-	if err := e.load(ctx, source); err != nil {
-		return nil, fmt.Errorf("embedding model %s: %w", source, err)
-	}
-	return e, nil
-}
-
-func (e *Embedder) load(ctx context.Context, source weights.Source) (err error) {
-	if e.config, err = readConfig(ctx, source); err != nil {
-		return err
-	}
-	if err := e.loadTokenizer(ctx, source); err != nil {
-		return err
-	}
-	path, err := source.Fetch(ctx, "model.safetensors")
-	if err != nil {
-		return err
-	}
-	if e.tensors, err = weights.OpenSafetensors(path); err != nil {
-		return err
-	}
-	loader := nn.Target{Device: e.device, Precision: device.FP32}.Loader(e.tensors)
-	e.encoder = newEncoder(loader, e.config)
-	unused := func(name string) bool { return name == "embeddings.position_ids" || strings.HasPrefix(name, "pooler.") }
-	if err = loader.Finish(unused); err != nil {
-		_ = e.Close()
-	}
-	return err
-}
-
-func (e *Embedder) loadTokenizer(ctx context.Context, source weights.Source) error {
-	path, err := source.Fetch(ctx, "tokenizer.json")
-	if err != nil {
-		return err
-	}
-	if e.tokenizer, err = tokenize.LoadWordPiece(path); err != nil {
-		return err
-	}
-	var hasFirst, hasLast bool
-	e.first, hasFirst = e.tokenizer.ID("[CLS]")
-	if e.last, hasLast = e.tokenizer.ID("[SEP]"); !hasFirst || !hasLast {
-		return fmt.Errorf("%s lacks [CLS] or [SEP]", path)
-	}
-	return nil
+	config config
+	// before and after are the tokens around a text: the first token and the prefix, and the last token.
+	before, after []int32
+	encoder       *encoder
+	shapes        *nn.Shapes
+	device        *device.Device
+	tensors       *weights.Set
 }
 
 // Embed returns a vector of length 1 for each text. As in sentence-transformers, a
 // text longer than the model reads stands for its start; cut counts those.
 func (e *Embedder) Embed(ctx context.Context, texts []string) (vectors [][]float32, cut int, err error) {
-	rows, lengths := make([][]int32, len(texts)), make([]int, len(texts))
+	rows := make([][]int32, len(texts))
 	for i, text := range texts {
-		var whole bool
-		if rows[i], whole, err = e.row(text); err != nil {
-			return nil, 0, err
-		}
-		if lengths[i] = len(rows[i]); !whole {
-			cut++
-		}
-	}
-	vectors = make([][]float32, len(texts))
-	for _, batch := range e.device.Batches(lengths) {
-		err := nn.Compute(ctx, e.device, func(p *nn.Pass) {
-			hidden := e.encoder.forward(p, device.Pick(batch, rows), batch.Shape)
-			for r, member := range batch.Members {
-				vectors[member] = e.pool(hidden[r*batch.Length*e.config.Hidden:][:lengths[member]*e.config.Hidden])
-			}
-		}, nil)
+		tokens, err := e.Tokenizer.Encode(text)
 		if err != nil {
 			return nil, 0, err
 		}
+		if len(tokens) > e.Capacity() {
+			tokens = tokens[:e.Capacity()]
+			cut++
+		}
+		rows[i] = e.row(tokens)
 	}
-	return vectors, cut, nil
+	vectors, err = e.Run(ctx, rows)
+	return vectors, cut, err
 }
 
-func (e *Embedder) row(text string) (row []int32, whole bool, err error) {
-	ids, err := e.tokenizer.Encode(text)
-	room := e.config.longest - 2
-	return slices.Concat([]int32{e.first}, ids[:min(len(ids), room)], []int32{e.last}), len(ids) <= room, err
+// Width is the length of a vector.
+func (e *Embedder) Width() int { return e.config.Hidden }
+
+// Longest is the most tokens that a row may have.
+func (e *Embedder) Longest() int { return e.config.longest }
+
+// Capacity is the most tokens of a text that fit one row.
+func (e *Embedder) Capacity() int { return e.config.longest - len(e.before) - len(e.after) }
+
+func (e *Embedder) row(tokens []int32) []int32 { return slices.Concat(e.before, tokens, e.after) }
+
+// Rows lays all of a text's tokens out in as few rows as hold them, of nearly equal lengths.
+func (e *Embedder) Rows(tokens []int32) [][]int32 {
+	count := max(1, (len(tokens)+e.Capacity()-1)/e.Capacity())
+	rows := make([][]int32, count)
+	for i := range rows {
+		rows[i] = e.row(tokens[i*len(tokens)/count : (i+1)*len(tokens)/count])
+	}
+	return rows
 }
 
-// pool takes a row's hidden states. Their sum has the direction of their mean.
-func (e *Embedder) pool(hidden []float32) []float32 {
+// Run returns a vector of length 1 for each row.
+func (e *Embedder) Run(ctx context.Context, rows [][]int32) ([][]float32, error) {
+	lengths := make([]int, len(rows))
+	for i, row := range rows {
+		lengths[i] = len(row)
+	}
+	vectors := make([][]float32, len(rows))
 	width := e.config.Hidden
-	if e.config.firstOnly {
-		hidden = hidden[:width]
+	for _, batch := range e.shapes.Batches(lengths) {
+		err := nn.Compute(ctx, e.device, func(p *nn.Pass) {
+			hidden := e.encoder.forward(p, device.Pick(batch, rows), batch.Shape)
+			for r, member := range batch.Members {
+				states := hidden[r*batch.Length*width:][:lengths[member]*width]
+				if e.config.firstOnly {
+					states = states[:width]
+				}
+				vectors[member] = UnitMean(slices.Collect(slices.Chunk(states, width)))
+			}
+		}, nil)
+		if err != nil {
+			return nil, err
+		}
 	}
+	return vectors, nil
+}
+
+// UnitMean returns the mean of some vectors, scaled to length 1.
+func UnitMean(vectors [][]float32) []float32 {
+	width := len(vectors[0])
 	sum := blas32.Vector{N: width, Inc: 1, Data: make([]float32, width)}
-	for state := range slices.Chunk(hidden, width) {
-		blas32.Axpy(1, blas32.Vector{N: width, Inc: 1, Data: state}, sum)
+	for _, vector := range vectors {
+		blas32.Axpy(1, blas32.Vector{N: width, Inc: 1, Data: vector}, sum)
 	}
 	blas32.Scal(1/blas32.Nrm2(sum), sum)
 	return sum.Data
 }
 
+// CheckWeights fails if the weights' file has changed since it was opened.
+func (e *Embedder) CheckWeights() error { return e.tensors.Check() }
+
 // Close lets go of the weights' file.
-func (e *Embedder) Close() error { return e.tensors.Close() }
+func (e *Embedder) Close() error {
+	if e.shapes != nil {
+		e.shapes.Close()
+	}
+	if e.tensors == nil {
+		return nil
+	}
+	return e.tensors.Close()
+}

@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"flag"
 	"io"
 	"math"
 	"os"
@@ -13,11 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model/device"
 	"gavel/weights"
 )
-
-var withMiniLM = flag.Bool("minilm", false, "also check all-MiniLM-L6-v2, a download of 91 MB")
 
 func load(t *testing.T, source weights.Source) (*Embedder, error) {
 	t.Helper()
@@ -84,12 +82,15 @@ func compare(t *testing.T, source weights.Source, recording string) {
 		texts = append(texts, c.Text)
 	}
 	vectors, cut, err := e.Embed(t.Context(), texts)
-	if err != nil || cut != 1 {
-		t.Fatalf("%d texts were cut, want the last alone: %v", cut, err)
+	full := slices.DeleteFunc(slices.Clone(cases), func(c recorded) bool { return len(c.Tokens) < e.Longest() })
+	if err != nil || cut != len(full) {
+		t.Fatalf("%d texts were cut, want %d: %v", cut, len(full), err)
 	}
 	var worst float64
 	for i, c := range cases {
-		if row, _, _ := e.row(c.Text); !slices.Equal(row, c.Tokens) {
+		tokens := testutil.Must(e.Tokenizer.Encode(c.Text))
+		row := e.row(tokens[:min(len(tokens), e.Capacity())])
+		if !slices.Equal(row, c.Tokens) {
 			t.Errorf("%q has the tokens %v, want %v", c.Text, row, c.Tokens)
 		}
 		for j, want := range c.Vector {
@@ -106,16 +107,48 @@ func TestVectorsAreThoseOfSentenceTransformers(t *testing.T) {
 	t.Run("first token", func(t *testing.T) {
 		compare(t, edited(t, "1_Pooling/config.json", `"pooling_mode_mean_tokens": true`, `"pooling_mode": "cls"`), "cls_token")
 	})
-	t.Run("MiniLM", func(t *testing.T) {
-		if !*withMiniLM {
-			t.Skip("needs -minilm")
+}
+
+func TestRowsHoldEveryToken(t *testing.T) {
+	e := testutil.Must(load(t, weights.Folder("testdata/tiny")))
+	defer e.Close()
+	for length, wantRows := range map[int]int{0: 1, 1: 1, 126: 1, 127: 2, 252: 2, 1000: 8} {
+		tokens := make([]int32, length)
+		for i := range tokens {
+			tokens[i] = int32(i)
 		}
-		source, err := weights.Hub("sentence-transformers/all-MiniLM-L6-v2", "", weights.HubOptions{})
-		if err != nil {
-			t.Fatal(err)
+		var joined []int32
+		rows := e.Rows(tokens)
+		for _, row := range rows {
+			joined = append(joined, row[1:len(row)-1]...)
+			if len(row) > e.Longest() || len(row) < len(rows[0]) || len(row) > len(rows[0])+1 {
+				t.Errorf("%d tokens gave rows of %d and %d", length, len(rows[0]), len(row))
+			}
 		}
-		compare(t, source, "minilm")
-	})
+		if len(rows) != wantRows || !slices.Equal(joined, tokens) {
+			t.Errorf("%d tokens gave %d rows that hold %d", length, len(rows), len(joined))
+		}
+	}
+}
+
+func TestThePrefixComesFromTheNameOrTheDefaultPrompt(t *testing.T) {
+	for _, c := range []struct{ folder, settings, want string }{
+		{"e5-small-v2", "{}", "query: "},
+		{"models--intfloat--multilingual-e5-base", "{}", "query: "},
+		{"ae5-smaller", `{"prompts": {"query": "q: "}, "default_prompt_name": null}`, ""},
+		{"other", `{"prompts": {"sort": "in "}, "default_prompt_name": "sort"}`, "in "},
+	} {
+		dir := filepath.Join(t.TempDir(), c.folder)
+		testutil.Check(os.CopyFS(dir, os.DirFS("testdata/tiny")))
+		testutil.Check(os.WriteFile(filepath.Join(dir, "config_sentence_transformers.json"), []byte(c.settings), 0o644))
+		e := testutil.Must(load(t, weights.Folder(dir)))
+		row := e.Rows(testutil.Must(e.Tokenizer.Encode("the ferry")))[0]
+		want := testutil.Must(e.Tokenizer.Encode("[CLS]" + c.want + "the ferry[SEP]"))
+		if !slices.Equal(row, want) {
+			t.Errorf("%s gave %v, want %v", c.folder, row, want)
+		}
+		testutil.Check(e.Close())
+	}
 }
 
 func TestOtherModelsAreRefusedByName(t *testing.T) {
@@ -126,7 +159,7 @@ func TestOtherModelsAreRefusedByName(t *testing.T) {
 		{"config.json", `"num_hidden_layers": 2`, `"num_hidden_layers": 1`, "encoder.layer.1"},
 		{"modules.json", "models.Pooling", "models.Dense", "Dense"},
 		{"1_Pooling/config.json", "mean_tokens", "max_tokens", "max_tokens"},
-		{"tokenizer.json", "BertPreTokenizer", "Metaspace", "WordPiece"},
+		{"tokenizer.json", "BertPreTokenizer", "Digits", "Digits"},
 		{"tokenizer.json", `"unk_token":"[UNK]"`, `"unk_token":"<unk>"`, "unk_token"},
 	} {
 		if _, err := load(t, edited(t, c.file, c.old, c.replacement)); err == nil || !strings.Contains(err.Error(), c.want) {

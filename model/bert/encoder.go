@@ -59,17 +59,19 @@ func newEncoder(loader *nn.Loader, c config) *encoder {
 
 // forward returns [rows, length, hidden], flat. The batch may be larger than ids.
 func (e *encoder) forward(p *nn.Pass, ids [][]int32, shape device.Shape) []float32 {
-	counts, longest := slices.Repeat([]int32{1}, shape.Rows), 0
+	counts := slices.Repeat([]int32{1}, shape.Rows)
 	for r, row := range ids {
-		counts[r], longest = int32(len(row)), max(longest, len(row))
+		counts[r] = int32(len(row))
 	}
-	places := make([]int32, longest)
+	places := make([]int32, slices.Max(counts))
 	for i := range places {
 		places[i] = int32(i)
 	}
 	lengths := p.Ints(counts, shape.Rows)
-	x := e.enter.Next(p, e.tokens.Lookup(p, ids, shape.Rows, shape.Length),
-		e.segments.Lookup(p, [][]int32{{0}}, 1, 1), e.positions.Lookup(p, [][]int32{places}, 1, shape.Length))
+	tokens := e.tokens.Lookup(p, ids, shape.Rows, shape.Length)
+	segment := e.segments.Lookup(p, [][]int32{{0}}, 1, 1)
+	positions := e.positions.Lookup(p, [][]int32{places}, 1, shape.Length)
+	x := e.enter.Next(p, tokens, segment, positions)
 	for _, l := range e.layers {
 		x = l.Next(p, x, lengths)
 	}
@@ -78,7 +80,9 @@ func (e *encoder) forward(p *nn.Pass, ids [][]int32, shape device.Shape) []float
 
 func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
 	x, lengths := in[0], in[1]
-	q, k, v := l.query.Forward(x).Heads(l.headSize), l.key.Forward(x).Heads(l.headSize), l.value.Forward(x).Heads(l.headSize)
+	q := l.query.Forward(x).Heads(l.headSize)
+	k := l.key.Forward(x).Heads(l.headSize)
+	v := l.value.Forward(x).Heads(l.headSize)
 	x = l.attentionNorm.Forward(x.Add(l.out.Forward(nn.Attention(q, k, v, lengths).MergeHeads())))
 	x = l.mlpNorm.Forward(x.Add(l.down.Forward(nn.GELU(l.up.Forward(x)))))
 	return []nn.Tensor{x}

@@ -2,7 +2,7 @@
 
 usage: record_embeddings.py model/bert/testdata
 
-It writes a tiny seeded checkpoint there, and records it and all-MiniLM-L6-v2. The texts are model-written.
+It writes a tiny seeded checkpoint there, and records it and three real encoders. The texts are model-written.
 """
 
 import string
@@ -18,7 +18,12 @@ from transformers import BertConfig, BertModel
 import recording
 from seeding import noise, write_json
 
-REAL = "sentence-transformers/all-MiniLM-L6-v2"
+# Each recording's model, and the prefix that its card asks for.
+REAL = {
+    "minilm": ("sentence-transformers/all-MiniLM-L6-v2", ""),
+    "multilingual": ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", ""),
+    "e5": ("intfloat/e5-small-v2", "query: "),
+}
 PACKAGES = ["sentence-transformers", "transformers", "tokenizers", "torch"]
 TEXTS = [
     "How many lanterns were sold in the harbour shop last winter?",
@@ -66,10 +71,11 @@ def seed(folder: Path) -> None:
     )
 
 
-def cases(name: str) -> Iterator[dict[str, object]]:
+def cases(name: str, prefix: str = "") -> Iterator[dict[str, object]]:
     model = SentenceTransformer(name, device="cpu")
-    for text, vector in zip(TEXTS, model.encode(TEXTS, normalize_embeddings=True), strict=True):
-        tokens = model.tokenizer(text, truncation=True, max_length=model.max_seq_length)["input_ids"]
+    vectors = model.encode([prefix + text for text in TEXTS], normalize_embeddings=True)
+    for text, vector in zip(TEXTS, vectors, strict=True):
+        tokens = model.tokenizer(prefix + text, truncation=True, max_length=model.max_seq_length)["input_ids"]
         yield {"text": text, "tokens": tokens, "vector": recording.floats(vector)}
 
 
@@ -84,7 +90,8 @@ def main() -> None:
         switches = {f"pooling_mode_{other}": other == mode for other in ["cls_token", "mean_tokens"]}
         write_json(tiny / "1_Pooling" / "config.json", {"word_embedding_dimension": 24, **switches})
         recording.write(out / f"{mode}.jsonl.gz", PACKAGES, str(tiny), cases(str(tiny)))
-    recording.write(out / "minilm.jsonl.gz", PACKAGES, REAL, cases(REAL))
+    for name, (repo, prefix) in REAL.items():
+        recording.write(out / f"{name}.jsonl.gz", PACKAGES, repo, cases(repo, prefix))
 
 
 if __name__ == "__main__":

@@ -123,10 +123,12 @@ const (
 )
 
 func (f *forms) join(a, b rune) (rune, bool) {
-	if lead, vowel := a-firstLead, b-firstVowel; 0 <= lead && lead < leads && 0 <= vowel && vowel < vowels {
+	lead, vowel := a-firstLead, b-firstVowel
+	if 0 <= lead && lead < leads && 0 <= vowel && vowel < vowels {
 		return firstSyllable + (lead*vowels+vowel)*tails, true
 	}
-	if syllable, tail := a-firstSyllable, b-noTail; 0 <= syllable && syllable < leads*vowels*tails && 0 < tail && tail < tails {
+	syllable, tail := a-firstSyllable, b-noTail
+	if 0 <= syllable && syllable < leads*vowels*tails && 0 < tail && tail < tails {
 		return a + tail, syllable%tails == 0
 	}
 	joined, ok := f.composed[[2]rune{a, b}]
