@@ -3,6 +3,7 @@ package catalog
 // A family registers itself when it is imported.
 import (
 	_ "gavel/model/decider"
+	_ "gavel/model/head"
 	_ "gavel/model/kev"
 	_ "gavel/model/laya"
 )
