@@ -25,8 +25,6 @@ type Example struct {
 	Asks  *Asks
 	// Labels has one for each question, which is nil where no answer is known to be right.
 	Labels []*string
-	// Label is the first of them.
-	Label *string
 	// Golds is nil, or has one for each question.
 	Golds []Gold
 	// Tags are those of a row that carries its questions.
@@ -48,11 +46,6 @@ type File struct {
 	Note string
 
 	stateBytes int
-}
-
-// Read is [ReadContext] with no way to stop it.
-func Read(path string, options Options) (*File, error) {
-	return ReadContext(context.Background(), path, options)
 }
 
 // ReadContext reads a labelled table or a log. If there is none, the error matches [os.ErrNotExist].
@@ -152,9 +145,6 @@ func (f *File) readTable(ctx context.Context, s *Source) error {
 	note, err := label(rows, f.Examples)
 	if err != nil {
 		return err
-	}
-	for i := range f.Examples {
-		f.Examples[i].Label = f.Examples[i].Labels[0]
 	}
 	settleIDs(f.Examples)
 	f.Note = p.note(fmt.Sprintf("%d examples", len(rows)), note)

@@ -263,7 +263,6 @@ func (e *Example) labelFromReply(questions []Question) {
 			e.Golds[i].Score = &mean
 		}
 	}
-	e.Label = e.Labels[0]
 }
 
 // logLine reads the object on a line, which may follow a logger's time and level.

@@ -61,11 +61,6 @@ type Source struct {
 	book     *workbook
 }
 
-// Open is [OpenContext] with no way to stop it.
-func Open(path string, options Options) (*Source, error) {
-	return OpenContext(context.Background(), path, options)
-}
-
 // OpenContext opens a file, or standard input for "-". If there is none, the error matches [os.ErrNotExist].
 func OpenContext(ctx context.Context, path string, options Options) (*Source, error) {
 	s := &Source{Name: path, options: options}
