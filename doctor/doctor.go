@@ -25,9 +25,9 @@ type Options struct {
 	Device, Plugin string
 	// Kernels holds the cpu device to a set of them. Empty means the best.
 	Kernels string
-	// Measure also times the cpu device against the cores' peak.
+	// Measure also times the cpu device, in the precisions that auto chooses among.
 	Measure bool
-	// Check, if set, is run on the named device in place of that.
+	// Check, if set, runs the seeded shapes on the named device in place of Measure.
 	Check *devicecheck.Options
 }
 
@@ -39,41 +39,31 @@ type doctor struct {
 	// pluginKind is the kind of the given plugin.
 	pluginKind  pjrt.Kind
 	accelerator string
-	probe       func(ctx context.Context, c check) finding
+	probe       func(ctx context.Context, job probeJob) finding
 
-	// sound has the devices that passed in every precision, and failed what did not.
-	sound, failed []string
-	advice        []string
+	// passed has the devices that passed in every precision. failed has the
+	// devices and precisions that did not.
+	passed, failed []string
+	advice         []string
 	// selfChecks has the results that a device check records.
 	selfChecks []devicecheck.SelfCheck
 }
 
 // Run prints the report. It fails if a check does, or if what was named is unusable.
 func Run(ctx context.Context, out, log io.Writer, version string, options Options) error {
-	d := &doctor{out: out, log: log, version: version, Options: options, accelerator: device.Accelerator(), probe: probe}
+	d := &doctor{
+		out: out, log: log, version: version, Options: options, accelerator: device.Accelerator(), probe: probe,
+	}
 	return d.run(ctx)
 }
 
-func (d *doctor) run(ctx context.Context) (err error) {
-	names := []string{device.CPU, device.XLA, device.CUDA, device.Metal}
-	if d.Device != catalog.Auto {
-		if err := device.CheckName(d.Device); err != nil {
-			return err
-		}
-		names = []string{d.Device}
-	}
-	if d.Plugin != "" {
-		if d.pluginKind, err = pjrt.KindOf(d.Plugin); err != nil {
-			return fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it", d.Plugin, err)
-		}
-	}
-	if err := device.CheckKernels(d.Kernels); err != nil {
+func (d *doctor) run(ctx context.Context) error {
+	if err := d.validate(); err != nil {
 		return err
 	}
-	if d.Check != nil {
-		if err := d.checkCheck(); err != nil {
-			return err
-		}
+	names := []string{device.CPU, device.XLA, device.CUDA, device.Metal}
+	if d.Device != catalog.Auto {
+		names = []string{d.Device}
 	}
 	d.describeMachine()
 	d.describePlugins()
@@ -83,14 +73,15 @@ func (d *doctor) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if d.Check != nil {
-		if err := d.checkDevice(ctx); err != nil {
-			return err
-		}
-	} else if d.Measure {
-		if err := d.measure(ctx, largeEncoder); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case d.Check != nil:
+		err = d.runSeededShapes(ctx)
+	case d.Measure:
+		err = d.measure(ctx, largeEncoder)
+	}
+	if err != nil {
+		return err
 	}
 	d.conclude()
 	if len(d.failed) > 0 {
@@ -99,18 +90,36 @@ func (d *doctor) run(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *doctor) checkCheck() error {
-	if d.Device == catalog.Auto {
-		return errors.New("the seeded shapes run on one device: name it with --device")
+// validate refuses bad options before anything is printed, and sets pluginKind.
+func (d *doctor) validate() error {
+	if d.Device != catalog.Auto {
+		if err := device.CheckName(d.Device); err != nil {
+			return err
+		}
 	}
-	if d.Plugin != "" && d.pluginFor(d.Device) == "" {
+	if d.Plugin != "" {
+		kind, err := pjrt.KindOf(d.Plugin)
+		if err != nil {
+			return fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it", d.Plugin, err)
+		}
+		d.pluginKind = kind
+	}
+	if err := device.CheckKernels(d.Kernels); err != nil {
+		return err
+	}
+	switch {
+	case d.Check == nil:
+		return nil
+	case d.Device == catalog.Auto:
+		return errors.New("the seeded shapes run on one device: name it with --device")
+	case d.Plugin != "" && d.pluginFor(d.Device) == "":
 		return fmt.Errorf("device %s takes no plugin: drop --pjrt-plugin", d.Device)
 	}
-	return d.Check.Check(d.Device)
+	return d.Check.Validate(d.Device)
 }
 
-// checkDevice does nothing if the device did not open.
-func (d *doctor) checkDevice(ctx context.Context) error {
+// runSeededShapes does nothing if the device did not open.
+func (d *doctor) runSeededShapes(ctx context.Context) error {
 	if len(d.selfChecks) == 0 {
 		return nil
 	}
@@ -130,73 +139,10 @@ func (d *doctor) pluginFor(name string) string {
 	return ""
 }
 
-// examine checks a device in each precision. It fails only if interrupted.
-func (d *doctor) examine(ctx context.Context, name string) error {
-	plugin := d.pluginFor(name)
-	named := name == d.Device || plugin != ""
-	if hardware := map[string]string{device.CUDA: "NVIDIA", device.Metal: "Apple"}[name]; hardware != "" && name != d.accelerator && !named {
-		d.row(name, "absent: no %s GPU was found", hardware)
-		return nil
-	}
-	probe := func(precision device.Precision) finding {
-		return d.probe(ctx, check{name, plugin, d.Kernels, precision})
-	}
-	first := probe(device.FP32)
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case first.Absent != "":
-		// The device's own error points to this command.
-		first.Absent = strings.Replace(first.Absent, " (`gavel doctor` says more)", "", 1)
-		d.row(name, "absent: %s", first.Absent)
-		if named || name == device.CPU {
-			d.failed = append(d.failed, name)
-		}
-		if named || name == device.CPU || name == d.accelerator {
-			d.advise("To use %s: %s.", name, strings.TrimSuffix(first.Absent, "."))
-		}
-		return nil
-	case first.Description == "":
-		d.row(name, "FAILED to open: %s", first.Failure)
-		d.failed = append(d.failed, name)
-		d.advise("Do not use %s, which fails as it starts: reinstall its plugin or driver, or pass another --device.", name)
-		return nil
-	}
-	d.row(name, "%s", first.Description)
-	if first.Warning != "" {
-		d.advise("For speed: %s.", first.Warning)
-	}
-	failedBefore := len(d.failed)
-	for _, precision := range first.Precisions {
-		if d.Check != nil && !d.Check.Selects(precision) {
-			continue
-		}
-		found := first
-		if precision != device.FP32 {
-			if found = probe(precision); ctx.Err() != nil {
-				return ctx.Err()
-			}
-		}
-		problem := found.Absent + found.Failure
-		d.selfChecks = append(d.selfChecks, devicecheck.SelfCheck{Precision: precision, LargestMove: found.LargestMove, Failure: problem})
-		if problem != "" {
-			d.row("", "%s  FAILED: %s", precision, problem)
-			d.failed = append(d.failed, fmt.Sprintf("%s in %s", name, precision))
-			d.advise("Do not use --device %s with --precision %s, and report this output as a bug.", name, precision)
-		} else {
-			d.row("", "%s  ok, probabilities within %.1e of the recorded ones", precision, found.LargestMove)
-		}
-	}
-	if len(d.failed) == failedBefore {
-		d.sound = append(d.sound, name)
-	}
-	return nil
-}
-
 func (d *doctor) conclude() {
 	// XLA on the CPU is suggested only when it is all that was checked.
 	for _, name := range []string{d.accelerator, device.CPU, d.Device} {
-		if slices.Contains(d.sound, name) {
+		if slices.Contains(d.passed, name) {
 			command := "gavel serve --device " + name
 			if plugin := d.pluginFor(name); plugin != "" {
 				command += fmt.Sprintf(" --pjrt-plugin %q", plugin)
@@ -205,7 +151,7 @@ func (d *doctor) conclude() {
 			break
 		}
 	}
-	if d.Measure && d.Check == nil && slices.Contains(d.sound, d.accelerator) {
+	if d.Measure && d.Check == nil && slices.Contains(d.passed, d.accelerator) {
 		d.advise("Those times are cpu's. For %s, run `gavel doctor --device %[1]s --measure`.", d.accelerator)
 	}
 	d.heading("Next")

@@ -15,6 +15,7 @@ import (
 func TestDoctorFailsOnlyForWhatIsWrongOrNamed(t *testing.T) {
 	for _, c := range []struct{ only, accelerator, broken, failure, advice string }{
 		{only: "auto", advice: "cpu is ready"},
+		{only: "cpu", advice: "faithful on its weights: bf16, fp32"},
 		{only: "auto", accelerator: "cuda", advice: "cuda is ready"},
 		{only: "auto", accelerator: "metal", advice: "To use metal: install it."},
 		{only: "auto", accelerator: "cuda", broken: "cuda", failure: "cuda in bf16 failed", advice: "cpu is ready"},
@@ -22,9 +23,10 @@ func TestDoctorFailsOnlyForWhatIsWrongOrNamed(t *testing.T) {
 	} {
 		var report strings.Builder
 		d := &doctor{out: &report, Options: Options{Device: c.only}, accelerator: c.accelerator}
-		d.probe = func(_ context.Context, asked check) finding {
+		d.probe = func(_ context.Context, asked probeJob) finding {
 			name, precision := asked.Device, asked.Precision
 			found := finding{Description: "an engine", Precisions: []device.Precision{device.FP32, device.BF16}}
+			found.AutoPrecisions = []device.Precision{device.BF16, device.FP32}
 			if name == device.XLA || name == device.Metal {
 				found = finding{Absent: "install it"}
 			} else if name == c.broken && precision == device.BF16 {

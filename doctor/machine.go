@@ -44,9 +44,11 @@ func (d *doctor) describeMachine() {
 		}
 		d.row("gpu", "%s", gpu.Name)
 	}
-	with := map[bool]string{true: "with", false: "without"}
-	d.row("build", "gavel %s, %s, %s/%s, %s cgo", d.version, runtime.Version(), runtime.GOOS, runtime.GOARCH,
-		with[buildSetting("CGO_ENABLED") == "1"])
+	cgo := "without cgo"
+	if buildSetting("CGO_ENABLED") == "1" {
+		cgo = "with cgo"
+	}
+	d.row("build", "gavel %s, %s, %s/%s, %s", d.version, runtime.Version(), runtime.GOOS, runtime.GOARCH, cgo)
 }
 
 func buildSetting(key string) string {

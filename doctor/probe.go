@@ -15,73 +15,81 @@ import (
 	"gavel/model/parity/selfcheck"
 )
 
-// probeLimit ends a self-check on a device that hangs.
-const probeLimit = 10 * time.Minute
+// probeTimeout ends a self-check on a device that hangs.
+const probeTimeout = 10 * time.Minute
 
-// finding is what became of opening a device and checking one precision on it.
+// finding is the result of opening a device and checking one precision on it.
 type finding struct {
 	// Absent says why the device did not open.
 	Absent               string
 	Description, Warning string
 	Precisions           []device.Precision
-	LargestMove          float64
+	// AutoPrecisions are those that auto tries, in order.
+	AutoPrecisions []device.Precision
+	LargestMove    float64
 	// Failure says why the self-check failed, or how its process ended.
 	Failure string
 }
 
-// check is the job of a child process: a driver that crashes takes only that.
-type check struct {
+// probeJob is one self-check. It runs in a child process, so that a driver's crash ends only that.
+type probeJob struct {
 	Device, Plugin, Kernels string
 	Precision               device.Precision
 }
 
 func init() {
 	child.Roles["doctor"] = func(ctx context.Context, parent child.Conn) error {
-		var c check
-		if err := parent.Decode(&c); err != nil {
+		var job probeJob
+		if err := parent.Decode(&job); err != nil {
 			return err
 		}
-		return parent.Encode(c.examine(ctx, func(opened finding) { _ = parent.Encode(opened) }))
+		return parent.Encode(job.run(ctx, func(opened finding) { _ = parent.Encode(opened) }))
 	}
 }
 
-// examine runs one self-check in this process. Before it starts, it hands what is
-// known so far to opened.
-func (c check) examine(ctx context.Context, opened func(finding)) finding {
-	options := device.Options{Plugin: c.Plugin}
-	if c.Device == device.CPU {
-		options.Kernels = c.Kernels
+// run does the job in this process. It calls opened with what is known before the
+// self-check starts, in case that crashes.
+func (job probeJob) run(ctx context.Context, opened func(finding)) finding {
+	options := device.Options{Plugin: job.Plugin}
+	if job.Device == device.CPU {
+		options.Kernels = job.Kernels
 	}
-	dev, err := device.Open(c.Device, options)
+	dev, err := device.Open(job.Device, options)
 	if err != nil {
-		return finding{Absent: strings.TrimPrefix(err.Error(), "device "+c.Device+": ")}
+		return finding{Absent: strings.TrimPrefix(err.Error(), "device "+job.Device+": ")}
 	}
 	defer dev.Close()
-	found := finding{Description: dev.Description(), Warning: dev.Warning(), Precisions: dev.Precisions(), Failure: "the self-check did not finish"}
+	found := finding{
+		Description: dev.Description(), Warning: dev.Warning(),
+		Precisions: dev.Precisions(), AutoPrecisions: dev.AutoPrecisions(),
+		Failure: "the self-check did not finish",
+	}
 	opened(found)
 	found.Failure = ""
-	if found.LargestMove, err = selfcheck.Run(ctx, dev, c.Precision); err != nil {
+	found.LargestMove, err = selfcheck.Run(ctx, dev, job.Precision)
+	if err != nil {
 		found.LargestMove, found.Failure = 0, err.Error()
 	}
 	return found
 }
 
 // probe runs one self-check in a process of its own.
-func probe(ctx context.Context, c check) finding {
+func probe(ctx context.Context, job probeJob) finding {
 	// A child that crashes cannot remove its own files.
 	scratch, err := os.MkdirTemp("", "gavel-doctor-")
 	if err != nil {
 		return finding{Failure: fmt.Sprintf("%v; set TMPDIR to a folder that you can write", err)}
 	}
 	defer os.RemoveAll(scratch)
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
-	conn, stop, err := child.Start(ctx, "doctor", c, &stderr, "TMPDIR="+scratch)
+	conn, stop, err := child.Start(ctx, "doctor", job, &stderr, "TMPDIR="+scratch)
 	if errors.Is(err, syscall.ENOEXEC) {
 		// Under an emulator, the system cannot start this binary by itself.
-		return c.examine(ctx, func(finding) {})
-	} else if err != nil {
+		return job.run(ctx, func(finding) {})
+	}
+	if err != nil {
 		return finding{Failure: err.Error()}
 	}
 	found := finding{Failure: "its process reported nothing"}
@@ -90,17 +98,18 @@ func probe(ctx context.Context, c check) finding {
 	err = stop()
 	switch {
 	case ctx.Err() != nil:
-		found.Failure = fmt.Sprintf("it did not finish in %s", probeLimit)
+		found.Failure = fmt.Sprintf("it did not finish in %s", probeTimeout)
 	case err != nil:
-		found.Failure = strings.TrimSpace(fmt.Sprintf("its process crashed (%v) %s", err, lastWords(stderr.String())))
+		found.Failure = strings.TrimSpace(fmt.Sprintf("its process crashed (%v) %s",
+			err, crashMessage(stderr.String())))
 	}
 	return found
 }
 
-// lastWords is what a crashed process said before its stack dump.
-func lastWords(stderr string) string {
-	const mostLines, mostRunes = 4, 400
+// crashMessage is what a crashed process said before its stack dump.
+func crashMessage(stderr string) string {
+	const maxLines, maxRunes = 4, 400
 	said, _, _ := strings.Cut(stderr, "\ngoroutine ")
 	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' })
-	return fmt.Sprintf("%.*s", mostRunes, strings.Join(lines[max(0, len(lines)-mostLines):], "; "))
+	return fmt.Sprintf("%.*s", maxRunes, strings.Join(lines[max(0, len(lines)-maxLines):], "; "))
 }

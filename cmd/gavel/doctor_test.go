@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gavel/internal/child"
+	"gavel/internal/testutil"
 )
 
 // These make the test binary run as gavel, and its child processes die.
@@ -39,6 +40,7 @@ func expectReport(t *testing.T, report string, parts ...string) {
 func TestDoctorChecksEachPrecision(t *testing.T) {
 	got := runGavel(t, "", "doctor", "--device", "cpu")
 	expectReport(t, got.stdout, "memory", "cgo", "fp32  ok", "fp16  ok", "bf16  ok", "int8  ok", "`gavel serve --device cpu`")
+	expectReport(t, got.stdout, "by default a model runs in")
 	if got.status != 0 || strings.Contains(got.stdout, "metal") {
 		t.Errorf("got %+v", got)
 	}
@@ -58,15 +60,15 @@ func TestDoctorMeasuresSeededShapes(t *testing.T) {
 	args := []string{"doctor", "--measure", "--device=cpu", "--shapes=laya-small", "--precisions=bf16", "--repeats=1", "--out", out}
 	got := runGavel(t, "", args...)
 	expectReport(t, got.stdout, "bf16  ok", "laya-small in bf16: passed", "route", "2 passed, 0 failed")
-	expectReport(t, string(orPanic(os.ReadFile(out))), `"shape": "self-check"`, `"complete": true`)
+	expectReport(t, string(testutil.Must(os.ReadFile(out))), `"shape": "self-check"`, `"complete": true`)
 	if got.status != 0 || strings.Contains(got.stdout, "int8") {
 		t.Errorf("got %+v", got)
 	}
 
 	const mine = "text,label\nhi,billing\n"
-	orPanic(0, os.WriteFile(out, []byte(mine), 0o600))
+	testutil.Check(os.WriteFile(out, []byte(mine), 0o600))
 	runGavel(t, "", args...).expectFailure(t, "choose another --out")
-	if got := string(orPanic(os.ReadFile(out))); got != mine {
+	if got := string(testutil.Must(os.ReadFile(out))); got != mine {
 		t.Errorf("the file now holds %.60q", got)
 	}
 }

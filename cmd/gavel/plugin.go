@@ -12,10 +12,11 @@ import (
 
 func newPluginCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plugin",
-		Short: "Install the PJRT plugin that the devices xla and cuda need",
-		Args:  refuseUnknownCommand,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "plugin",
+		Short:   "Install the PJRT plugin that the devices xla and cuda need",
+		Example: "  gavel plugin install",
+		Args:    refuseUnknownCommand,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "install [cpu|cuda]",
@@ -25,8 +26,9 @@ func newPluginCommand() *cobra.Command {
 			"and are checked against pinned hashes. Python is not needed. They go under\n" +
 			"$XDG_DATA_HOME/gavel/plugins, or ~/.local/share/gavel/plugins.\n" +
 			"cuda brings NVIDIA's libraries, which are gigabytes and under NVIDIA's licences.",
-		Args: cobra.MaximumNArgs(1),
-		RunE: installPlugin,
+		Example: "  gavel plugin install cuda",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    installPlugin,
 	})
 	return cmd
 }
@@ -42,13 +44,15 @@ func installPlugin(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	done, name := "Already installed", device.XLA
+	done := "Already installed"
 	if fresh {
 		done = "Installed"
 	}
+	name := device.XLA
 	if kind == pjrt.CUDA {
 		name = device.CUDA
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\nCheck it with `gavel doctor --device %s`.\n", done, plain.Line(path), name)
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\nCheck it with `gavel doctor --device %s`.\n",
+		done, plain.Line(path), name)
 	return err
 }

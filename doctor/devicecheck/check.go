@@ -37,8 +37,8 @@ type checker struct {
 	Subject
 	Options
 	out, log io.Writer
-	// room is the free bytes of a device, or 0 if unknown.
-	room func(name string) int64
+	// freeMemory is the free bytes of a device, or 0 if unknown.
+	freeMemory func(name string) int64
 
 	precisions []device.Precision
 	folder     string
@@ -46,29 +46,36 @@ type checker struct {
 }
 
 // Run prints each entry on out as it comes, and progress on log. It fails if an entry
-// does, or if nothing could be timed. The options have passed their Check.
+// does, or if nothing could be timed. The options have passed Validate.
 func Run(ctx context.Context, subject Subject, options Options, version string, out, log io.Writer) error {
-	return (&checker{Subject: subject, Options: options, out: out, log: log, room: device.FreeMemoryOf}).run(ctx, version)
+	c := &checker{Subject: subject, Options: options, out: out, log: log, freeMemory: device.FreeMemoryOf}
+	return c.run(ctx, version)
 }
 
 func (c *checker) run(ctx context.Context, version string) (err error) {
-	c.Out, c.Compared = c.file(c.Device), min(c.Compared, c.Repeats)
+	c.Out = c.file(c.Device)
+	c.Compared = min(c.Compared, c.Repeats)
 	dev, err := device.Open(c.Device, device.Options{Plugin: c.Plugin, Kernels: c.Kernels})
 	if err != nil {
 		return err
 	}
 	c.result = newResult(dev, version, c.Repeats)
 	dev.Close()
-	if c.folder, err = os.MkdirTemp(c.Scratch, "gavel-doctor-"); err != nil {
+	c.folder, err = os.MkdirTemp(c.Scratch, "gavel-doctor-")
+	if err != nil {
 		return fmt.Errorf("%w; give --scratch a folder that you can write", err)
 	}
 	defer os.RemoveAll(c.folder)
 	for _, self := range c.SelfChecks {
-		e := entry{Shape: selfCheckName, Precision: self.Precision, Status: passed, Reason: self.Failure}
-		if e.Agreement = (&agreement{Against: "recorded answers", LargestMove: self.LargestMove}); self.Failure != "" {
+		e := entry{
+			Shape: selfCheckName, Precision: self.Precision, Status: passed, Reason: self.Failure,
+			Agreement: &agreement{Against: "recorded answers", LargestMove: self.LargestMove},
+		}
+		if self.Failure != "" {
 			e.Status = failed
 		}
-		c.precisions, c.result.Entries = append(c.precisions, self.Precision), append(c.result.Entries, e)
+		c.precisions = append(c.precisions, self.Precision)
+		c.result.Entries = append(c.result.Entries, e)
 	}
 	if err := c.result.save(c.Out); err != nil {
 		return err
@@ -99,24 +106,24 @@ func (c *checker) record(ctx context.Context, e entry) error {
 // checkShape seeds a checkpoint, and runs it on cpu and then on the device.
 func (c *checker) checkShape(ctx context.Context, name string) error {
 	seed := seeded.Shapes[name]()
-	obstacles := map[device.Precision]string{}
+	skipReasons := map[device.Precision]string{}
 	for _, precision := range c.precisions {
-		obstacles[precision] = c.obstacle(seed, precision)
+		skipReasons[precision] = c.skipReason(seed, precision)
 	}
 	s := &trial{family: seed.Family, folder: filepath.Join(c.folder, "shape"), compared: c.Compared}
 	defer os.RemoveAll(s.folder)
-	var unprepared error
-	if slices.ContainsFunc(c.precisions, func(p device.Precision) bool { return obstacles[p] == "" }) {
+	var prepareErr error
+	if slices.ContainsFunc(c.precisions, func(p device.Precision) bool { return skipReasons[p] == "" }) {
 		fmt.Fprintf(c.log, "%s: %s of seeded weights\n", name, machine.Size(seed.FileBytes()))
-		unprepared = c.prepare(ctx, s, seed)
+		prepareErr = c.prepare(ctx, s, seed)
 	}
 	for _, precision := range c.precisions {
 		e := entry{Shape: name, Precision: precision}
 		switch {
-		case obstacles[precision] != "":
-			e.Status, e.Reason = skipped, obstacles[precision]
-		case unprepared != nil:
-			e = e.judged(unprepared)
+		case skipReasons[precision] != "":
+			e.Status, e.Reason = skipped, skipReasons[precision]
+		case prepareErr != nil:
+			e = e.withOutcome(prepareErr)
 		default:
 			e = s.check(ctx, e, c.Subject, c.log)
 		}
@@ -127,42 +134,44 @@ func (c *checker) checkShape(ctx context.Context, name string) error {
 	return nil
 }
 
-// prepare writes the checkpoint and takes cpu's answers, if it has room.
+// prepare writes the checkpoint and takes cpu's answers, if it fits in cpu's memory.
 func (c *checker) prepare(ctx context.Context, s *trial, seed *seeded.Checkpoint) error {
 	tokenizer, err := seed.WriteConfigs(s.folder)
-	if err == nil {
-		err = seed.WriteWeights(ctx, s.folder, c.log)
-	}
 	if err != nil {
 		return err
 	}
-	if s.cells, err = seeded.Cells(tokenizer, 1+c.Repeats); err != nil {
+	if err := seed.WriteWeights(ctx, s.folder, c.log); err != nil {
 		return err
 	}
-	if s.noReference = c.memoryObstacle(seed, device.CPU, device.FP32); s.noReference != "" {
-		s.noReference = "on cpu, " + s.noReference
+	s.cells, err = seeded.Cells(tokenizer, 1+c.Repeats)
+	if err != nil {
+		return err
+	}
+	if shortfall := c.memoryShortfall(seed, device.CPU, device.FP32); shortfall != "" {
+		s.noReference = "on cpu, " + shortfall
 		return nil
 	}
 	return s.takeReference(ctx, c.Kernels, c.log)
 }
 
-// obstacle says why a shape cannot run on the device in a precision, or is empty.
-func (c *checker) obstacle(seed *seeded.Checkpoint, precision device.Precision) string {
+// skipReason says why a shape cannot run on the device in a precision, or is empty.
+func (c *checker) skipReason(seed *seeded.Checkpoint, precision device.Precision) string {
 	if free, err := machine.FreeDisk(c.folder); err == nil && free < seed.FileBytes()+spareBytes {
 		return fmt.Sprintf("its weights need %s of disk, and %s is free; give --scratch a larger disk",
 			machine.Size(seed.FileBytes()+spareBytes), machine.Size(free))
 	}
-	return c.memoryObstacle(seed, c.Device, precision)
+	return c.memoryShortfall(seed, c.Device, precision)
 }
 
 // spareBytes is left over for the runtime, compiled graphs and the small files.
 const spareBytes = 256 << 20
 
-func (c *checker) memoryObstacle(seed *seeded.Checkpoint, name string, precision device.Precision) string {
+func (c *checker) memoryShortfall(seed *seeded.Checkpoint, name string, precision device.Precision) string {
 	// More than catalog.Open asks for, so that no weights are written in vain.
 	needed := seed.Values()*precision.Bytes()*9/8 + spareBytes
-	if free := c.room(name); free > 0 && free < needed {
-		return fmt.Sprintf("%s needs about %s of memory, and %s is free", precision, machine.Size(needed), machine.Size(free))
+	if free := c.freeMemory(name); free > 0 && free < needed {
+		return fmt.Sprintf("%s needs about %s of memory, and %s is free",
+			precision, machine.Size(needed), machine.Size(free))
 	}
 	return ""
 }

@@ -17,11 +17,11 @@ import (
 )
 
 // check runs on a device with the given free bytes, and reads the file.
-func check(ctx context.Context, t *testing.T, room int64, name, shapes string, repeats int, precisions ...device.Precision) (result, error) {
+func check(ctx context.Context, t *testing.T, freeMemory int64, name, shapes string, repeats int, precisions ...device.Precision) (result, error) {
 	t.Helper()
 	scratch, out := t.TempDir(), filepath.Join(t.TempDir(), "result.json")
 	c := &checker{
-		Subject: Subject{Device: name}, out: io.Discard, log: io.Discard, room: func(string) int64 { return room },
+		Subject: Subject{Device: name}, out: io.Discard, log: io.Discard, freeMemory: func(string) int64 { return freeMemory },
 		Options: Options{Shapes: strings.Split(shapes, ","), Repeats: repeats, Compared: 3, Out: out, Scratch: scratch},
 	}
 	for _, precision := range precisions {
@@ -103,5 +103,22 @@ func TestOnlyAnEarlierResultIsReplaced(t *testing.T) {
 	}
 	if err := errors.Join(checkReplaceable("absent.json"), checkReplaceable("../../scripts/checks/compat/release/files/check-device.json")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOnlyTheAimsForThisHardwareArePrinted(t *testing.T) {
+	for _, c := range []struct {
+		hardware hardware
+		want     int
+	}{
+		{hardware{CPU: "AMD EPYC 7R13"}, 0},
+		{hardware{CPU: "AMD EPYC 7R13", GPUs: []string{"A100-SXM4-40GB, 42.9 GB"}}, 2},
+		{hardware{CPU: "Apple M4 Pro"}, 1},
+	} {
+		var summary strings.Builder
+		(&result{Hardware: c.hardware, Aims: aims}).printSummary(&summary, "result.json")
+		if strings.Count(summary.String(), "aim on") != c.want {
+			t.Errorf("%+v: got %s", c.hardware, &summary)
+		}
 	}
 }

@@ -39,7 +39,8 @@ type question struct {
 func (s *trial) open(ctx context.Context, on Subject, precision device.Precision, log io.Writer) (model.Model, error) {
 	// The requests of a cell are equally long, so its warm-up compiles all that it needs.
 	return catalog.Open(ctx, s.folder, catalog.Options{
-		Device: on.Device, Precision: string(precision), PJRTPlugin: on.Plugin, Kernels: on.Kernels, CompileOnDemand: true, Log: log,
+		Device: on.Device, Precision: string(precision), PJRTPlugin: on.Plugin, Kernels: on.Kernels,
+		CompileOnDemand: true, Log: log,
 	})
 }
 
@@ -67,7 +68,7 @@ func (s *trial) takeReference(ctx context.Context, kernels string, log io.Writer
 func (s *trial) check(ctx context.Context, e entry, on Subject, log io.Writer) entry {
 	m, err := s.open(ctx, on, e.Precision, log)
 	if err != nil {
-		return e.judged(err)
+		return e.withOutcome(err)
 	}
 	defer m.Close()
 	bar := progress.Steps(log, fmt.Sprintf("%s in %s", e.Shape, e.Precision), len(s.cells)*len(s.cells[0].Requests))
@@ -75,19 +76,22 @@ func (s *trial) check(ctx context.Context, e entry, on Subject, log io.Writer) e
 	var answers []question
 	for _, cell := range s.cells {
 		if _, _, err := s.ask(ctx, m, cell.Name, cell.Requests[:1], bar); err != nil {
-			return e.judged(err)
+			return e.withOutcome(err)
 		}
 		timing, questions, err := s.ask(ctx, m, cell.Name, cell.Requests[1:], bar)
 		if err != nil {
-			return e.judged(err)
+			return e.withOutcome(err)
 		}
-		e.Latency, answers = append(e.Latency, timing), append(answers, questions...)
+		e.Latency = append(e.Latency, timing)
+		answers = append(answers, questions...)
 	}
 	return s.compare(e, on.Device, answers)
 }
 
 // ask times requests one after another, and returns the answers of the compared ones.
-func (s *trial) ask(ctx context.Context, m model.Model, cell string, requests []*model.Request, bar *progress.Bar) (latency, []question, error) {
+func (s *trial) ask(
+	ctx context.Context, m model.Model, cell string, requests []*model.Request, bar *progress.Bar,
+) (latency, []question, error) {
 	timing := latency{Cell: cell}
 	var questions []question
 	for i, request := range requests {
@@ -100,13 +104,15 @@ func (s *trial) ask(ctx context.Context, m model.Model, cell string, requests []
 		timing.InputTokens = result.Usage.InputTokens
 		for _, answer := range result.Answers {
 			if i < s.compared {
-				questions = append(questions, question{fmt.Sprintf("%s/%d/%s", cell, i, answer.ID), answer.Probabilities})
+				name := fmt.Sprintf("%s/%d/%s", cell, i, answer.ID)
+				questions = append(questions, question{name, answer.Probabilities})
 			}
 		}
 		bar.Add(1)
 	}
 	sorted := slices.Sorted(slices.Values(timing.Each))
-	timing.Median, timing.Mean = (sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2])/2, stat.Mean(sorted, nil)
+	timing.Median = (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	timing.Mean = stat.Mean(sorted, nil)
 	return timing, questions, nil
 }
 
@@ -134,5 +140,5 @@ func (s *trial) compare(e entry, name string, answers []question) entry {
 		Against: s.against, LargestMove: report.LargestMove, MoveLimit: tolerance.Move,
 		Questions: report.Questions, Changed: report.Changed, MeanTop: stat.Mean(tops, nil),
 	}
-	return e.judged(report.Within(tolerance))
+	return e.withOutcome(report.Within(tolerance))
 }

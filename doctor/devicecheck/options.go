@@ -19,8 +19,8 @@ type Options struct {
 	Out, Scratch string
 }
 
-// Check refuses what would fail later, for a device.
-func (o Options) Check(name string) error {
+// Validate refuses options that would fail later on the named device.
+func (o Options) Validate(name string) error {
 	if o.Repeats < 1 || o.Compared < 1 || len(o.Shapes) == 0 {
 		return errors.New("--repeats, --compared and --shapes each need at least one")
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"gavel/internal/machine"
@@ -98,7 +99,8 @@ var aims = []aim{
 
 func newResult(dev *device.Device, version string, repeats int) result {
 	r := result{
-		Format: resultFormat, Started: time.Now().UTC().Truncate(time.Second), Version: version, Repeats: repeats, Aims: aims,
+		Format: resultFormat, Started: time.Now().UTC().Truncate(time.Second), Version: version,
+		Repeats: repeats, Aims: aims,
 		Weights: "seeded, not the released models'",
 		Hardware: hardware{
 			Device: dev.Name(), Engine: dev.Description(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
@@ -112,7 +114,7 @@ func newResult(dev *device.Device, version string, repeats int) result {
 	return r
 }
 
-func (e entry) judged(err error) entry {
+func (e entry) withOutcome(err error) entry {
 	e.Status = passed
 	if err != nil {
 		e.Status, e.Reason = failed, oneLine(err)
@@ -122,8 +124,12 @@ func (e entry) judged(err error) entry {
 
 // checkReplaceable refuses a file that is not an earlier result.
 func checkReplaceable(path string) error {
+	text, _ := os.ReadFile(path)
+	if len(text) == 0 {
+		return nil
+	}
 	var earlier result
-	if text, _ := os.ReadFile(path); len(text) > 0 && (json.Unmarshal(text, &earlier) != nil || earlier.Format == 0 || earlier.Weights == "") {
+	if err := json.Unmarshal(text, &earlier); err != nil || earlier.Format == 0 || earlier.Weights == "" {
 		return fmt.Errorf("%s exists, and is not a device check; choose another --out", path)
 	}
 	return nil
@@ -131,10 +137,10 @@ func checkReplaceable(path string) error {
 
 func (r *result) save(path string) error {
 	text, err := json.MarshalIndent(r, "", "  ")
-	if err == nil {
-		err = os.WriteFile(path, append(text, '\n'), 0o666)
-	}
 	if err != nil {
+		return fmt.Errorf("cannot save the result: %w", err)
+	}
+	if err := os.WriteFile(path, append(text, '\n'), 0o666); err != nil {
 		return fmt.Errorf("cannot save the result: %w; give --out a file that you can write", err)
 	}
 	return nil
@@ -169,13 +175,26 @@ func (e entry) print(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	for _, l := range e.Latency {
-		fmt.Fprintf(w, "    %-5s %5d tokens   median %8.1f ms   mean %8.1f ms\n", l.Cell, l.InputTokens, l.Median, l.Mean)
+		fmt.Fprintf(w, "    %-5s %5d tokens   median %8.1f ms   mean %8.1f ms\n",
+			l.Cell, l.InputTokens, l.Median, l.Mean)
 	}
 }
 
+// isFor reports whether the hardware is the aim's. Older drivers leave the vendor out of a card's name.
+func (a aim) isFor(h hardware) bool {
+	_, chip, _ := strings.Cut(a.Hardware, " ")
+	names := h.CPU + " " + strings.Join(h.GPUs, " ")
+	return slices.Contains(strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(" -,", r) }), chip)
+}
+
+// printSummary leaves out the aims for other hardware, which the file has.
 func (r *result) printSummary(w io.Writer, path string) {
 	for _, a := range r.Aims {
-		fmt.Fprintf(w, "  aim on an %s: %s on route in %g ms (published: %s)", a.Hardware, a.Shape, a.Route, a.Published)
+		if !a.isFor(r.Hardware) {
+			continue
+		}
+		fmt.Fprintf(w, "  aim on an %s: %s on route in %g ms (published: %s)",
+			a.Hardware, a.Shape, a.Route, a.Published)
 		for _, e := range r.Entries {
 			for _, l := range e.Latency {
 				if l.Cell == "route" && e.Shape == a.Shape && (a.Precision == "" || a.Precision == e.Precision) {
