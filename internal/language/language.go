@@ -19,8 +19,8 @@ const (
 	Undecided     Verdict = "undecided"
 )
 
-// Detect is English only if every text that has words clearly is. One that is not
-// decides, since the other model reads English too. URLs, addresses, paths and
+// Detect is English only if every text that has words clearly is. A single foreign text
+// decides, since a multilingual model reads English too. URLs, addresses, paths and
 // identifiers are not read.
 func Detect(texts []string) Verdict {
 	var english, unclear bool
@@ -107,14 +107,16 @@ func (t *tally) readField(field string) {
 	}
 	core := strings.TrimFunc(field, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	if isAddress(core) {
-		// Scripts without spaces run straight on into an address, so their letters count unless it has a scheme up front.
+		// Scripts without spaces run straight on into an address, so their letters
+		// count unless it starts with a scheme.
 		if scheme, _, found := strings.Cut(core, "://"); !found || len(scheme) != utf8.RuneCountInString(scheme) {
 			t.otherLetters += other
 		}
 		return
 	}
 	t.otherLetters += other
-	for word := range strings.FieldsFuncSeq(core, func(r rune) bool { return !unicode.In(r, unicode.Latin, unicode.Mn) && r != '\'' && r != '’' }) {
+	isSeparator := func(r rune) bool { return !unicode.In(r, unicode.Latin, unicode.Mn) && r != '\'' && r != '’' }
+	for word := range strings.FieldsFuncSeq(core, isSeparator) {
 		t.readWord(word)
 	}
 }

@@ -87,6 +87,9 @@ var everydayWords = wordSet(`
 func isEveryday(word string) bool {
 	return slices.ContainsFunc([]string{"", "s", "d", "ed", "ing"}, func(ending string) bool {
 		stem, found := strings.CutSuffix(word, ending)
-		return found && (everydayWords[stem] || ending == "ing" && everydayWords[stem+"e"] || len(stem) > 3 && englishWords[stem])
+		if !found {
+			return false
+		}
+		return everydayWords[stem] || ending == "ing" && everydayWords[stem+"e"] || len(stem) > 3 && englishWords[stem]
 	})
 }

@@ -12,7 +12,7 @@ import (
 // LimitGarbage keeps Go's memory within slack bytes and a sixteenth of what is in use,
 // where by default it could double. The limit follows what is in use, since a fixed
 // one would have the collector run without a break once that came near it.
-// Whoever sets GOGC or GOMEMLIMIT has chosen otherwise.
+// It does nothing if GOGC or GOMEMLIMIT is set.
 func LimitGarbage(slack int64) (stop func()) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return func() {}

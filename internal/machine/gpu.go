@@ -11,7 +11,7 @@ import (
 )
 
 // nvidia-smi can take seconds to wake a card, and hangs on a faulty one.
-const gpuQueryLimit = 15 * time.Second
+const gpuQueryTimeout = 15 * time.Second
 
 // GPU is an NVIDIA card.
 type GPU struct {
@@ -24,13 +24,14 @@ type GPU struct {
 // are numbered in bus order, which is CUDA's too unless they are of mixed models
 // and CUDA_DEVICE_ORDER is not PCI_BUS_ID.
 func GPUs() []GPU {
-	visible, narrowed := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	if narrowed && visible == "" {
+	visible, restricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	if restricted && visible == "" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), gpuQueryLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), gpuQueryTimeout)
 	defer cancel()
-	query := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid,memory.total,memory.free,name", "--format=csv,noheader,nounits")
+	query := exec.CommandContext(ctx, "nvidia-smi",
+		"--query-gpu=uuid,memory.total,memory.free,name", "--format=csv,noheader,nounits")
 	query.WaitDelay = time.Second
 	output, err := query.Output()
 	if err != nil {
@@ -44,7 +45,7 @@ func GPUs() []GPU {
 			cards = append(cards, GPU{Name: fields[3], Total: mebibytes(fields[1]), Free: mebibytes(fields[2])})
 		}
 	}
-	if !narrowed || len(cards) == 0 {
+	if !restricted || len(cards) == 0 {
 		return cards
 	}
 	return visibleCards(cards, uuids, visible)
@@ -61,7 +62,9 @@ func visibleCards(cards []GPU, uuids []string, list string) (visible []GPU) {
 		}
 		at, err := strconv.Atoi(entry)
 		if err != nil {
-			at = slices.IndexFunc(uuids, func(uuid string) bool { return strings.HasPrefix(entry, "GPU-") && strings.HasPrefix(uuid, entry) })
+			at = slices.IndexFunc(uuids, func(uuid string) bool {
+				return strings.HasPrefix(entry, "GPU-") && strings.HasPrefix(uuid, entry)
+			})
 		}
 		if at < 0 || at >= len(cards) {
 			break

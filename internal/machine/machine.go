@@ -48,7 +48,8 @@ func Size(bytes int64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}
 	value, unit := float64(bytes), 0
 	for math.Abs(value) >= 999.5 {
-		value, unit = value/1000, unit+1
+		value /= 1000
+		unit++
 	}
 	if unit == 0 || math.Abs(value) >= 99.95 {
 		return fmt.Sprintf("%.0f %s", value, units[unit])

@@ -17,7 +17,6 @@ func memory() (total, available int64) { return memoryUnder(os.DirFS("/")) }
 
 func resident() int64 { return kibibyte * field(os.DirFS("/"), "proc/self/status", "VmRSS:") }
 
-// getrusage would also count the process that this one was forked from.
 func blockSize(stats *unix.Statfs_t) int64 { return stats.Frsize }
 
 // cgroupFiles names the memory controller's files in one version of control groups.
@@ -38,9 +37,8 @@ func memoryUnder(root fs.FS) (total, available int64) {
 	// Every ancestor's limit binds. The walk also reaches the mount's root, which is where a
 	// container that is told its path on the host finds its own group.
 	for ; ; group = path.Dir(group) {
-		if limit, free := files.room(root, group); limit > 0 && limit < total {
-			total, available = limit, min(available, free)
-		} else if limit > 0 {
+		if limit, free := files.limitAndFree(root, group); limit > 0 {
+			total = min(total, limit)
 			available = min(available, free)
 		}
 		if group == "/" {
@@ -64,8 +62,8 @@ func ownCgroup(root fs.FS) (cgroupFiles, string) {
 	return cgroupV2, group
 }
 
-// room returns a group's limit, or 0 for none, and what is left of it.
-func (c cgroupFiles) room(root fs.FS, group string) (limit, free int64) {
+// limitAndFree returns a group's limit, or 0 for none, and what is left of it.
+func (c cgroupFiles) limitAndFree(root fs.FS, group string) (limit, free int64) {
 	dir := path.Join(c.mount, group)
 	limit = number(text(root, path.Join(dir, c.limit)))
 	used := number(text(root, path.Join(dir, c.usage)))

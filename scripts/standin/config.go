@@ -43,7 +43,10 @@ func upgradeEncoderConfig(original []byte) ([]byte, error) {
 		"sliding_attention": map[string]any{"rope_type": "default", "rope_theta": config["local_rope_theta"]},
 	}
 	config["dtype"] = config["torch_dtype"]
-	for _, old := range []string{"global_rope_theta", "local_rope_theta", "torch_dtype", "transformers_version", "_name_or_path"} {
+	obsolete := []string{
+		"global_rope_theta", "local_rope_theta", "torch_dtype", "transformers_version", "_name_or_path",
+	}
+	for _, old := range obsolete {
 		delete(config, old)
 	}
 	return json.MarshalIndent(config, "", "  ")

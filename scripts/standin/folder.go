@@ -113,7 +113,8 @@ func (r recipe) write(ctx context.Context, dir, scratch string) error {
 	if err := writeFile(scratch, "adapter", r.adapter); err != nil {
 		return err
 	}
-	if err := writeWeights(ctx, filepath.Join(dir, weightsName), basePath, filepath.Join(scratch, "adapter"), r.log); err != nil {
+	adapterPath := filepath.Join(scratch, "adapter")
+	if err := writeWeights(ctx, filepath.Join(dir, weightsName), basePath, adapterPath, r.log); err != nil {
 		return err
 	}
 	content, err := r.describe(dir)
@@ -129,7 +130,12 @@ func fileNames() []string {
 
 // describe returns the manifest that this recipe gives to the files now in dir.
 func (r recipe) describe(dir string) ([]byte, error) {
-	m := manifest{manifestVersion, baseID + "@" + r.base.Revision(), fmt.Sprintf("%x", sha256.Sum256(r.adapter)), map[string]int64{}}
+	m := manifest{
+		Version: manifestVersion,
+		Base:    baseID + "@" + r.base.Revision(),
+		Adapter: fmt.Sprintf("%x", sha256.Sum256(r.adapter)),
+		Sizes:   map[string]int64{},
+	}
 	for _, name := range fileNames() {
 		info, err := os.Stat(filepath.Join(dir, name))
 		if err != nil {

@@ -12,20 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/weights"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func read(t *testing.T, dir, name string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(dir, name))
-	check(t, err)
+	testutil.Check(err)
 	return content
 }
 
@@ -37,7 +31,7 @@ func tinyRecipe(t *testing.T) recipe {
 		for name, values := range matrices {
 			tensors = append(tensors, weights.Tensor{Name: name, DType: "F32", Shape: []int{len(values) / 2, 2}})
 		}
-		check(t, weights.WriteSafetensors(filepath.Join(dir, name), tensors, func(tensor weights.Tensor) ([]float32, error) {
+		testutil.Check(weights.WriteSafetensors(filepath.Join(dir, name), tensors, func(tensor weights.Tensor) ([]float32, error) {
 			return matrices[tensor.Name], nil
 		}))
 	}
@@ -46,17 +40,17 @@ func tinyRecipe(t *testing.T) recipe {
 		"encoder.adapted.lora_A.weight": {1, 2, 0, 1}, "encoder.adapted.lora_B.weight": {1, 0, 3, 1},
 		"type_emb.weight": {1, 2, 3, 4, 5, 6}, "scorer.3.weight": {7, 8},
 	})
-	check(t, writeFile(dir, "config.json", []byte(`{"num_hidden_layers": 4, "global_attn_every_n_layers": 3, "global_rope_theta": 9.0, "local_rope_theta": 5.0, "torch_dtype": "float32"}`)))
-	check(t, writeFile(dir, "tokenizer.json", []byte("{}")))
-	check(t, writeFile(dir, "tokenizer_config.json", []byte("{}")))
+	testutil.Check(writeFile(dir, "config.json", []byte(`{"num_hidden_layers": 4, "global_attn_every_n_layers": 3, "global_rope_theta": 9.0, "local_rope_theta": 5.0, "torch_dtype": "float32"}`)))
+	testutil.Check(writeFile(dir, "tokenizer.json", []byte("{}")))
+	testutil.Check(writeFile(dir, "tokenizer_config.json", []byte("{}")))
 	return recipe{weights.Folder(dir), read(t, dir, "adapter"), io.Discard}
 }
 
 func TestContents(t *testing.T) {
 	dir := t.TempDir()
-	check(t, tinyRecipe(t).ensure(t.Context(), dir))
+	testutil.Check(tinyRecipe(t).ensure(t.Context(), dir))
 	set, err := weights.OpenSafetensors(filepath.Join(dir, weightsName))
-	check(t, err)
+	testutil.Check(err)
 	defer set.Close()
 	const stored, perHeadLayer, actHead, temperature = 4, 12, 4, 1
 	if len(set.Names()) != stored+2*perHeadLayer+actHead+temperature {
@@ -82,12 +76,12 @@ func TestContents(t *testing.T) {
 
 func TestCompleteFolderIsKeptAndDamagedOneRewritten(t *testing.T) {
 	r, dir := tinyRecipe(t), filepath.Join(t.TempDir(), "a/b")
-	check(t, r.ensure(t.Context(), dir))
+	testutil.Check(r.ensure(t.Context(), dir))
 	first := read(t, dir, weightsName)
-	check(t, recipe{weights.Folder(t.TempDir()), r.adapter, io.Discard}.ensure(t.Context(), dir))
+	testutil.Check(recipe{weights.Folder(t.TempDir()), r.adapter, io.Discard}.ensure(t.Context(), dir))
 
-	check(t, os.Truncate(filepath.Join(dir, weightsName), 100))
-	check(t, r.ensure(t.Context(), dir))
+	testutil.Check(os.Truncate(filepath.Join(dir, weightsName), 100))
+	testutil.Check(r.ensure(t.Context(), dir))
 	if !bytes.Equal(read(t, dir, weightsName), first) {
 		t.Error("the second stand-in differs from the first")
 	}
@@ -95,7 +89,7 @@ func TestCompleteFolderIsKeptAndDamagedOneRewritten(t *testing.T) {
 
 func TestOtherFilesAreNeverReplaced(t *testing.T) {
 	r, dir := tinyRecipe(t), t.TempDir()
-	check(t, writeFile(dir, weightsName, []byte("mine")))
+	testutil.Check(writeFile(dir, weightsName, []byte("mine")))
 	for _, target := range []string{dir, filepath.Join(dir, weightsName)} {
 		if err := r.ensure(t.Context(), target); err == nil || string(read(t, dir, weightsName)) != "mine" {
 			t.Errorf("writing to %s gave %v", target, err)

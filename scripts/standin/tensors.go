@@ -51,7 +51,8 @@ func writeWeights(ctx context.Context, path, basePath, adapterPath string, log i
 		size += 2 * int64(tensor.Len())
 	}
 	if free, err := machine.FreeDisk(filepath.Dir(path)); err == nil && free < size {
-		return fmt.Errorf("the stand-in needs %s of disk and %s is free: make room, or give another folder", machine.Size(size), machine.Size(free))
+		return fmt.Errorf("the stand-in needs %s of disk and %s is free: make room, or give another folder",
+			machine.Size(size), machine.Size(free))
 	}
 	bar := progress.Steps(log, "stand-in tensors", len(tensors))
 	defer bar.Done()

@@ -32,7 +32,8 @@ func acceptablePath(kind Kind, path, nvidia string) (string, error) {
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
 		digest := sha256.Sum256([]byte(path + "\x00" + nvidia))
-		if alias, err := link(kind, filepath.Join(cache, "gavel", "links", fmt.Sprintf("%x", digest[:8])), path, nvidia); err == nil {
+		folder := filepath.Join(cache, "gavel", "links", fmt.Sprintf("%x", digest[:8]))
+		if alias, err := link(kind, folder, path, nvidia); err == nil {
 			return alias, nil
 		}
 	}
@@ -50,7 +51,8 @@ func acceptablePath(kind Kind, path, nvidia string) (string, error) {
 		}
 		_ = os.RemoveAll(folder)
 	}
-	return "", fmt.Errorf("the plugin %s has to be linked under another name, and no folder takes the link; set XDG_CACHE_HOME to a writable folder with a plain name", path)
+	return "", fmt.Errorf("the plugin %s has to be linked under another name, and no folder takes the link; "+
+		"set XDG_CACHE_HOME to a writable folder with a plain name", path)
 }
 
 func link(kind Kind, folder, path, nvidia string) (string, error) {
@@ -64,7 +66,8 @@ func link(kind Kind, folder, path, nvidia string) (string, error) {
 	targets := map[string]string{alias: path}
 	if nvidia != "" {
 		// The loader looks one and two folders above the link, not above its target.
-		targets[filepath.Join(folder, "lib", "nvidia")], targets[filepath.Join(folder, "nvidia")] = nvidia, nvidia
+		targets[filepath.Join(folder, "lib", "nvidia")] = nvidia
+		targets[filepath.Join(folder, "nvidia")] = nvidia
 	}
 	for name, target := range targets {
 		if err := os.Symlink(target, name); err != nil {

@@ -8,8 +8,8 @@ import (
 
 const autotuneFlag = "--xla_gpu_per_fusion_autotune_cache_dir"
 
-// KeepAutotuning makes the CUDA plugin keep, under root, which kernel won each of its
-// trials. It must come before the plugin is loaded, which reads XLA_FLAGS once.
+// KeepAutotuning makes the CUDA plugin keep, under root, the results of its
+// autotuning. It must come before the plugin is loaded, which reads XLA_FLAGS once.
 func KeepAutotuning(root string) error {
 	flags := os.Getenv("XLA_FLAGS")
 	if strings.Contains(flags, autotuneFlag) {

@@ -44,15 +44,19 @@ func (x index) download(ctx context.Context, w wheel, file string, log io.Writer
 	}
 	client := client
 	client.Log = log
-	address, err := x.find(ctx, client, w)
-	if err == nil {
-		err = client.Fetch(ctx, download.File{
-			URL: address.String(), Path: file, Hash: w.sha256, Size: -1,
-			Label: w.project() + " " + w.version(), Progress: log, MovedBy: dataVariable,
-		})
-	}
-	if err != nil {
+	failed := func(err error) error {
 		return fmt.Errorf("cannot download %s: %w; PIP_INDEX_URL can name another index", w.file, err)
+	}
+	address, err := x.find(ctx, client, w)
+	if err != nil {
+		return failed(err)
+	}
+	err = client.Fetch(ctx, download.File{
+		URL: address.String(), Path: file, Hash: w.sha256, Size: -1,
+		Label: w.project() + " " + w.version(), Progress: log, MovedBy: dataVariable,
+	})
+	if err != nil {
+		return failed(err)
 	}
 	return nil
 }
@@ -72,17 +76,28 @@ func (x index) find(ctx context.Context, client download.Client, w wheel) (addre
 		if err != nil {
 			return err
 		}
-		for node := range page.Descendants() {
-			for _, attribute := range node.Attr {
-				if link, err := response.Request.URL.Parse(attribute.Val); attribute.Key == "href" && err == nil && path.Base(link.Path) == w.file {
-					if address = link; link.Scheme == x.root.Scheme && link.Host == x.root.Host {
-						link.User = cmp.Or(link.User, x.root.User)
-					}
-					return nil
-				}
-			}
+		address = linkTo(w.file, page, response.Request.URL)
+		if address == nil {
+			return fmt.Errorf("the index at %s does not list %s", x.root.Host, w.project()+" "+w.version())
 		}
-		return fmt.Errorf("the index at %s does not list %s", x.root.Host, w.project()+" "+w.version())
+		// The index's password goes to no other host.
+		if address.Scheme == x.root.Scheme && address.Host == x.root.Host {
+			address.User = cmp.Or(address.User, x.root.User)
+		}
+		return nil
 	})
 	return address, err
+}
+
+// linkTo returns a page's first link to a file of that name, or nil.
+func linkTo(name string, page *html.Node, base *url.URL) *url.URL {
+	for node := range page.Descendants() {
+		for _, attribute := range node.Attr {
+			link, err := base.Parse(attribute.Val)
+			if attribute.Key == "href" && err == nil && path.Base(link.Path) == name {
+				return link
+			}
+		}
+	}
+	return nil
 }

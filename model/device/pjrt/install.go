@@ -33,7 +33,8 @@ func installFolder(kind Kind) (string, error) {
 	}
 	data := os.Getenv(dataVariable)
 	if !filepath.IsAbs(data) {
-		if data = filepath.Join(home(), ".local", "share"); !filepath.IsAbs(data) {
+		data = filepath.Join(home(), ".local", "share")
+		if !filepath.IsAbs(data) {
 			return "", errors.New("there is no home folder to install into; set HOME or XDG_DATA_HOME")
 		}
 	}
@@ -68,7 +69,8 @@ func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh 
 	}
 	// Where locks do not hold, another install may end first and remove this one's files.
 	failure := assemble(ctx, source, kind, folder, log)
-	if path, err = pluginIn(folder, kind); err != nil {
+	path, err = pluginIn(folder, kind)
+	if err != nil {
 		return "", false, cmp.Or(failure, err)
 	}
 	return path, true, os.RemoveAll(folder + workSuffix)

@@ -58,7 +58,8 @@ func kindOfELF(file *os.File, size uint64) (Kind, error) {
 		return "", errForeign
 	}
 	symbols, _ := library.DynamicSymbols()
-	if !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == entryPoint && s.Section != elf.SHN_UNDEF }) {
+	isEntryPoint := func(s elf.Symbol) bool { return s.Name == entryPoint && s.Section != elf.SHN_UNDEF }
+	if !slices.ContainsFunc(symbols, isEntryPoint) {
 		return "", errNotPJRT
 	}
 	if library.Section(".nv_fatbin") != nil {
@@ -83,7 +84,8 @@ func checkMachO(file *os.File, size uint64) error {
 			return errDamaged
 		}
 	}
-	if library.Symtab == nil || !slices.ContainsFunc(library.Symtab.Syms, func(s macho.Symbol) bool { return s.Name == "_"+entryPoint }) {
+	isEntryPoint := func(s macho.Symbol) bool { return s.Name == "_"+entryPoint }
+	if library.Symtab == nil || !slices.ContainsFunc(library.Symtab.Syms, isEntryPoint) {
 		return errNotPJRT
 	}
 	return nil

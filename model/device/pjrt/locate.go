@@ -41,11 +41,13 @@ func Locate(kind Kind, given string) (string, error) {
 func choose(kind Kind, given string) (string, error) {
 	if given != "" {
 		path, err := filepath.Abs(given)
-		if err == nil {
-			err = check(kind, path)
-		}
 		if err != nil {
-			return "", fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it and %s", given, err, remedy(kind))
+			return "", err
+		}
+		err = check(kind, path)
+		if err != nil {
+			return "", fmt.Errorf("the plugin %s cannot be used: %w; correct --pjrt-plugin, or drop it and %s",
+				given, err, remedy(kind))
 		}
 		return path, nil
 	}
@@ -54,13 +56,16 @@ func choose(kind Kind, given string) (string, error) {
 		if plugin.Problem == nil {
 			return plugin.Path, nil
 		}
-		problem = cmp.Or(problem, fmt.Errorf("the plugin %s cannot be used: %w; %s", plugin.Path, plugin.Problem, remedy(kind)))
+		if problem == nil {
+			problem = fmt.Errorf("the plugin %s cannot be used: %w; %s", plugin.Path, plugin.Problem, remedy(kind))
+		}
 	}
 	return "", cmp.Or(problem, fmt.Errorf("no PJRT plugin for %s is installed; %s", kind, remedy(kind)))
 }
 
 func check(kind Kind, path string) error {
-	switch found, err := KindOf(path); {
+	found, err := KindOf(path)
+	switch {
 	case err != nil:
 		return err
 	case found == CPU && kind == CUDA:

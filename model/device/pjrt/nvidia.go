@@ -34,7 +34,8 @@ func preloadNVIDIA(folder string) error {
 	for _, pattern := range []string{"*/lib/libnvrtc.so.*", "*/lib/libcusolver.so.*", "*/lib/libnvshmem_host.so.*"} {
 		for _, library := range glob([]string{folder}, pattern) {
 			if _, err := KindOf(library); !errors.Is(err, errNotPJRT) {
-				return fmt.Errorf("NVIDIA's library %s cannot be used: %w; remove the folder %s and %s", library, err, folder, remedy(CUDA))
+				return fmt.Errorf("NVIDIA's library %s cannot be used: %w; remove the folder %s and %s",
+					library, err, folder, remedy(CUDA))
 			}
 			preload(library)
 		}

@@ -74,7 +74,8 @@ func libraryFolders() []string {
 	for _, file := range glob([]string{systemRoot}, "etc/ld.so.conf", "etc/ld.so.conf.d/*.conf") {
 		text, _ := os.ReadFile(file)
 		for line := range strings.Lines(string(text)) {
-			if line = strings.TrimSpace(line); filepath.IsAbs(line) {
+			line = strings.TrimSpace(line)
+			if filepath.IsAbs(line) {
 				folders = append(folders, line)
 			}
 		}

@@ -18,14 +18,16 @@ func emptyArena(backend compute.Backend) {
 		return
 	}
 	for i := range chunks.Len() {
-		if raw := field(chunks.Index(i), "raw"); raw.IsValid() && raw.Type() == reflect.TypeFor[[]byte]() && raw.Len() > 0 {
+		raw := field(chunks.Index(i), "raw")
+		if raw.IsValid() && raw.Type() == reflect.TypeFor[[]byte]() && raw.Len() > 0 {
 			_ = unix.Madvise(unsafe.Slice((*byte)(raw.UnsafePointer()), raw.Len()), unix.MADV_DONTNEED)
 		}
 	}
 }
 
 func field(value reflect.Value, name string) reflect.Value {
-	if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
+	value = reflect.Indirect(value)
+	if value.Kind() != reflect.Struct {
 		return reflect.Value{}
 	}
 	return value.FieldByName(name)

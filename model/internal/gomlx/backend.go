@@ -84,13 +84,16 @@ type program struct {
 
 func (p *program) Run(inputs []ops.Buffer, spent []bool) (_ []ops.Buffer, err error) {
 	if p.weights == nil {
-		if p.weights, err = p.backend.arguments(p.stacks); err != nil {
+		p.weights, err = p.backend.arguments(p.stacks)
+		if err != nil {
 			return nil, err
 		}
 	}
-	arguments, donated := make([]compute.Buffer, len(inputs)), make([]bool, len(inputs)+len(p.weights))
+	arguments := make([]compute.Buffer, len(inputs))
+	donated := make([]bool, len(inputs)+len(p.weights))
 	for i, input := range inputs {
-		arguments[i], donated[i] = input.(buffer).Buffer, spent != nil && spent[i] && !input.(buffer).resident
+		arguments[i] = input.(buffer).Buffer
+		donated[i] = spent != nil && spent[i] && !input.(buffer).resident
 	}
 	outputs, err := p.Execute(append(arguments, p.weights...), donated, 0)
 	results := make([]ops.Buffer, len(outputs))

@@ -4,6 +4,7 @@ import (
 	"github.com/gomlx/compute"
 )
 
+// convolve is a causal depthwise convolution. next is the history after the first row's tokens.
 func convolve(x, history, tokens, taps tensor) (y, next tensor) {
 	x = concat(1, history.forRows(x.dim(0)), x)
 	return filter(x, taps), x.take(x.g.iota(1, 1, taps.dim(0)-1).add(tokens))
@@ -19,7 +20,9 @@ func filter(x, taps tensor) (y tensor) {
 			KernelSpatial: []int{0}, KernelInputChannels: 1, KernelOutputChannels: 2,
 			OutputBatch: 0, OutputSpatial: []int{1}, OutputChannels: 2,
 		}
-		if y, ok := g.fused(g.fn.ConvGeneral(x.value(), taps.value(), axes, []int{1}, [][2]int{{0, 0}}, nil, nil, channels, 1)); ok {
+		strides, paddings := []int{1}, [][2]int{{0, 0}}
+		y, ok := g.fused(g.fn.ConvGeneral(x.value(), taps.value(), axes, strides, paddings, nil, nil, channels, 1))
+		if ok {
 			return y
 		}
 	}

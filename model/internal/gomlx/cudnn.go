@@ -39,14 +39,16 @@ func cudnnAttention(q, k, v, lengths tensor, reach int) (tensor, bool) {
 		end := first + span
 		of := func(t tensor) tensor { return t.slice(1, first, first+span) }
 		bias := windowBias(lengths, q.dim(2), first, span, reach)
-		y, ok := fusedAttention(of(q), of(k), of(v), tensor{}, compute.ScaledDotProductAttentionConfig{Bias: bias.value()})
+		config := compute.ScaledDotProductAttentionConfig{Bias: bias.value()}
+		y, ok := fusedAttention(of(q), of(k), of(v), tensor{}, config)
 		if !ok {
 			return tensor{}, false
 		}
 		if end < keys {
 			end -= reach
 		}
-		parts, start = append(parts, y.slice(1, start-first, end-first)), end
+		parts = append(parts, y.slice(1, start-first, end-first))
+		start = end
 	}
 	return concat(1, parts...), true
 }
@@ -59,21 +61,23 @@ func windowBias(lengths tensor, heads, first, span, reach int) tensor {
 		heads, first, span, reach int
 	}
 	g, rows := lengths.g, lengths.dim(0)
-	return g.once(key{lengths.value(), heads, first, span, reach}, func() tensor {
+	return g.memoize(key{lengths.value(), heads, first, span, reach}, func() tensor {
 		query, at := g.iota(2, rows, 1, span, span), g.iota(3, rows, 1, span, span)
 		distance := query.sub(at).unary(g.fn.Abs)
-		shown := distance.below(g.integer(reach + 1)).and(at.add(g.integer(first)).below(lengths.reshape(rows, 1, 1, 1)))
-		return hidingBias(shown.or(distance.below(g.integer(1))), heads)
+		inWindow := distance.below(g.integer(reach + 1))
+		visible := inWindow.and(at.add(g.integer(first)).below(lengths.reshape(rows, 1, 1, 1)))
+		return maskBias(visible.or(distance.below(g.integer(1))), heads)
 	})
 }
 
-// hidingBias turns a mask of [rows, 1, queries, keys] into a bias for each head.
-func hidingBias(shown tensor, heads int) tensor {
+// maskBias turns an attention mask of [rows, 1, queries, keys] into an additive bias for each head.
+func maskBias(visible tensor, heads int) tensor {
 	// JAX hides a score from cuDNN with these, and says that larger ones meet a bug.
-	g, hidden := shown.g, float32(-1<<41)
+	g := visible.g
+	hidden := float32(-1 << 41)
 	if g.half == dtypes.Float16 {
 		hidden = -1 << 15
 	}
-	bias := g.scalar(0).broadcast(shown.dims()...).where(shown, hidden)
-	return bias.as(g.half).broadcast(shown.dim(0), heads, shown.dim(2), shown.dim(3))
+	bias := g.scalar(0).broadcast(visible.dims()...).where(visible, hidden)
+	return bias.as(g.half).broadcast(visible.dim(0), heads, visible.dim(2), visible.dim(3))
 }

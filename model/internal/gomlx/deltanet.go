@@ -8,6 +8,8 @@ import (
 
 const deltaChunk = 64
 
+// deltaRule is the gated delta rule (arXiv:2412.06464), in its chunkwise parallel form
+// where the backend has no kernel. next is the first row's recurrent state.
 func deltaRule(q, k, v, logDecay, beta, state tensor) (out, next tensor) {
 	g := q.g
 	state = state.forRows(q.dim(0))
@@ -18,27 +20,29 @@ func deltaRule(q, k, v, logDecay, beta, state tensor) (out, next tensor) {
 		})
 	out, ok := g.fused(value, err)
 	if ok {
-		next = g.made(last, nil)
+		next = g.result(last, nil)
 	} else {
 		length := q.dim(1)
+		chunk := min(length&-length, deltaChunk) // a power of two that divides the length
 		next = state
-		out = solveChunks(q, k, v, logDecay, beta, min(length&-length, deltaChunk)).scan(
-			func(int) tensor { return next }, func(_ int, after tensor) { next = after })
+		before := func(int) tensor { return next }
+		after := func(_ int, state tensor) { next = state }
+		out = solveChunks(q, k, v, logDecay, beta, chunk).scan(before, after)
 	}
 	return out, next.slice(0, 0, 1)
 }
 
-// solved is the recurrence solved within each chunk of tokens, by matrix products.
+// chunkedDelta is the recurrence solved within each chunk of tokens, by matrix products.
 // What is left is to carry the state from chunk to chunk. The tensors are
 // [chunks, rows·heads, tokens, features].
-type solved struct {
+type chunkedDelta struct {
 	rows int
 	// A chunk that starts from S adds kᵀ·update to decay·S, where update is
 	// writes − erases·S. Its output is q·S + within·update.
 	q, k, writes, erases, within, decay tensor
 }
 
-func solveChunks(q, k, v, logDecay, beta tensor, chunk int) solved {
+func solveChunks(q, k, v, logDecay, beta tensor, chunk int) chunkedDelta {
 	g := q.g
 	rows, length, heads, keySize := v.dim(0), v.dim(1), v.dim(2), k.dim(3)
 	chunks := length / chunk
@@ -63,7 +67,7 @@ func solveChunks(q, k, v, logDecay, beta tensor, chunk int) solved {
 	toEnd := between.slice(2, chunk-1, chunk).reshape(chunks, rows*heads, chunk, 1)
 
 	solve := invertUnitLower(dot(k.mul(beta), -1, k, -1, 2).mul(between).mul(before))
-	return solved{
+	return chunkedDelta{
 		rows: rows, q: q.mul(fromStart), k: k.mul(toEnd),
 		writes: matmul(solve, v.mul(beta)), erases: matmul(solve, k.mul(beta.mul(fromStart))),
 		within: dot(q, -1, k, -1, 2).mul(between), decay: fromStart.slice(2, chunk-1, chunk),
@@ -72,7 +76,7 @@ func solveChunks(q, k, v, logDecay, beta tensor, chunk int) solved {
 
 // scan goes through the chunks, and returns the output. before gives the state that
 // one starts from, and after takes the state at its end.
-func (s solved) scan(before func(chunk int) tensor, after func(chunk int, state tensor)) tensor {
+func (s chunkedDelta) scan(before func(chunk int) tensor, after func(chunk int, state tensor)) tensor {
 	chunks, lanes, tokens := s.q.dim(0), s.q.dim(1), s.q.dim(2)
 	starts, updates := make([]tensor, chunks), make([]tensor, chunks)
 	for c := range chunks {
@@ -83,7 +87,9 @@ func (s solved) scan(before func(chunk int) tensor, after func(chunk int, state 
 		after(c, starts[c].mul(of(s.decay)).add(dot(of(s.k), 2, updates[c], 2, 2)).reshape(state.dims()...))
 	}
 	out := matmul(s.q, concat(0, starts...)).add(matmul(s.within, concat(0, updates...)))
-	return out.reshape(chunks, s.rows, lanes/s.rows, tokens, -1).transpose(1, 0, 3, 2, 4).reshape(s.rows, chunks*tokens, lanes/s.rows, -1)
+	heads := lanes / s.rows
+	out = out.reshape(chunks, s.rows, heads, tokens, -1).transpose(1, 0, 3, 2, 4)
+	return out.reshape(s.rows, chunks*tokens, heads, -1)
 }
 
 // invertUnitLower inverts I + lower, for strictly lower triangular matrices whose
@@ -99,7 +105,8 @@ func (s solved) scan(before func(chunk int) tensor, after func(chunk int, state 
 func invertUnitLower(lower tensor) tensor {
 	g, size := lower.g, lower.dim(-1)
 	corners := func(block int) tensor {
-		return lower.mul(indicator(g, size, block, func(i, j int) bool { return i/block == j/block+1 && i/block%2 == 1 }))
+		inCorner := func(i, j int) bool { return i/block == j/block+1 && i/block%2 == 1 }
+		return lower.mul(indicator(g, size, block, inCorner))
 	}
 	inverse := indicator(g, size, "diagonal", func(i, j int) bool { return i == j }).sub(corners(1))
 	for block := 2; block < size; block *= 2 {
@@ -112,7 +119,7 @@ func matmul(x, y tensor) tensor { return dot(x, -1, y, -2, x.shape.Rank()-2) }
 
 // indicator is 1 where a condition holds, and otherwise 0. name stands for the condition.
 func indicator(g *graph, size int, name any, holds func(i, j int) bool) tensor {
-	return g.once([2]any{size, name}, func() tensor {
+	return g.memoize([2]any{size, name}, func() tensor {
 		return matrix(g, size, size, func(i, j int) float32 {
 			if holds(i, j) {
 				return 1

@@ -29,8 +29,10 @@ func (g *graph) linear(x tensor, id int, op ops.Linear) tensor {
 	if !g.transformed[key][0].exists() {
 		g.transformed[key] = transformed(x, w.Transform)
 	}
-	in, m := g.transformed[key], g.rounded(w, op.Bias)
-	return roundedProduct(in[0], m[0], m[1]).add(dense(in[1], m[2], m[3]))
+	rotated, outliers := g.transformed[key][0], g.transformed[key][1]
+	m := g.quantized(w, op.Bias)
+	values, scales, outlierWeights, offsets := m[0], m[1], m[2], m[3]
+	return quantizedProduct(rotated, values, scales).add(dense(outliers, outlierWeights, offsets))
 }
 
 func dense(x, matrix, bias tensor) tensor {
@@ -50,7 +52,8 @@ func dense(x, matrix, bias tensor) tensor {
 	return y
 }
 
-// transformed returns what package quant rounds of x, and its outlier channels.
+// transformed returns x after smoothing (SmoothQuant) and a Hadamard rotation (QuaRot), as
+// package quant describes them, and its outlier channels, which stay in fp32.
 func transformed(x tensor, transform *quant.Transform) [2]tensor {
 	g, width := x.g, len(transform.Factor)
 	if dims := x.dims(); x.dim(-1) < width {
@@ -61,20 +64,24 @@ func transformed(x tensor, transform *quant.Transform) [2]tensor {
 	for _, outlier := range transform.Outliers {
 		outliers = append(outliers, x.slice(-1, int(outlier), int(outlier)+1))
 	}
-	hadamard := matrix(g, quant.HadamardSize, quant.HadamardSize, func(i, j int) float32 { return float32(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
-	even := x.sub(g.constant(transform.Centre, width)).mul(g.constant(transform.Factor, width))
-	return [2]tensor{dense(even.reshape(-1, quant.HadamardSize), hadamard, tensor{}).reshape(x.dims()...), concat(-1, outliers...)}
+	hadamard := matrix(g, quant.HadamardSize, quant.HadamardSize, func(i, j int) float32 {
+		return float32(1 - 2*(bits.OnesCount(uint(i&j))%2))
+	})
+	smoothed := x.sub(g.constant(transform.Centre, width)).mul(g.constant(transform.Factor, width))
+	rotated := dense(smoothed.reshape(-1, quant.HadamardSize), hadamard, tensor{}).reshape(x.dims()...)
+	return [2]tensor{rotated, concat(-1, outliers...)}
 }
 
-// rounded returns a matrix's values, scales, outlier channels and offsets with the bias.
-func (g *graph) rounded(w, bias *ops.Weight) []tensor {
+// quantized returns a matrix's values, scales, outlier channels and offsets with the bias.
+func (g *graph) quantized(w, bias *ops.Weight) []tensor {
 	outputs, width := w.Dims[0], len(w.Transform.Factor)
 	blocks := (width + quant.Block(width, false) - 1) / quant.Block(width, false)
 	return g.constantsOf(w, []shapes.Shape{
 		shapes.Make(dtypes.Int8, outputs, width), shapes.Make(dtypes.Float32, outputs, blocks),
 		shapes.Make(dtypes.Float32, outputs, quant.OutlierCount), shapes.Make(dtypes.Float32, outputs),
 	}, func(flats []any) {
-		values, scales, outlier, offsets := flats[0].([]int8), flats[1].([]float32), flats[2].([]float32), flats[3].([]float32)
+		values, scales := flats[0].([]int8), flats[1].([]float32)
+		outlier, offsets := flats[2].([]float32), flats[3].([]float32)
 		w.Keep("rows", [][]byte{ops.Bytes(values), ops.Bytes(scales), ops.Bytes(outlier), ops.Bytes(offsets)}, func() {
 			w.Rows(func(first int, rows []float32) {
 				r := w.Transform.Round(rows, w.Width(), false)
@@ -90,13 +97,16 @@ func (g *graph) rounded(w, bias *ops.Weight) []tensor {
 	})
 }
 
-// roundedProduct rounds x to 8 bits, and multiplies it by int8 values.
-func roundedProduct(x, values, scales tensor) tensor {
+// quantizedProduct rounds x to 8 bits, and multiplies it by int8 values.
+func quantizedProduct(x, values, scales tensor) tensor {
 	g, block := x.g, quant.Block(x.dim(-1), false)
-	if y, ok := g.fused(g.fn.FusedQuantizedDense(x.value(), values.value(), nil, compute.FusedQuantizedDenseConfig{
-		WeightQuantization: &compute.Quantization{Scheme: compute.QuantLinear, Scale: scales.value(), BlockAxis: 1, BlockSize: block},
-		WeightLayout:       compute.DenseLayoutOutputsInput, QuantizedMatmul: true,
-	})); ok {
+	config := compute.FusedQuantizedDenseConfig{
+		WeightQuantization: &compute.Quantization{
+			Scheme: compute.QuantLinear, Scale: scales.value(), BlockAxis: 1, BlockSize: block,
+		},
+		WeightLayout: compute.DenseLayoutOutputsInput, QuantizedMatmul: true,
+	}
+	if y, ok := g.fused(g.fn.FusedQuantizedDense(x.value(), values.value(), nil, config)); ok {
 		return y
 	}
 	var xs, ws []tensor

@@ -34,8 +34,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// made takes the result of an op of the backend.
-func (g *graph) made(value compute.Value, err error) tensor {
+// result wraps what an op of the backend returns.
+func (g *graph) result(value compute.Value, err error) tensor {
 	return tensor{g, value, must(g.fn.Shape(must(value, err)))}
 }
 
@@ -44,11 +44,11 @@ func (g *graph) fused(value compute.Value, err error) (tensor, bool) {
 	if compute.IsNotImplemented(err) {
 		return tensor{}, false
 	}
-	return g.made(value, err), true
+	return g.result(value, err), true
 }
 
-// once makes a value the first time that its key is met.
-func (g *graph) once(key any, build func() tensor) tensor {
+// memoize makes a value the first time that its key is met.
+func (g *graph) memoize(key any, build func() tensor) tensor {
 	if !g.shared[key].exists() {
 		g.shared[key] = build()
 	}
@@ -77,14 +77,14 @@ func (b *Backend) Compile(list *ops.List) (_ ops.Program, err error) {
 	values := map[int]tensor{}
 	read := func(v ops.Value) tensor { return values[v.ID].reshape(v.Dims...) }
 	for i, v := range list.Inputs {
-		values[v.ID] = g.made(g.fn.Parameter(fmt.Sprint("input", i), shapeOf(v.Shape), nil))
+		values[v.ID] = g.result(g.fn.Parameter(fmt.Sprint("input", i), shapeOf(v.Shape), nil))
 	}
 	var stacks []stack
 	if !b.traits.ConstantWeights {
 		stacks, g.products = parametersOf(list)
 	}
 	for i, s := range stacks {
-		g.parameters[s.key()] = g.made(g.fn.Parameter(fmt.Sprint("weight", i), s.shape(), nil))
+		g.parameters[s.key()] = g.result(g.fn.Parameter(fmt.Sprint("weight", i), s.shape(), nil))
 	}
 	for _, step := range list.Steps {
 		in := make([]tensor, len(step.In))
@@ -107,7 +107,8 @@ func (b *Backend) Compile(list *ops.List) (_ ops.Program, err error) {
 }
 
 var unaryFuncs = map[ops.Func]func(tensor) tensor{
-	ops.Neg: tensor.neg, ops.Exp: tensor.exp, ops.Softplus: softplus, ops.Sigmoid: sigmoid, ops.ReLU: relu, ops.SiLU: silu, ops.GELU: gelu,
+	ops.Neg: tensor.neg, ops.Exp: tensor.exp, ops.Softplus: softplus, ops.Sigmoid: sigmoid,
+	ops.ReLU: relu, ops.SiLU: silu, ops.GELU: gelu,
 }
 
 // lower returns a step's one or two results.
@@ -136,7 +137,7 @@ func (g *graph) lower(step ops.Step, in []tensor) (y, next tensor) {
 		y = rotate(in[0], in[1])
 	case ops.Attention:
 		if len(in) > 4 {
-			y = placedAttention(in[0], in[1], in[2], places{in[3], in[4], in[5]}, op.Reach)
+			y = maskedAttention(in[0], in[1], in[2], layout{in[3], in[4], in[5]}, op.Reach)
 		} else {
 			y = windowAttention(in[0], in[1], in[2], in[3], op.Reach)
 		}

@@ -76,7 +76,8 @@ func parametersOf(list *ops.List) (all []stack, products map[product]stack) {
 	seen := map[string]bool{stack{nil}.key(): true}
 	add := func(s stack) {
 		if !seen[s.key()] {
-			seen[s.key()], all = true, append(all, s)
+			seen[s.key()] = true
+			all = append(all, s)
 		}
 	}
 	for _, p := range order {
@@ -103,7 +104,8 @@ func (b *Backend) arguments(stacks []stack) (buffers []compute.Buffer, err error
 	for _, s := range stacks {
 		key := s.key()
 		if b.resident[key] == nil {
-			shape, filled := s.shape(), 0
+			shape := s.shape()
+			filled := 0
 			flat := dtypes.MakeAnySlice(shape.DType, shape.Size())
 			for _, w := range s {
 				fillFloats(w, reflect.ValueOf(flat).Slice(filled, filled+w.Size()).Interface())
@@ -137,10 +139,11 @@ func (b *Backend) Zeros(shape ops.Shape) (ops.Buffer, error) {
 func (g *graph) stacked(x tensor, id int, op ops.Linear) tensor {
 	p := product{id, op.Matrix.Format}
 	s := g.products[p]
-	whole := g.once(p, func() tensor {
+	whole := g.memoize(p, func() tensor {
 		return dense(x.reshape(-1, x.dim(-1)), g.parameters[s.key()], tensor{})
 	})
-	first, dims := s.rowsBefore(op.Matrix), x.dims()
+	first := s.rowsBefore(op.Matrix)
+	dims := x.dims()
 	dims[len(dims)-1] = op.Matrix.Dims[0]
 	y := whole.slice(1, first, first+op.Matrix.Dims[0])
 	if op.Bias != nil {

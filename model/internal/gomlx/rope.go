@@ -14,7 +14,8 @@ func angles(positions tensor, frequencies []float32) tensor {
 func rotate(x, table tensor) tensor {
 	length, half := table.dim(1), table.dim(2)
 	cos, sin := table.slice(0, 0, 1).reshape(length, half), table.slice(0, 1, 2).reshape(length, half)
-	if y, ok := x.g.fused(x.g.fn.FusedRoPE(x.value(), cos.value(), sin.value(), compute.FusedRoPEConfig{SeqAxis: 1})); ok {
+	config := compute.FusedRoPEConfig{SeqAxis: 1}
+	if y, ok := x.g.fused(x.g.fn.FusedRoPE(x.value(), cos.value(), sin.value(), config)); ok {
 		return y
 	}
 	cos, sin = cos.reshape(length, 1, half), sin.reshape(length, 1, half)

@@ -18,7 +18,7 @@ type tensor struct {
 func (x tensor) value() compute.Value { return x.node }
 
 func (g *graph) constant(flat any, dims ...int) tensor {
-	return g.made(g.fn.Constant(flat, dims...))
+	return g.result(g.fn.Constant(flat, dims...))
 }
 
 func (g *graph) scalar(value float32) tensor { return g.constant([]float32{value}) }
@@ -27,7 +27,7 @@ func (g *graph) integer(value int) tensor { return g.constant([]int32{int32(valu
 
 // iota counts along an axis.
 func (g *graph) iota(axis int, dims ...int) tensor {
-	return g.made(g.fn.Iota(shapes.Make(dtypes.Int32, dims...), axis))
+	return g.result(g.fn.Iota(shapes.Make(dtypes.Int32, dims...), axis))
 }
 
 // matrix is a constant whose entries a function gives.
@@ -64,7 +64,7 @@ func (x tensor) reshape(dims ...int) tensor {
 	if slices.Equal(dims, x.shape.Dimensions) {
 		return x
 	}
-	return x.g.made(x.g.fn.Reshape(x.node, dims...))
+	return x.g.result(x.g.fn.Reshape(x.node, dims...))
 }
 
 // add, like all operations on two tensors, broadcasts as NumPy does.
@@ -89,7 +89,7 @@ func (x tensor) scale(factor float64) tensor { return x.mul(x.g.scalar(float32(f
 func (x tensor) shift(offset float64) tensor { return x.add(x.g.scalar(float32(offset))) }
 
 func (x tensor) unary(op func(compute.Value) (compute.Value, error)) tensor {
-	return x.g.made(op(x.value()))
+	return x.g.result(op(x.value()))
 }
 
 func (x tensor) binary(op func(lhs, rhs compute.Value) (compute.Value, error), y tensor) tensor {
@@ -97,7 +97,7 @@ func (x tensor) binary(op func(lhs, rhs compute.Value) (compute.Value, error), y
 		rank := max(x.shape.Rank(), y.shape.Rank())
 		x, y = x.withRank(rank), y.withRank(rank)
 	}
-	return x.g.made(op(x.value(), y.value()))
+	return x.g.result(op(x.value(), y.value()))
 }
 
 func (x tensor) withRank(rank int) tensor {
@@ -112,7 +112,7 @@ func (x tensor) broadcast(dims ...int) tensor {
 	for i := range axes {
 		axes[i] = len(dims) - len(axes) + i
 	}
-	return x.g.made(x.g.fn.BroadcastInDim(x.value(), shapes.Make(x.shape.DType, dims...), axes))
+	return x.g.result(x.g.fn.BroadcastInDim(x.value(), shapes.Make(x.shape.DType, dims...), axes))
 }
 
 // forRows repeats a tensor of one row for each row of a batch.
@@ -124,11 +124,11 @@ func (x tensor) as(dtype dtypes.DType) tensor {
 	if x.shape.DType == dtype {
 		return x
 	}
-	return x.g.made(x.g.fn.ConvertDType(x.value(), dtype))
+	return x.g.result(x.g.fn.ConvertDType(x.value(), dtype))
 }
 
 func (x tensor) transpose(axes ...int) tensor {
-	return x.g.made(x.g.fn.Transpose(x.value(), axes...))
+	return x.g.result(x.g.fn.Transpose(x.value(), axes...))
 }
 
 func (x tensor) slice(axis, start, end int) tensor {
@@ -137,7 +137,7 @@ func (x tensor) slice(axis, start, end int) tensor {
 	}
 	starts, limits := make([]int, x.shape.Rank()), x.dims()
 	starts[x.axis(axis)], limits[x.axis(axis)] = start, end
-	return x.g.made(x.g.fn.Slice(x.value(), starts, limits, slices.Repeat([]int{1}, len(starts))))
+	return x.g.result(x.g.fn.Slice(x.value(), starts, limits, slices.Repeat([]int{1}, len(starts))))
 }
 
 func concat(axis int, parts ...tensor) tensor {
@@ -149,14 +149,14 @@ func concat(axis int, parts ...tensor) tensor {
 	for i, part := range parts {
 		values[i] = part.value()
 	}
-	return first.g.made(first.g.fn.Concatenate(first.axis(axis), values...))
+	return first.g.result(first.g.fn.Concatenate(first.axis(axis), values...))
 }
 
 // reduceLast reduces the last axis to size 1.
 func (x tensor) reduceLast(op func(compute.Value, ...int) (compute.Value, error)) tensor {
 	dims := x.dims()
 	dims[len(dims)-1] = 1
-	return x.g.made(op(x.value(), len(dims)-1)).reshape(dims...)
+	return x.g.result(op(x.value(), len(dims)-1)).reshape(dims...)
 }
 
 func (x tensor) sumLast() tensor { return x.reduceLast(x.g.fn.ReduceSum) }
@@ -168,7 +168,7 @@ func (x tensor) where(mask tensor, otherwise float32) tensor {
 
 // choose takes x where the mask holds, and y elsewhere.
 func choose(mask, x, y tensor) tensor {
-	return x.g.made(x.g.fn.Where(mask.broadcast(x.shape.Dimensions...).value(), x.value(), y.value()))
+	return x.g.result(x.g.fn.Where(mask.broadcast(x.shape.Dimensions...).value(), x.value(), y.value()))
 }
 
 // dot contracts one axis of each tensor into fp32. The first batch axes of both
@@ -182,14 +182,17 @@ func dot(x tensor, xAxis int, y tensor, yAxis, batch int) tensor {
 	if x.g.traits.WideProducts {
 		config.OutputDType = dtypes.Float32
 	}
-	product := x.g.made(x.g.fn.DotGeneral(x.value(), []int{x.axis(xAxis)}, batchAxes, y.value(), []int{y.axis(yAxis)}, batchAxes, config))
+	xAxes, yAxes := []int{x.axis(xAxis)}, []int{y.axis(yAxis)}
+	product := x.g.result(x.g.fn.DotGeneral(x.value(), xAxes, batchAxes, y.value(), yAxes, batchAxes, config))
 	return product.as(dtypes.Float32)
 }
 
 func (x tensor) take(at tensor) tensor {
 	width := x.dim(-1)
 	indices := at.reshape(at.dim(0), at.dim(1), 1)
-	return x.g.made(x.g.fn.Gather(x.reshape(-1, width).value(), indices.value(), 2, []int{2}, []int{0}, []int{0}, []int{1, width}, false))
+	rows := x.reshape(-1, width)
+	return x.g.result(x.g.fn.Gather(
+		rows.value(), indices.value(), 2, []int{2}, []int{0}, []int{0}, []int{1, width}, false))
 }
 
 func sizeOf(dims []int) int {

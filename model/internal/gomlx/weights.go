@@ -35,7 +35,9 @@ func (g *graph) floats(w *ops.Weight) tensor {
 // constantsOf returns a weight's constants, which fill writes the first time.
 func (g *graph) constantsOf(w *ops.Weight, all []shapes.Shape, fill func(flats []any)) []tensor {
 	if g.constants[w] == nil {
-		buffers, flats, constants := make([]compute.Buffer, len(all)), make([]any, len(all)), make([]tensor, len(all))
+		buffers := make([]compute.Buffer, len(all))
+		flats := make([]any, len(all))
+		constants := make([]tensor, len(all))
 		for i, shape := range all {
 			buffer, flat, err := g.backend.NewSharedBuffer(0, shape)
 			buffers[i], flats[i] = buffer, must(flat, err)

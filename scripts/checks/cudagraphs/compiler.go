@@ -51,12 +51,15 @@ func newCompiler(folder string) (*compiler, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, content := range map[string][]byte{"compile.c": compilerSource, "a100.txtpb": a100, "driver.c": absentDriver(string(header))} {
+	files := map[string][]byte{"compile.c": compilerSource, "a100.txtpb": a100, "driver.c": stubDriver(string(header))}
+	for name, content := range files {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
 			return nil, err
 		}
 	}
-	if _, err := output(exec.Command("gcc", "-I", filepath.Join(strings.TrimSpace(goXLA), "pjrt"), "-o", c.path("compile"), c.path("compile.c"), "-ldl")); err != nil {
+	include := filepath.Join(strings.TrimSpace(goXLA), "pjrt")
+	_, err = output(exec.Command("gcc", "-I", include, "-o", c.path("compile"), c.path("compile.c"), "-ldl"))
+	if err != nil {
 		return nil, err
 	}
 	_, err = output(exec.Command("gcc", "-shared", "-fPIC", "-o", c.path("libcuda.so.1"), c.path("driver.c")))
@@ -65,14 +68,17 @@ func newCompiler(folder string) (*compiler, error) {
 
 func (c *compiler) path(name string) string { return filepath.Join(c.folder, name) }
 
-// absentDriver is the source of a libcuda with no card. cuDNN loads each kernel that it has
+// stubDriver is the source of a libcuda with no card. cuDNN loads each kernel that it has
 // compiled, so loading succeeds; all else answers that the driver is a stub.
-func absentDriver(header string) []byte {
+func stubDriver(header string) []byte {
 	const stubLibrary = 34
-	loads := regexp.MustCompile(`^cu(LibraryLoadData|LibraryGetKernel|KernelGetFunction|ModuleLoad\w*|ModuleGetFunction)$`)
+	loads := regexp.MustCompile(
+		`^cu(LibraryLoadData|LibraryGetKernel|KernelGetFunction|ModuleLoad\w*|ModuleGetFunction)$`)
 	succeeds := regexp.MustCompile(`^cu(Library|Kernel|Func|Module)`)
 	var source []byte
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`\bcu[A-Z]\w*`).FindAllString(header, -1)))) {
+	names := regexp.MustCompile(`\bcu[A-Z]\w*`).FindAllString(header, -1)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		switch {
 		case loads.MatchString(name):
 			source = fmt.Appendf(source, "int %s(void **handle) { *handle = (void *)1; return 0; }\n", name)
@@ -89,7 +95,8 @@ func (c *compiler) compileAll(programs []string) (graphs []compiled, err error) 
 	for _, program := range programs {
 		g, done := c.done[program]
 		if !done {
-			if g, err = c.compile(program); err != nil {
+			g, err = c.compile(program)
+			if err != nil {
 				return nil, err
 			}
 			c.done[program] = g
@@ -101,14 +108,22 @@ func (c *compiler) compileAll(programs []string) (graphs []compiled, err error) 
 
 func (c *compiler) compile(program string) (g compiled, err error) {
 	dump := c.path("dump")
-	if err := errors.Join(os.RemoveAll(dump), os.WriteFile(c.path("program.mlir"), []byte(program), 0o600)); err != nil {
+	if err := os.RemoveAll(dump); err != nil {
+		return g, err
+	}
+	if err := os.WriteFile(c.path("program.mlir"), []byte(program), 0o600); err != nil {
 		return g, err
 	}
 	libraries, _ := filepath.Glob(filepath.Join(c.nvidia, "*/lib"))
 	cmd := exec.Command(c.path("compile"), c.plugin, c.path("a100.txtpb"), c.path("program.mlir"))
-	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+c.folder+":"+strings.Join(libraries, ":"),
-		fmt.Sprintf("XLA_FLAGS=%s --xla_gpu_cudnn_deviceless_compilation_mode=CUDNN_DEVICELESS_COMPILATION_ALWAYS --xla_gpu_cuda_data_dir=%q --xla_dump_to=%q",
-			os.Getenv("XLA_FLAGS"), filepath.Join(c.nvidia, "cuda_nvcc"), dump))
+	flags := []string{
+		os.Getenv("XLA_FLAGS"),
+		"--xla_gpu_cudnn_deviceless_compilation_mode=CUDNN_DEVICELESS_COMPILATION_ALWAYS",
+		fmt.Sprintf("--xla_gpu_cuda_data_dir=%q", filepath.Join(c.nvidia, "cuda_nvcc")),
+		fmt.Sprintf("--xla_dump_to=%q", dump),
+	}
+	cmd.Env = append(os.Environ(),
+		"LD_LIBRARY_PATH="+c.folder+":"+strings.Join(libraries, ":"), "XLA_FLAGS="+strings.Join(flags, " "))
 	memory, err := output(cmd)
 	if err != nil {
 		return g, err

@@ -32,7 +32,7 @@ const largestFP32Share = 0.1
 // cuDNN takes 16-bit heads of up to 128 channels: all of Laya's, and none of Kev's.
 var cuDNNLayers = map[string]int{"laya": 30}
 
-var mostExecutions = map[string]int{"laya": 1, "kev": 2}
+var maxExecutions = map[string]int{"laya": 1, "kev": 2}
 
 func main() {
 	log.SetFlags(0)
@@ -55,7 +55,8 @@ func run(shapes, precisions []string) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "shape\tprecision\tcell\ttokens\texecutions\tkernels\tlibrary calls\targuments, MB\tscratch, MB\tGFLOP\tin fp32\tcompiling, CPU s\troofline estimate, ms")
+	fmt.Fprintln(table, "shape\tprecision\tcell\ttokens\texecutions\tkernels\tlibrary calls\t"+
+		"arguments, MB\tscratch, MB\tGFLOP\tin fp32\tcompiling, CPU s\troofline estimate, ms")
 	var starts []string
 	var faults []error
 	for _, shape := range shapes {
@@ -76,16 +77,18 @@ func run(shapes, precisions []string) error {
 			if err != nil {
 				return err
 			}
-			starts = append(starts, fmt.Sprintf("%s in %s compiles %d before it is ready, in %.0f s of CPU time", shape, precision, len(t.early), total(early).cpu.Seconds()))
+			starts = append(starts, fmt.Sprintf("%s in %s compiles %d before it is ready, in %.0f s of CPU time",
+				shape, precision, len(t.early), total(early).cpu.Seconds()))
 			for _, cell := range t.cells {
 				graphs, err := c.compileAll(cell.executed)
 				if err != nil {
 					return err
 				}
 				sum := total(graphs)
-				fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f\t%.0f%%\t%.0f\t%.1f\n", shape, precision, cell.name, cell.tokens,
-					len(graphs), sum.kernels, sum.libraryCalls, sum.arguments/1e6, sum.scratch/1e6, sum.asked.all()/1e9,
-					100*sum.asked.fp32/sum.asked.all(), sum.cpu.Seconds(), 1000*roofline(graphs).Seconds())
+				fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f\t%.0f%%\t%.0f\t%.1f\n",
+					shape, precision, cell.name, cell.tokens, len(graphs), sum.kernels, sum.libraryCalls,
+					sum.arguments/1e6, sum.scratch/1e6, sum.asked.all()/1e9, 100*sum.asked.fp32/sum.asked.all(),
+					sum.cpu.Seconds(), 1000*roofline(graphs).Seconds())
 				for _, fault := range check(shape, precision, graphs) {
 					faults = append(faults, fmt.Errorf("FAILED: %s in %s, %s: %s", shape, precision, cell.name, fault))
 				}
@@ -95,21 +98,23 @@ func run(shapes, precisions []string) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("\n%s\nWith no GPU, the plugin does not tune its kernels, which adds to a first start.\n", strings.Join(starts, "\n"))
+	fmt.Printf("\n%s\nWith no GPU, the plugin does not tune its kernels, which adds to a first start.\n",
+		strings.Join(starts, "\n"))
 	return errors.Join(faults...)
 }
 
 // check lists what is wrong with the graphs of one request.
 func check(shape string, precision device.Precision, graphs []compiled) (faults []string) {
-	if most := mostExecutions[seeded.Shapes[shape]().Family]; len(graphs) == 0 || len(graphs) > most {
-		faults = append(faults, fmt.Sprintf("%d executions, not 1 to %d", len(graphs), most))
+	if limit := maxExecutions[seeded.Shapes[shape]().Family]; len(graphs) == 0 || len(graphs) > limit {
+		faults = append(faults, fmt.Sprintf("%d executions, not 1 to %d", len(graphs), limit))
 	}
 	for _, g := range graphs {
 		if g.askedLarge.all() == 0 {
 			faults = append(faults, "no large product was found")
 		}
 		if g.fast.fp32 < g.askedLarge.fp32 || g.fast.half < g.askedLarge.half {
-			faults = append(faults, fmt.Sprintf("the large products are %+v operations, and Triton and cuBLAS have %+v", g.askedLarge, g.fast))
+			faults = append(faults, fmt.Sprintf(
+				"the large products are %+v operations, and Triton and cuBLAS have %+v", g.askedLarge, g.fast))
 		}
 		if precision == device.FP32 {
 			continue
@@ -118,7 +123,8 @@ func check(shape string, precision device.Precision, graphs []compiled) (faults 
 			faults = append(faults, fmt.Sprintf("%.0f%% of the operations are in fp32", 100*share))
 		}
 		if g.attentions < cuDNNLayers[shape] {
-			faults = append(faults, fmt.Sprintf("cuDNN has %d of %d attention layers", g.attentions, cuDNNLayers[shape]))
+			faults = append(faults, fmt.Sprintf("cuDNN has %d of %d attention layers",
+				g.attentions, cuDNNLayers[shape]))
 		}
 	}
 	return faults

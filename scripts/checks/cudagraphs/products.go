@@ -34,16 +34,19 @@ func (o *operations) add(dtype string, left, result, contracted []int, atLeast f
 
 var (
 	digits     = regexp.MustCompile(`\d+`)
-	dotGeneral = regexp.MustCompile(`(?s)stablehlo\.dot_general.*?lhs_contracting_dimensions = \[([\d, ]*)\].*?: \(tensor<([\dx]*)(\w+)>, [^)]*\) -> tensor<([\dx]*)`)
+	dotGeneral = regexp.MustCompile(`(?s)stablehlo\.dot_general.*?lhs_contracting_dimensions = \[([\d, ]*)\]` +
+		`.*?: \(tensor<([\dx]*)(\w+)>, [^)]*\) -> tensor<([\dx]*)`)
 
 	computation = regexp.MustCompile(`^(?:ENTRY )?(%\S+) \(`)
 	instruction = regexp.MustCompile(`^\s+(?:ROOT )?(%\S+) = \(?(\w+)\[([\d,]*)\]`)
 	tritonCall  = regexp.MustCompile(`calls=(%[^\s,]+).*"kind":"__triton\w*gemm`)
 	dot         = regexp.MustCompile(` dot\((%[^\s,]+),.*lhs_contracting_dims=\{([\d,]*)\}`)
-	cuBLASCall  = regexp.MustCompile(` custom-call\((%[^\s,]+),.*custom_call_target="__cublas.*"lhs_contracting_dimensions":\[([^\]]*)\]`)
+	cuBLASCall  = regexp.MustCompile(` custom-call\((%[^\s,]+),.*custom_call_target="__cublas` +
+		`.*"lhs_contracting_dimensions":\[([^\]]*)\]`)
 
 	kernelThunk  = regexp.MustCompile(`(?m)^\s*\d+: k(Custom)?Kernel\b`)
-	libraryThunk = regexp.MustCompile(`(?m)^\s*\d+: k(CuDnn|Gemm|CublasLtMatmul|CustomCall|Convolution|TriangularSolve)\b`)
+	libraryThunk = regexp.MustCompile(
+		`(?m)^\s*\d+: k(CuDnn|Gemm|CublasLtMatmul|CustomCall|Convolution|TriangularSolve)\b`)
 )
 
 func numbers(text string) (values []int) {

@@ -71,10 +71,12 @@ func (b builder) Compile() (compute.Executable, error) {
 	// go-xla shows the text only in its log, on the way to compiling it.
 	fields := reflect.ValueOf(b.Builder).Elem()
 	text, err := (*stablehlo.Builder)(fields.FieldByName("builder").UnsafePointer()).Build()
-	e := executable{recorder: b.recorder, program: string(text), outputs: fields.FieldByName("mainFn").Elem().FieldByName("outputs").Len()}
+	outputs := fields.FieldByName("mainFn").Elem().FieldByName("outputs").Len()
+	e := executable{recorder: b.recorder, program: string(text), outputs: outputs}
 	b.recorder.mu.Lock()
 	defer b.recorder.mu.Unlock()
-	if b.recorder.compiled = append(b.recorder.compiled, e.program); b.recorder.executed == nil {
+	b.recorder.compiled = append(b.recorder.compiled, e.program)
+	if b.recorder.executed == nil {
 		b.recorder.early++
 	}
 	return e, err

@@ -37,7 +37,7 @@ func traceShape(ctx context.Context, shape string, precision device.Precision, s
 	if err != nil {
 		return t, err
 	}
-	if err := writeHollow(filepath.Join(folder, seeded.WeightsFile), seed.Tensors()); err != nil {
+	if err := writeSparse(filepath.Join(folder, seeded.WeightsFile), seed.Tensors()); err != nil {
 		return t, err
 	}
 	cells, err := seeded.Cells(tokenizer, 1)
@@ -56,10 +56,10 @@ func traceShape(ctx context.Context, shape string, precision device.Precision, s
 	defer dev.Close()
 
 	starting, err := checkpoint.Load(ctx, nn.Target{Device: dev, Precision: precision})
-	if err == nil {
-		err = starting.Close()
-	}
 	if err != nil {
+		return t, err
+	}
+	if err := starting.Close(); err != nil {
 		return t, err
 	}
 	t.early = r.compiled[:r.early]
@@ -80,11 +80,12 @@ func traceShape(ctx context.Context, shape string, precision device.Precision, s
 	return t, nil
 }
 
-// writeHollow writes a safetensors file of 16-bit zeros that takes no disk.
-func writeHollow(path string, tensors []weights.Tensor) error {
+// writeSparse writes a safetensors file of 16-bit zeros that takes no disk.
+func writeSparse(path string, tensors []weights.Tensor) error {
 	entries, size := map[string]any{}, 0
 	for _, t := range tensors {
-		entries[t.Name] = map[string]any{"dtype": t.DType, "shape": t.Shape, "data_offsets": []int{size, size + 2*t.Len()}}
+		offsets := []int{size, size + 2*t.Len()}
+		entries[t.Name] = map[string]any{"dtype": t.DType, "shape": t.Shape, "data_offsets": offsets}
 		size += 2 * t.Len()
 	}
 	header, err := json.Marshal(entries)
