@@ -4,28 +4,35 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"gavel/internal/stats"
 )
 
 // NewAnswer turns a question's logits into its answer. The logits are in the
 // order in which the model saw the options, and are divided by temperature.
 func NewAnswer(q Question, logits []float32, temperature float64) (Answer, error) {
 	if len(logits) == 0 || len(logits) != len(q.Options) {
-		return Answer{}, fmt.Errorf("question %s has %d options, but the model gave %d logits", quote(q.ID), len(q.Options), len(logits))
+		return Answer{}, fmt.Errorf("question %s has %d options, but the model gave %d logits",
+			quote(q.ID), len(q.Options), len(logits))
 	}
 	if err := q.checkOrder(); err != nil {
 		return Answer{}, err.at("option_order").inQuestion(q)
 	}
 	if !(temperature > 0) || math.IsInf(temperature, 1) {
-		return Answer{}, fmt.Errorf("the temperature of question %s is %v; it must be a finite number above 0", quote(q.ID), temperature)
+		return Answer{}, fmt.Errorf("the temperature of question %s is %v; it must be a finite number above 0",
+			quote(q.ID), temperature)
 	}
 	for _, logit := range logits {
-		if x := float64(logit); math.IsNaN(x) || math.IsInf(x, 0) {
-			return Answer{}, fmt.Errorf("the model computed %v for question %s; try the precision fp32, and check the weights if it fails too", x, quote(q.ID))
+		x := float64(logit)
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return Answer{}, fmt.Errorf("the model computed %v for question %s; "+
+				"try the precision fp32, and check the weights if it fails too", x, quote(q.ID))
 		}
 	}
 
 	probabilities := make([]float64, len(logits))
-	top, sum := float64(slices.Max(logits)), 0.0
+	top := float64(slices.Max(logits))
+	sum := 0.0
 	for slot, logit := range logits {
 		option := slot
 		if q.OptionOrder != nil {
@@ -43,18 +50,7 @@ func NewAnswer(q Question, logits []float32, temperature float64) (Answer, error
 // Tempered returns the answer with the probabilities softmax(log(p) / temperature).
 // A temperature of 0 or 1 leaves them as they are.
 func (a Answer) Tempered(temperature float64) Answer {
-	if temperature == 0 || temperature == 1 {
-		return a
-	}
-	top, sum := slices.Max(a.Probabilities), 0.0
-	a.Probabilities = slices.Clone(a.Probabilities)
-	for i, p := range a.Probabilities {
-		a.Probabilities[i] = math.Pow(p/top, 1/temperature)
-		sum += a.Probabilities[i]
-	}
-	for i := range a.Probabilities {
-		a.Probabilities[i] /= sum
-	}
+	a.Probabilities = stats.Temper(a.Probabilities, temperature)
 	return a
 }
 
@@ -81,7 +77,8 @@ func (a Answer) Noul() float64 { return a.Probabilities[1] }
 //
 // Jev gives a noul none; here it counts as a choice of two.
 func (a Answer) Confidence() float64 {
-	n, m := float64(len(a.Probabilities)), a.likeliest()
+	n := float64(len(a.Probabilities))
+	m := a.likeliest()
 	if n == 1 {
 		return 1
 	}

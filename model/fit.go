@@ -17,6 +17,8 @@ type Fit struct {
 	Questions []FittedQuestion
 	// Closed says that the model can answer no other question.
 	Closed bool
+	// Trained has a closed model's questions in full, for clients to choose from.
+	Trained []Question
 	// Example is a question that a closed model knows, with which a server warms it up.
 	Example *Question
 }
@@ -49,18 +51,17 @@ func (f *Fit) index(digest string) int {
 
 // With returns a Fit in which questions replace f's entries for the same questions.
 func (f *Fit) With(questions []FittedQuestion) *Fit {
-	merged := &Fit{Questions: slices.Clone(questions)}
 	if f == nil {
-		return merged
+		return &Fit{Questions: slices.Clone(questions)}
 	}
-	merged.Closed = f.Closed
-	merged.Example = f.Example
+	merged := *f
+	merged.Questions = slices.Clone(questions)
 	for _, q := range f.Questions {
 		if merged.index(q.Digest) < 0 {
 			merged.Questions = append(merged.Questions, q)
 		}
 	}
-	return merged
+	return &merged
 }
 
 // Unknown returns the error by which a closed model refuses q. It lists the known questions.

@@ -48,15 +48,17 @@ func readRequest(root Value) (*Request, *RequestError) {
 		return nil, refuse(FaultMissing, "this field is required; send the text or JSON to decide about").at("state")
 	}
 	if _, found := root.field("questions"); !found {
-		return nil, refuse(FaultMissing, "this field is required; send an object that maps ids to questions").at("questions")
+		return nil, refuse(FaultMissing, "this field is required; send an object that maps ids to questions").
+			at("questions")
 	}
 	request := &Request{}
 	for _, field := range root.Fields {
 		if field.Key == "questions" {
-			var err *RequestError
-			if request.Questions, err = readQuestions(field.Value); err != nil {
+			questions, err := readQuestions(field.Value)
+			if err != nil {
 				return nil, err
 			}
+			request.Questions = questions
 		} else if err := request.readField(field); err != nil {
 			return nil, err.at(field.Key)
 		}
@@ -87,7 +89,8 @@ func (r *Request) readField(field Field) (err *RequestError) {
 	case "min_confidence":
 		r.MinConfidence, err = readThresholds(v)
 	case "temperature":
-		if r.Temperature, _ = strconv.ParseFloat(v.Text, 64); v.Kind != Number || r.Temperature == 0 {
+		r.Temperature, _ = strconv.ParseFloat(v.Text, 64)
+		if v.Kind != Number || r.Temperature == 0 {
 			return badTemperature()
 		}
 	}
@@ -114,8 +117,9 @@ func (q *Question) read(v Value) (err *RequestError) {
 	}
 	q.Type, err = readType(v)
 	if stray := checkFields(v, inQuestion); stray != nil {
-		return stray
-	} else if err != nil {
+		return stray // A misspelt "type" explains a missing one.
+	}
+	if err != nil {
 		return err.at("type")
 	}
 	q.Instructions, _ = v.field("instructions")
@@ -135,15 +139,15 @@ func (q *Question) read(v Value) (err *RequestError) {
 		return err.at("criteria")
 	}
 
-	if labels, _ := v.field("labels"); labels.Kind != Null {
-		if q.NoulLabels, err = readNoulLabels(labels); err != nil {
-			return err.at("labels")
-		}
+	labels, _ := v.field("labels")
+	q.NoulLabels, err = readNoulLabels(labels)
+	if err != nil {
+		return err.at("labels")
 	}
-	if order, _ := v.field("option_order"); order.Kind != Null {
-		if q.OptionOrder, err = readOrder(order); err != nil {
-			return err.at("option_order")
-		}
+	order, _ := v.field("option_order")
+	q.OptionOrder, err = readOrder(order)
+	if err != nil {
+		return err.at("option_order")
 	}
 	return nil
 }
@@ -219,6 +223,9 @@ func readNoulCriteria(v Value) ([]Option, *RequestError) {
 }
 
 func readNoulLabels(v Value) ([]string, *RequestError) {
+	if v.Kind == Null {
+		return nil, nil
+	}
 	no, _ := v.field("false")
 	yes, _ := v.field("true")
 	if len(v.Fields) != 2 || no.Kind != String || yes.Kind != String {
@@ -228,6 +235,9 @@ func readNoulLabels(v Value) ([]string, *RequestError) {
 }
 
 func readOrder(v Value) ([]int, *RequestError) {
+	if v.Kind == Null {
+		return nil, nil
+	}
 	if v.Kind != Array {
 		return nil, mistyped(v, "an array of option indexes")
 	}
@@ -258,6 +268,8 @@ func readString(v Value) (string, *RequestError) {
 }
 
 func mistyped(v Value, want string) *RequestError {
-	kinds := [...]string{Null: "null", Bool: "a boolean", Number: "a number", String: "a string", Array: "an array", Object: "an object"}
+	kinds := [...]string{
+		Null: "null", Bool: "a boolean", Number: "a number", String: "a string", Array: "an array", Object: "an object",
+	}
 	return refuse(FaultValue, "must be %s, not %s", want, kinds[v.Kind])
 }

@@ -24,12 +24,17 @@ func ParseValue(data []byte) (Value, error) {
 	if err := checkEncoding(data); err != nil {
 		return Value{}, err
 	}
-	p := &valueParser{jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true)), data, jsonshape.Sizes(data, maxDepth)}
+	p := &valueParser{
+		decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true)),
+		data:    data,
+		sizes:   jsonshape.Sizes(data, maxDepth),
+	}
 	value, err := p.value(0)
 	if err != nil {
 		return Value{}, err
 	}
-	if rest := bytes.TrimLeft(data[p.decoder.InputOffset():], " \t\r\n"); len(rest) > 0 {
+	rest := bytes.TrimLeft(data[p.decoder.InputOffset():], " \t\r\n")
+	if len(rest) > 0 {
 		return Value{}, refuse(FaultSyntax, "invalid JSON at %s: more text follows the value; send one value",
 			position(data, len(data)-len(rest)))
 	}
@@ -83,7 +88,8 @@ func (p *valueParser) value(depth int) (Value, *RequestError) {
 			return Value{}, tooDeep().at(outermost)
 		}
 		size := int(p.sizes[0])
-		if p.sizes = p.sizes[1:]; kind == '[' {
+		p.sizes = p.sizes[1:]
+		if kind == '[' {
 			return p.array(depth+1, size)
 		}
 		return p.object(depth+1, size)
@@ -152,8 +158,8 @@ func (p *valueParser) token() (jsontext.Token, *RequestError) {
 	where := position(p.data, int(syntax.ByteOffset))
 	// The bytes are valid UTF-8, so only an escape can make this check differ from the decoder's.
 	if jsontext.Value(p.data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-		return token, refuse(FaultRule, `the \u escape at %s is half of a surrogate pair; send the whole character`, where).
-			at(slices.Collect(syntax.JSONPointer.Tokens())...)
+		const format = `the \u escape at %s is half of a surrogate pair; send the whole character`
+		return token, refuse(FaultRule, format, where).at(slices.Collect(syntax.JSONPointer.Tokens())...)
 	}
 	return token, refuse(FaultSyntax, "invalid JSON at %s: %v", where, syntax.Err)
 }
@@ -172,7 +178,8 @@ func checkFinite(literal string) *RequestError {
 		return nil
 	}
 	if _, err := strconv.ParseFloat(literal, 64); err != nil {
-		return refuse(FaultRule, "the number %s is beyond the range of a 64-bit float; send it as a string", quote(literal))
+		return refuse(FaultRule, "the number %s is beyond the range of a 64-bit float; send it as a string",
+			quote(literal))
 	}
 	return nil
 }

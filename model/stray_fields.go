@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -15,20 +16,34 @@ const (
 	inBatch    = "at the top of a request to /v1/systemone/batch"
 )
 
-var knownFields = []struct {
-	place string
-	names []string
-}{
-	{inBody, []string{"state", "questions", "model", "overflow", "orders", "max_len", "head_max_len", "min_confidence", "temperature"}},
-	{inQuestion, []string{"type", "instructions", "criteria", "labels", "option_order"}},
-	{inBatch, []string{"states", "batch_size", "sort_by_length"}},
+// knownField is one of the fields that gavel reads.
+type knownField struct {
+	name, place string
+	bare        bareName
+}
+
+var knownFields = slices.Concat(
+	fieldsIn(inBody,
+		"state", "questions", "model", "overflow", "orders", "max_len", "head_max_len", "min_confidence", "temperature"),
+	fieldsIn(inQuestion, "type", "instructions", "criteria", "labels", "option_order"),
+	fieldsIn(inBatch, "states", "batch_size", "sort_by_length"),
+)
+
+func fieldsIn(place string, names ...string) (fields []knownField) {
+	for _, name := range names {
+		fields = append(fields, knownField{name, place, bareNameOf(name)})
+	}
+	return fields
 }
 
 // ownWords are a letter away from one of ours, but mean something of their own.
 var ownWords = []string{"mode", "modal", "stage", "stats", "status", "label"}
 
 // otherNames are what other APIs call a question's fields.
-var otherNames = map[string]string{"question": "instructions", "prompt": "instructions", "options": "criteria", "choices": "criteria", "levels": "criteria"}
+var otherNames = map[string]string{
+	"question": "instructions", "prompt": "instructions",
+	"options": "criteria", "choices": "criteria", "levels": "criteria",
+}
 
 const (
 	textOnly  = "gavel reads text only; remove this field"
@@ -40,7 +55,8 @@ const (
 // so that ignoring them would answer a different request.
 var refusedFields = map[string]string{
 	"assets": textOnly, "media": textOnly, "images": textOnly, "files": textOnly,
-	"image": textOnly, "image_url": textOnly, "audio": textOnly, "audios": textOnly, "video": textOnly, "videos": textOnly,
+	"image": textOnly, "image_url": textOnly,
+	"audio": textOnly, "audios": textOnly, "video": textOnly, "videos": textOnly,
 	"task": noRouting, "lang": noRouting, "lang_guess": noRouting,
 	"hooks": noHooks, "hooks_raise": noHooks, "hooks_timeout": noHooks,
 	"on_predict_start": noHooks, "on_predict_end": noHooks,
@@ -50,80 +66,93 @@ var refusedFields = map[string]string{
 // send null for what they leave unset.
 func checkFields(object Value, place string) *RequestError {
 	for _, field := range object.Fields {
-		v, word := field.Value, strings.ToLower(field.Key)
-		reason := refusedFields[word]
-		if holdsSomething := v.Text != "" || len(v.Items)+len(v.Fields) > 0; holdsSomething && (reason == textOnly || reason != "" && place == inBody) {
-			return refuse(FaultUsage, "%s", reason).at(field.Key)
+		if field.Value.Kind == Null {
+			continue
 		}
-		name, home := meantField(field.Key, place)
-		if other := otherNames[word]; other != "" && place == inQuestion {
-			// Beside our own field, such a name is a client's note to itself.
-			if name, home = other, place; slices.ContainsFunc(object.Fields, func(f Field) bool { return f.Key == other }) {
-				continue
-			}
-		}
-		switch {
-		case v.Kind == Null || name == "" || name == field.Key && home == place:
-		case slices.Contains(ownWords, word) && (word != "label" || v.Kind != Object):
-		case home == place:
-			return refuse(FaultValue, "this field would not be read; call it %q", name).at(field.Key)
-		default:
-			return refuse(FaultValue, "this field would not be read here; put %q %s", name, home).at(field.Key)
+		if err := checkField(object, field, place); err != nil {
+			return err.at(field.Key)
 		}
 	}
 	return nil
 }
 
-// spelling is a field's name without case or separators.
-type spelling struct {
-	bare string
-	// letters has a bit for each. An edit adds one at most, and takes one away.
-	letters uint64
+func checkField(object Value, field Field, place string) *RequestError {
+	v := field.Value
+	word := strings.ToLower(field.Key)
+	reason := refusedFields[word]
+	isRefused := reason == textOnly || reason != "" && place == inBody
+	if isRefused && (v.Text != "" || len(v.Items)+len(v.Fields) > 0) {
+		return refuse(FaultUsage, "%s", reason)
+	}
+	if slices.Contains(ownWords, word) && (word != "label" || v.Kind != Object) {
+		return nil
+	}
+	meant := closestField(field.Key, place)
+	if ours, found := otherNames[word]; found && place == inQuestion {
+		if _, hasOurs := object.field(ours); hasOurs {
+			return nil // Beside our own field, such a name is a client's note to itself.
+		}
+		meant = knownField{name: ours, place: place}
+	}
+	switch {
+	case meant.name == "" || meant.name == field.Key && meant.place == place:
+		return nil
+	case meant.place == place:
+		return refuse(FaultValue, "this field would not be read; call it %q", meant.name)
+	}
+	return refuse(FaultValue, "this field would not be read here; put %q %s", meant.name, meant.place)
 }
 
-func spell(key string) spelling {
-	s := spelling{bare: nameJoiners.Replace(strings.ToLower(key))}
-	for _, r := range s.bare {
-		s.letters |= 1 << (r % 64)
+// closestField returns the field of ours that key is a misspelling of, or none.
+func closestField(key, place string) (closest knownField) {
+	typed := bareNameOf(key)
+	least := math.MaxInt
+	for _, known := range knownFields {
+		edits, near := typed.editsTo(known.bare)
+		// Among equally close fields, one of this place wins.
+		distance := 2 * edits
+		if known.place != place {
+			distance++
+		}
+		if near && distance < least {
+			least = distance
+			closest = known
+		}
 	}
-	return s
+	return closest
+}
+
+// bareName is a field's name without case or separators.
+type bareName struct {
+	text string
+	// letters has a bit for each. One edit sets at most one, and clears at most one.
+	letters uint64
 }
 
 var nameJoiners = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// knownSpellings follows knownFields.
-var knownSpellings = func() (all [][]spelling) {
-	for _, known := range knownFields {
-		var spellings []spelling
-		for _, name := range known.names {
-			spellings = append(spellings, spell(name))
-		}
-		all = append(all, spellings)
+func bareNameOf(key string) bareName {
+	name := bareName{text: nameJoiners.Replace(strings.ToLower(key))}
+	for _, r := range name.text {
+		name.letters |= 1 << (r % 64)
 	}
-	return all
-}()
-
-// meantField returns the field of ours that key is closest to, if any is close.
-func meantField(key, place string) (name, home string) {
-	const far = 3
-	least, typed := 2*far, spell(key)
-	for at, known := range knownFields {
-		for i, right := range knownSpellings[at] {
-			if max(len(typed.bare)-len(right.bare), len(right.bare)-len(typed.bare)) >= far ||
-				bits.OnesCount64(typed.letters&^right.letters) >= far || bits.OnesCount64(right.letters&^typed.letters) >= far {
-				continue
-			}
-			edits := levenshtein.ComputeDistance(typed.bare, right.bare)
-			swapped := edits == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(typed.bare))), slices.Sorted(slices.Values([]byte(right.bare))))
-			// Among equally close fields, one of this place wins.
-			distance := 2 * edits
-			if known.place != place {
-				distance++
-			}
-			if (edits <= 1 || swapped || len(right.bare) >= 8) && distance < least {
-				least, name, home = distance, known.names[i], known.place
-			}
-		}
-	}
-	return name, home
+	return name
 }
+
+// editsTo counts a name as near at one edit, or at two if they swap letters or the name is long.
+func (n bareName) editsTo(known bareName) (edits int, near bool) {
+	// A body may hold a hundred thousand keys, so lower bounds rule most of them out first.
+	atLeast := max(
+		len(n.text)-len(known.text), len(known.text)-len(n.text),
+		bits.OnesCount64(n.letters&^known.letters), bits.OnesCount64(known.letters&^n.letters))
+	if atLeast > 2 {
+		return 0, false
+	}
+	edits = levenshtein.ComputeDistance(n.text, known.text)
+	if edits != 2 {
+		return edits, edits < 2
+	}
+	return edits, len(known.text) >= 8 || slices.Equal(sortedBytes(n.text), sortedBytes(known.text))
+}
+
+func sortedBytes(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }

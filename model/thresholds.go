@@ -28,7 +28,8 @@ func readThresholds(v Value) (Thresholds, *RequestError) {
 		fields = []Field{{defaultThreshold, v}}
 	}
 	if len(fields) == 0 {
-		return nil, refuse(FaultValue, `must be a number from 0 to 1, or an object such as {"choice:3-5": 0.7, "default": 0.5}`)
+		return nil, refuse(FaultValue,
+			`must be a number from 0 to 1, or an object such as {"choice:3-5": 0.7, "default": 0.5}`)
 	}
 	thresholds := Thresholds{}
 	for _, field := range fields {
@@ -44,9 +45,11 @@ func readThresholds(v Value) (Thresholds, *RequestError) {
 func (t Thresholds) check() *RequestError {
 	for _, key := range slices.Sorted(maps.Keys(t)) {
 		if !IsBucket(key) && key != defaultThreshold {
-			return refuse(FaultValue, `%s is not a key; use "default", or a type with :2, :3-5, :6-10 or :11+`, quote(key))
+			return refuse(FaultValue,
+				`%s is not a key; use "default", or a type with :2, :3-5, :6-10 or :11+`, quote(key))
 		}
-		if threshold := t[key]; !(threshold >= 0 && threshold <= 1) {
+		threshold := t[key]
+		if !(threshold >= 0 && threshold <= 1) {
 			return refuse(FaultValue, "%v is not a probability; use a number from 0 to 1", threshold)
 		}
 	}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -61,7 +62,7 @@ func (r *Request) check() *RequestError {
 	if r.Orders < 0 || r.Orders > maxOrders {
 		return badOrders().at("orders")
 	}
-	if t := r.Temperature; t != 0 && !(t >= 0.01 && t <= 100) {
+	if r.Temperature != 0 && !(r.Temperature >= 0.01 && r.Temperature <= 100) {
 		return badTemperature().at("temperature")
 	}
 	if r.MaxTokens < 0 {
@@ -83,7 +84,8 @@ func (q Question) check() *RequestError {
 	if err := cmp.Or(q.checkOptionCount(), q.checkOptions()); err != nil {
 		return err.at("criteria")
 	}
-	if q.Type == Noul && q.Instructions.IsBlank() && q.Options[0].Description.IsBlank() && q.Options[1].Description.IsBlank() {
+	described := func(o Option) bool { return !o.Description.IsBlank() }
+	if q.Type == Noul && q.Instructions.IsBlank() && !slices.ContainsFunc(q.Options, described) {
 		return refuse(FaultRule, "a noul question has nothing to judge; give it instructions or criteria")
 	}
 	if err := q.checkNoulLabels(); err != nil {
@@ -118,7 +120,8 @@ func (q Question) checkOptionCount() *RequestError {
 }
 
 func (q Question) checkOptions() *RequestError {
-	labels, levels := map[string]bool{}, map[string]bool{}
+	labels := map[string]bool{}
+	levels := map[string]bool{}
 	for i, option := range q.Options {
 		if err := cmp.Or(checkText(option.Label), option.Description.check(0)); err != nil {
 			return err.at(option.Label)
@@ -130,19 +133,26 @@ func (q Question) checkOptions() *RequestError {
 		if q.Type != Score {
 			continue
 		}
-		level := option.Description
-		if level.Kind == Array || level.Kind == Object {
-			level.Text = level.PythonJSON()
-		}
-		switch text := strings.TrimSpace(level.Text); {
-		case text == "" || level.Kind != String && (text == "[]" || text == "{}"):
-			return refuse(FaultValue, "a level cannot be null or empty; describe it").at(strconv.Itoa(i))
-		case levels[text]:
-			return refuse(FaultValue, "two levels are %s; describe each in its own way", quote(text)).at(strconv.Itoa(i))
-		default:
-			levels[text] = true
+		if err := checkLevel(option.Description, levels); err != nil {
+			return err.at(strconv.Itoa(i))
 		}
 	}
+	return nil
+}
+
+// checkLevel adds a score's level to those seen, by the text that a model reads.
+func checkLevel(level Value, seen map[string]bool) *RequestError {
+	text := strings.TrimSpace(level.Text)
+	if len(level.Items)+len(level.Fields) > 0 {
+		text = level.PythonJSON()
+	}
+	if text == "" {
+		return refuse(FaultValue, "a level cannot be null or empty; describe it")
+	}
+	if seen[text] {
+		return refuse(FaultValue, "two levels are %s; describe each in its own way", quote(text))
+	}
+	seen[text] = true
 	return nil
 }
 
@@ -156,7 +166,8 @@ func (q Question) checkNoulLabels() *RequestError {
 	if len(q.NoulLabels) != 2 {
 		return refuse(FaultValue, labelsRule)
 	}
-	no, yes := strings.TrimFunc(q.NoulLabels[0], pyfmt.IsSpace), strings.TrimFunc(q.NoulLabels[1], pyfmt.IsSpace)
+	no := strings.TrimFunc(q.NoulLabels[0], pyfmt.IsSpace)
+	yes := strings.TrimFunc(q.NoulLabels[1], pyfmt.IsSpace)
 	if no == "" || yes == "" || no == yes {
 		return refuse(FaultValue, labelsRule)
 	}
@@ -168,12 +179,9 @@ func (q Question) checkOrder() *RequestError {
 		return nil
 	}
 	n := len(q.Options)
-	seen := make([]bool, n)
 	valid := len(q.OptionOrder) == n
-	for _, index := range q.OptionOrder {
-		if valid = valid && index >= 0 && index < n && !seen[index]; valid {
-			seen[index] = true
-		}
+	for i, index := range slices.Sorted(slices.Values(q.OptionOrder)) {
+		valid = valid && index == i
 	}
 	if !valid {
 		return refuse(FaultValue, "must hold each of the numbers 0 to %d once", n-1)
@@ -190,5 +198,6 @@ func badOrders() *RequestError {
 }
 
 func badTemperature() *RequestError {
-	return refuse(FaultValue, "must be a number from 0.01 to 100, where 1 changes nothing; answers are never sampled, so leave it out in place of 0")
+	return refuse(FaultValue, "must be a number from 0.01 to 100, where 1 changes nothing; "+
+		"answers are never sampled, so leave it out in place of 0")
 }

@@ -14,11 +14,7 @@ func (r *Request) Value() Value {
 		body.add("model", Text(r.Model))
 	}
 	body.add("state", r.State)
-	questions := Value{Kind: Object}
-	for _, q := range r.Questions {
-		questions.add(q.ID, q.value())
-	}
-	body.add("questions", questions)
+	body.add("questions", QuestionsValue(r.Questions))
 
 	if r.Overflow != "" {
 		body.add("overflow", Text(string(r.Overflow)))
@@ -40,6 +36,15 @@ func (r *Request) Value() Value {
 		body.add("min_confidence", thresholds)
 	}
 	return body
+}
+
+// QuestionsValue returns valid questions as a request holds them: an object, by id.
+func QuestionsValue(questions []Question) Value {
+	byID := Value{Kind: Object}
+	for _, q := range questions {
+		byID.add(q.ID, q.value())
+	}
+	return byID
 }
 
 func (q Question) value() Value {

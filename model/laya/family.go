@@ -19,18 +19,33 @@ var embedded embed.FS
 
 func init() {
 	family.Register(family.Family{
-		Name: "laya", Markers: []string{configFile}, Rank: 1, Inspect: inspect, Tiny: family.Folders(embedded), Tolerance: 2e-4,
+		Name: "laya", Markers: []string{configFile}, Rank: 1, Inspect: inspect,
+		Tiny: family.Folders(embedded), Tolerance: 2e-4,
 		Catalog: []family.Entry{
-			{Name: "laya", Repo: repo, Revision: revision, LeastSize: 846e6, MatrixValues: 369_360_896},
-			{Name: "laya-multilingual", Repo: repo, Revision: revision, Subfolder: "multilingual", LeastSize: 678e6, MatrixValues: 125_042_688},
-			{Name: "laya-typed", Repo: repo, Revision: revision, Subfolder: "typed-decisions", LeastSize: 846e6, MatrixValues: 369_360_896},
+			{
+				Name: "laya", Repo: repo, Revision: revision,
+				LeastSize: 846e6, MatrixValues: 369_360_896,
+			},
+			{
+				Name: "laya-multilingual", Repo: repo, Revision: revision, Subfolder: "multilingual",
+				LeastSize: 678e6, MatrixValues: 125_042_688,
+			},
+			{
+				Name: "laya-typed", Repo: repo, Revision: revision, Subfolder: "typed-decisions",
+				LeastSize: 846e6, MatrixValues: 369_360_896,
+			},
 		},
 		Aliases: alias.Names{
 			Any: []string{"laya-rl-agent", repo},
 			Of: map[string][]string{
-				"laya":              {"laya", "english", "en", "default"},
-				"laya-multilingual": {"laya-multilingual", "multilingual", "multi", "ml", repo + "-multilingual"},
-				"laya-typed":        {"typed-decisions", "typed_decisions", "typed", "decisions", "laya-typed-decisions", repo + "-typed-decisions"},
+				"laya": {"laya", "english", "en", "default", "laya:en", "laya:english"},
+				"laya-multilingual": {
+					"laya-multilingual", "multilingual", "multi", "ml", repo + "-multilingual", "laya:multilingual",
+				},
+				"laya-typed": {
+					"typed-decisions", "typed_decisions", "typed", "decisions", "laya-typed-decisions",
+					repo + "-typed-decisions", "laya:typed-decisions", "laya:typed",
+				},
 			},
 			Router: &alias.Router{
 				Name: "laya-auto", Members: []string{"english", "multilingual"}, Pick: pickByLanguage,
