@@ -16,16 +16,20 @@ type loopbackKey struct{}
 
 const anyName = "*"
 
+// exposedHeaders are those that an allowed page may read.
+const exposedHeaders = requestIDHeader + ", X-Request-Id, Server-Timing, Retry-After, " +
+	fallbackHeader + ", " + shadowHeader + ", " + fingerprintHeader
+
 // checkHost stops DNS rebinding, by which a web page points a name of its own
 // at 127.0.0.1 and so becomes the same origin as a local server.
 func (s *Server) checkHost(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
-		if onLoopback, _ := request.Context().Value(loopbackKey{}).(bool); onLoopback {
-			if host := hostName(request.Host); !isLocal(host) && !allows(s.config.AllowedHosts, host) {
-				return plainRefusal(http.StatusForbidden, "foreign_host",
-					"the Host %.80q is not this machine; call localhost, or start the server with --allow-host", host)
-			}
+		onLoopback, _ := request.Context().Value(loopbackKey{}).(bool)
+		host := hostName(request.Host)
+		if onLoopback && !isLocal(host) && !allows(s.config.AllowedHosts, host) {
+			return plainRefusal(http.StatusForbidden, "foreign_host",
+				"the Host %.80q is not this machine; call localhost, or start the server with --allow-host", host)
 		}
 		return next(c)
 	}
@@ -38,7 +42,8 @@ func hostName(hostPort string) string {
 // isLocal accepts an empty host too: HTTP/1.0 probes send none, and browsers always do.
 func isLocal(host string) bool {
 	ip := net.ParseIP(host)
-	return host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+	byName := host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost")
+	return byName || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 func allows(allowed []string, name string) bool {
@@ -49,22 +54,25 @@ func allows(allowed []string, name string) bool {
 // the CORS headers would only hide the reply, after the work had been done.
 func (s *Server) checkOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		request, header := c.Request(), c.Response().Header()
+		request := c.Request()
+		header := c.Response().Header()
 		if len(s.config.AllowedOrigins) > 0 {
 			header.Add(echo.HeaderVary, echo.HeaderOrigin)
 		}
 		origin := request.Header.Get(echo.HeaderOrigin)
 		scheme, originHost, _ := strings.Cut(strings.ToLower(origin), "://")
-		if origin == "" || request.Header.Get("Sec-Fetch-Site") == "same-origin" || originHost != "" && strings.EqualFold(originHost, request.Host) {
+		sameHost := originHost != "" && strings.EqualFold(originHost, request.Host)
+		if origin == "" || sameHost || request.Header.Get("Sec-Fetch-Site") == "same-origin" {
 			return next(c)
 		}
-		if !allows(s.config.AllowedOrigins, strings.ToLower(origin)) && !allows(s.config.AllowedOrigins, scheme+"://*") {
+		allowed := s.config.AllowedOrigins
+		if !allows(allowed, strings.ToLower(origin)) && !allows(allowed, scheme+"://*") {
 			return plainRefusal(http.StatusForbidden, "foreign_origin",
 				"pages from %.80q may not call this server; start it with --allow-origin", origin)
 		}
 		header.Set(echo.HeaderAccessControlAllowOrigin, origin)
 		if request.Method != http.MethodOptions {
-			header.Set(echo.HeaderAccessControlExposeHeaders, requestIDHeader+", X-Request-Id, Server-Timing, Retry-After, "+fallbackHeader)
+			header.Set(echo.HeaderAccessControlExposeHeaders, exposedHeaders)
 			return next(c)
 		}
 		header.Set(echo.HeaderAccessControlAllowMethods, "GET, POST")
@@ -94,9 +102,11 @@ func normalOrigins(origins []string) (normal []string, err error) {
 		// An extension's origin differs on each installation. For the web, * says what is meant.
 		anyOfScheme := host == anyName && !slices.Contains([]string{"", anyName, "http", "https"}, scheme)
 		if name != anyName && !anyOfScheme && (scheme == "" || host == "" || strings.ContainsAny(host, "/*?#@ ")) {
-			return nil, fmt.Errorf("%q is not an origin to allow; give a scheme and host such as https://app.example.com, moz-extension://*, or *", origin)
+			return nil, fmt.Errorf("%q is not an origin to allow; give a scheme and host such as "+
+				"https://app.example.com, moz-extension://*, or *", origin)
 		}
-		normal = append(normal, strings.TrimSuffix(name, map[string]string{"http": ":80", "https": ":443"}[scheme]))
+		defaultPort := map[string]string{"http": ":80", "https": ":443"}[scheme]
+		normal = append(normal, strings.TrimSuffix(name, defaultPort))
 	}
 	return normal, nil
 }

@@ -8,109 +8,208 @@ import (
 	"time"
 
 	"gavel/model"
+	"gavel/serve/internal/queue"
 	"gavel/weights"
 )
 
-// Decide answers a request as POST /v1/systemone does, without HTTP. With an
-// error, only the reply's Timing is set.
+// Decide answers a request as POST /v1/systemone does, without HTTP and its logs.
+// With an error, only the reply's Timing is set.
 func (s *Server) Decide(ctx context.Context, request *model.Request) (Reply, error) {
 	if err := request.Validate(); err != nil {
 		return Reply{}, err
 	}
-	e := &expense{lanes: s.lanes, account: s.memory.Open(nil), patient: true}
-	defer e.account.Close()
-	defer e.prepared()
-	replies, timing, err := s.decide(ctx, single(request), e)
+	l := s.lease()
+	defer l.end()
+	replies, timing, err := s.decide(ctx, single(request), l)
 	if err != nil {
 		return Reply{Timing: timing}, err
 	}
 	return replies[0], nil
 }
 
-// decide answers all of a call or none of it.
-func (s *Server) decide(ctx context.Context, c call, e *expense) ([]Reply, Timing, error) {
+// decision is one state's request on its way to a reply.
+type decision struct {
+	// request has the server's defaults and limits filled in.
+	request *model.Request
+	model   *servedModel
+	// reply has a place for each answer, which has no probabilities until it is given.
+	reply Reply
+	// partial lets the model leave the questions that it cannot take, and refusal says why it did.
+	partial bool
+	refusal error
+}
+
+// decide answers all of a call or none of it: first with the models, then with the fallback.
+func (s *Server) decide(ctx context.Context, c call, l *lease) ([]Reply, Timing, error) {
 	start := time.Now()
-	set, size, err := s.allow(ctx, c, e)
+	set, err := s.acquireModels()
 	if err != nil {
 		return nil, Timing{}, err
 	}
-	tasks, replies, err := s.assign(set, c.requests)
+	defer set.release()
+	decisions, err := s.startDecisions(ctx, set, c, l)
 	if err != nil {
 		return nil, Timing{}, err
 	}
 
-	work := effort{limits: s.config.Limits}
-	err = work.carryOut(ctx, tasks, c.together, e, size)
-	timing := work.timing
-	if failed := slices.Index(tasks, work.failed); failed >= 0 {
-		if errors.Is(err, weights.ErrChanged) {
-			work.failed.model.spoilt.Store(true)
-		}
-		err = c.locate(locateUnsupported(err, work.failed.request), failed)
+	var timing Timing
+	if !s.shadowing() {
+		timing, err = s.answerLocally(ctx, c, l, decisions)
 	}
 	if err == nil {
-		for i, t := range tasks {
-			replies[i].Result, replies[i].fitted = *t.result, t.model.thresholdsOf(t.request.Questions)
-		}
-		timing.Fallback = s.fallBack(ctx, tasks, replies)
+		timing.Fallback, err = s.fallBack(ctx, set, c, l, decisions)
 	}
-	timing.Total = time.Since(start)
-	timing.Tokenize = max(0, timing.Total-timing.Queue-timing.Inference-timing.Fallback)
+	timing.finish(start)
 	if err != nil {
 		return nil, timing, err
 	}
-	for i := range replies {
-		replies[i].Timing = timing
-	}
-	return replies, timing, nil
+	return repliesOf(decisions, timing), timing, nil
 }
 
-// allow holds a call to the limits that need no tokenizer, and pays for planning it.
-func (s *Server) allow(ctx context.Context, c call, e *expense) (*modelSet, inputSize, error) {
-	set := s.models.Load()
-	if set == nil {
-		return nil, inputSize{}, errLoading
+// startDecisions holds a call to the limits that need no tokenizer, and finds each request's model.
+func (s *Server) startDecisions(ctx context.Context, set *modelSet, c call, l *lease) ([]*decision, error) {
+	if err := s.checkCall(ctx, l, c); err != nil {
+		return nil, err
 	}
-	size, err := s.config.Limits.checkInput(c)
-	if err != nil {
-		return nil, size, err
-	}
-	return set, size, e.prepare(ctx, size.effort(), size.whilePlanned())
-}
-
-// carryOut makes every refusal before the first row runs.
-func (e *effort) carryOut(ctx context.Context, tasks []*task, together int, paid *expense, size inputSize) error {
-	defer e.end()
-	if err := e.plan(ctx, tasks); err != nil {
-		return err
-	}
-	paid.prepared()
-	if err := paid.hold(size.whileAnswered(e.rows, e.tokens)); err != nil {
-		return err
-	}
-	return e.complete(ctx, paid.client, together)
-}
-
-// assign finds each request's model, and starts its reply.
-func (s *Server) assign(set *modelSet, requests []*model.Request) ([]*task, []Reply, error) {
-	tasks, replies := make([]*task, len(requests)), make([]Reply, len(requests))
-	for i, request := range requests {
-		m, routing, err := set.pick(request)
+	decisions := make([]*decision, len(c.requests))
+	for i, request := range c.requests {
+		named, err := set.find(request.Model)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if s.config.StrictJev && request.MinConfidence != nil {
-			return nil, nil, &model.RequestError{Fault: model.FaultValue, Path: []string{"min_confidence"},
-				Reason: "under --strict-jev a reply has no field for its verdict; remove it, and compare the probabilities yourself"}
+			return nil, errStrictMinConfidence
 		}
 		own := *request
 		own.Overflow = cmp.Or(request.Overflow, s.config.Overflow)
 		own.MaxTokens = min(cmp.Or(request.MaxTokens, s.config.Limits.RequestTokens), s.config.Limits.RequestTokens)
-		tasks[i] = &task{model: m, request: &own}
-		replies[i] = Reply{
-			Model: m.info.Name, MinConfidence: request.MinConfidence, routing: routing,
-			withLatency: s.config.LatencyField, mayCut: own.Overflow == model.OverflowTruncate, strict: s.config.StrictJev,
+
+		m, routing := named.pick(request)
+		d := &decision{request: &own, model: m, partial: s.config.Fallback != nil && m != set.fallback}
+		d.reply = Reply{
+			Model:         m.info.Name,
+			Result:        model.Result{Answers: make([]model.Answer, len(request.Questions))},
+			MinConfidence: request.MinConfidence,
+			request:       request,
+			callBytes:     l.reserved,
+			fingerprint:   named.info.Fingerprint,
+			routing:       routing,
+			withLatency:   s.config.LatencyField,
+			mayCut:        own.Overflow == model.OverflowTruncate,
+			strict:        s.config.StrictJev,
+		}
+		if d.partial {
+			d.reply.fallbackBelow = s.config.Fallback.Below
+		}
+		decisions[i] = d
+	}
+	return decisions, nil
+}
+
+var errStrictMinConfidence = &model.RequestError{
+	Fault: model.FaultValue,
+	Path:  []string{"min_confidence"},
+	Reason: "under --strict-jev a reply has no field for its verdict; " +
+		"remove it, and compare the probabilities yourself",
+}
+
+// answerLocally has each decision's model answer what it can.
+func (s *Server) answerLocally(ctx context.Context, c call, l *lease, decisions []*decision) (Timing, error) {
+	taskOf := make([]*task, len(decisions))
+	var tasks []*task
+	for i, d := range decisions {
+		taskOf[i] = d.newTask()
+		if taskOf[i] != nil {
+			tasks = append(tasks, taskOf[i])
 		}
 	}
-	return tasks, replies, nil
+	timing, err := s.compute(ctx, l, tasks, c.together)
+
+	if s.spillsOver(err, decisions) {
+		for _, d := range decisions {
+			d.refusal = err
+		}
+		return timing, nil
+	}
+	for i, t := range taskOf {
+		if t != nil && t.failed {
+			return timing, c.locate(t.model.explain(err, t.request), i)
+		}
+	}
+	if err != nil {
+		return timing, err
+	}
+	for i, t := range taskOf {
+		if t != nil {
+			decisions[i].takeResult(t)
+		}
+	}
+	return timing, nil
+}
+
+// spillsOver reports whether err is the refusal of a full queue, and the fallback is to take the call.
+func (s *Server) spillsOver(err error, decisions []*decision) bool {
+	hasNoFallback := func(d *decision) bool { return !d.partial }
+	if !errors.Is(err, queue.ErrFull) || slices.ContainsFunc(decisions, hasNoFallback) {
+		return false
+	}
+	return s.config.Fallback.OnOverload
+}
+
+// newTask returns nil if the model knows none of the questions.
+func (d *decision) newTask() *task {
+	fit := d.model.info.Fit
+	d.reply.fitted = fittedByID(fit, d.request.Questions)
+	if !d.partial || fit == nil || !fit.Closed {
+		return &task{model: d.model, request: d.request, mayFail: d.partial}
+	}
+	known := *d.request
+	known.Questions = nil
+	for _, q := range d.request.Questions {
+		if _, found := d.reply.fitted[q.ID]; found {
+			known.Questions = append(known.Questions, q)
+		} else if d.refusal == nil {
+			d.refusal = fit.Unknown(q)
+		}
+	}
+	if known.Questions == nil {
+		return nil
+	}
+	return &task{model: d.model, request: &known, mayFail: true}
+}
+
+// takeResult puts a task's answers, which may be for only some of the questions, in their places.
+func (d *decision) takeResult(t *task) {
+	if t.err != nil {
+		d.refusal = t.err
+		return
+	}
+	d.reply.Usage = t.result.Usage
+	next := 0
+	for place, q := range d.request.Questions {
+		if next < len(t.request.Questions) && t.request.Questions[next].ID == q.ID {
+			d.reply.Answers[place] = t.result.Answers[next]
+			next++
+		}
+	}
+	d.reply.markUnsure()
+}
+
+// explain returns the error with which m failed on a request, in the request's terms.
+func (m *servedModel) explain(err error, request *model.Request) error {
+	if errors.Is(err, weights.ErrChanged) {
+		m.filesChanged.Store(true)
+	}
+	return locateUnsupported(err, request)
+}
+
+func unanswered(a model.Answer) bool { return a.Probabilities == nil }
+
+func repliesOf(decisions []*decision, timing Timing) []Reply {
+	replies := make([]Reply, len(decisions))
+	for i, d := range decisions {
+		replies[i] = d.reply
+		replies[i].Timing = timing
+	}
+	return replies
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -58,7 +59,15 @@ func (m *simulated) Answer(ctx context.Context, request *model.Request, run mode
 		}
 		result.Usage.InputTokens += prefix + count*length
 	}
+	result.Answers = evenAnswers(request)
 	return result, nil
+}
+
+func evenAnswers(request *model.Request) (answers []model.Answer) {
+	for _, q := range request.Questions {
+		answers = append(answers, testutil.Must(model.NewAnswer(q, make([]float32, len(q.Options)), 1)))
+	}
+	return answers
 }
 
 func (m *simulated) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
@@ -107,5 +116,5 @@ type byWords struct{ simulated }
 
 func (m *byWords) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
 	_, err := run(ctx, rowsOf(1, 1, len(strings.Fields(request.State.Text))))
-	return &model.Result{}, err
+	return &model.Result{Answers: evenAnswers(request)}, err
 }

@@ -4,7 +4,7 @@ import "gavel/model"
 
 // dialect reads the body of one route. All else is shared: the limits, the queue,
 // the fallback, the timing and the metrics.
-type dialect func(body []byte, limits Limits) (call, error)
+type dialect func(root model.Value, limits Limits) (call, error)
 
 // call is what one HTTP request asks for.
 type call struct {
@@ -21,16 +21,18 @@ type call struct {
 	shape shape
 }
 
-// systemOne is Jev's own.
-func systemOne(body []byte, _ Limits) (call, error) {
-	request, err := model.ParseRequest(body)
+// readSystemOne reads Jev's own dialect.
+func readSystemOne(root model.Value, _ Limits) (call, error) {
+	request, err := model.ReadRequest(root)
 	return single(request), err
 }
 
 func single(request *model.Request) call {
 	return call{
 		requests: []*model.Request{request},
-		locate:   func(err error, _ int) error { return err },
+		locate:   locateNothing,
 		encode:   func(replies []Reply) ([]byte, error) { return replies[0].MarshalJSON() },
 	}
 }
+
+func locateNothing(err error, _ int) error { return err }

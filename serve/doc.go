@@ -8,10 +8,13 @@
 //   - [Server.Decide] uses the queue and the limits with no HTTP at all.
 //
 // To answer health probes while models load, call New without any, start
-// serving, and call [Server.Load], which also warms them up.
+// serving, and call [Server.Load], which also warms them up. Calling it again
+// replaces the models, and fails no request.
 //
 // The zero [Config] needs no key and has [DefaultLimits]. A Server does not own
 // its models: close them once Serve has returned.
 //
-// docs/api.md describes the routes, and docs/server.md the queue and the limits.
+// A request's way through the package: routes.go reads it in its dialect, decide.go has the
+// models answer it through compute.go, fallback.go sends on what they could not, and observe.go
+// writes the metrics and the logs. A new route is a line in routes.go, with a dialect if it asks questions.
 package serve

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,13 +22,15 @@ const (
 	statusClientLeft   = 499
 	reasonClientLeft   = "client_left"
 	reasonModelChanged = "model_changed"
+	reasonOverloaded   = "system_overloaded"
 	// statusOverloaded is Jev's. Its SDKs retry it.
 	statusOverloaded = 529
 	// mostStepBytes bounds each key in the path of a field.
 	mostStepBytes = 256
 )
 
-var errLoading = typedRefusal(http.StatusServiceUnavailable, "model_loading", "the models are still loading; try again shortly")
+var errLoading = typedRefusal(http.StatusServiceUnavailable, "model_loading",
+	"the models are still loading; try again shortly")
 
 // refusal is an error with its status, and its detail in one of Jev's three shapes.
 type refusal struct {
@@ -39,6 +42,8 @@ type refusal struct {
 	// path leads to the field at fault, if one is.
 	path         []string
 	unknownModel bool
+	// fallback is the failure behind it, if the fallback was needed.
+	fallback *fallbackFailure
 }
 
 func (r *refusal) Error() string { return r.message }
@@ -64,17 +69,19 @@ func plainRefusal(status int, reason, format string, args ...any) *refusal {
 
 // typedRefusal has an object, whose error_type clients match.
 func typedRefusal(status int, errorType, message string) *refusal {
-	return &refusal{status: status, reason: errorType, message: message, detail: map[string]string{"error_type": errorType, "message": message}}
+	detail := map[string]string{"error_type": errorType, "message": message}
+	return &refusal{status: status, reason: errorType, message: message, detail: detail}
 }
 
 func unknownModel(message string) *refusal {
 	refused := typedRefusal(http.StatusBadRequest, "api_usage_error", message)
-	refused.path, refused.unknownModel = []string{"model"}, true
+	refused.path = []string{"model"}
+	refused.unknownModel = true
 	return refused
 }
 
 func overloaded(cause string) *refusal {
-	return typedRefusal(statusOverloaded, "system_overloaded", cause+"; try again shortly")
+	return typedRefusal(statusOverloaded, reasonOverloaded, cause+"; try again shortly")
 }
 
 // fieldRefusal has a list, which locates the field.
@@ -91,7 +98,9 @@ func fieldRefusal(kind string, err *model.RequestError) *refusal {
 		Location []string `json:"loc"`
 		Message  string   `json:"msg"`
 	}
-	return &refusal{status: http.StatusUnprocessableEntity, reason: "invalid_request", message: err.Error(), detail: []entry{{kind, location, err.Error()}}}
+	refused := plainRefusal(http.StatusUnprocessableEntity, "invalid_request", "%v", err)
+	refused.detail = []entry{{kind, location, refused.message}}
+	return refused
 }
 
 func requestRefusal(err *model.RequestError) *refusal {
@@ -118,19 +127,40 @@ func locateUnsupported(err error, request *model.Request) error {
 	if !ok {
 		return err
 	}
-	located := &model.RequestError{Fault: model.FaultValue, Path: strings.Split(unsupported.Field, "."), Reason: unsupported.Reason}
+	path := strings.Split(unsupported.Field, ".")
+	located := &model.RequestError{Fault: model.FaultValue, Path: path, Reason: unsupported.Reason}
 	longest := 0
 	for _, q := range request.Questions {
-		if rest, found := strings.CutPrefix(unsupported.Field, "questions."+q.ID+"."); found && len(q.ID) > longest {
+		rest, found := strings.CutPrefix(unsupported.Field, "questions."+q.ID+".")
+		if found && len(q.ID) > longest {
 			longest = len(q.ID)
-			located.Type, located.Path = q.Type, append([]string{"questions", q.ID}, strings.Split(rest, ".")...)
+			located.Type = q.Type
+			located.Path = append([]string{"questions", q.ID}, strings.Split(rest, ".")...)
 		}
 	}
 	return located
 }
 
-// refusalFor is the one place where an error gets its status.
+// refusalFor is [refusalOf] for an error that may come from HTTP itself.
 func refusalFor(err error, request *http.Request) *refusal {
+	cancelled := errors.Is(err, context.Canceled)
+	switch {
+	case cancelled && errors.Is(context.Cause(request.Context()), errStopping):
+		return errStopping
+	case cancelled && request.Context().Err() != nil:
+		return plainRefusal(statusClientLeft, reasonClientLeft, "the client closed the connection")
+	case errors.Is(err, echo.ErrNotFound):
+		return plainRefusal(http.StatusNotFound, "no_route",
+			"there is no route %.80q; questions go to POST /v1/systemone", request.URL.Path)
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		return plainRefusal(http.StatusMethodNotAllowed, "no_route",
+			"%.80s does not take %.20s; use a method from the Allow header", request.URL.Path, request.Method)
+	}
+	return refusalOf(err)
+}
+
+// refusalOf is the one place where an error gets its status.
+func refusalOf(err error) *refusal {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused
 	}
@@ -151,28 +181,24 @@ func refusalFor(err error, request *http.Request) *refusal {
 		return overloaded(err.Error())
 	case errors.Is(err, weights.ErrChanged):
 		return typedRefusal(http.StatusInternalServerError, reasonModelChanged, err.Error())
-	case errors.Is(err, context.Canceled) && errors.Is(context.Cause(request.Context()), errStopping):
-		return errStopping
-	case errors.Is(err, echo.ErrNotFound):
-		return plainRefusal(http.StatusNotFound, "no_route", "there is no route %.80q; questions go to POST /v1/systemone", request.URL.Path)
-	case errors.Is(err, echo.ErrMethodNotAllowed):
-		return plainRefusal(http.StatusMethodNotAllowed, "no_route",
-			"%.80s does not take %.20s; use a method from the Allow header", request.URL.Path, request.Method)
-	case errors.Is(err, context.Canceled) && request.Context().Err() != nil:
-		return plainRefusal(statusClientLeft, reasonClientLeft, "the client closed the connection")
 	}
 	return typedRefusal(http.StatusInternalServerError, "internal_error", err.Error())
 }
 
-func writeRefusal(c echo.Context, refused *refusal) {
+// writeRefusal returns the body that it wrote.
+func writeRefusal(c echo.Context, refused *refusal) []byte {
 	status, fields := refused.in(errorShape(c))
-	switch header := c.Response().Header(); status {
-	case http.StatusUnauthorized:
+	header := c.Response().Header()
+	switch {
+	case refused.fallback != nil && refused.fallback.retryAfter > 0:
+		header.Set(echo.HeaderRetryAfter, fmt.Sprint(math.Ceil(refused.fallback.retryAfter.Seconds())))
+	case status == http.StatusUnauthorized:
 		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
-	case http.StatusServiceUnavailable, statusOverloaded:
+	case status == http.StatusServiceUnavailable || status == statusOverloaded:
 		header.Set(echo.HeaderRetryAfter, "1")
 	}
 	// A detail holds only strings, so it always encodes; a failed write has nobody left to tell.
 	body, _ := json.Marshal(fields)
 	_ = writeJSON(c, status, body)
+	return body
 }

@@ -16,15 +16,18 @@ import (
 
 // fake is a model that makes each option three times as likely as the one before.
 type fake struct {
-	name, family string
-	usage        model.Usage
+	name, family, fingerprint string
+	usage                     model.Usage
 	// onAnswer and onRun, when set, are called first, and their error is returned.
 	onAnswer func(*model.Request) error
 	onRun    func()
 }
 
 func (f *fake) Info() model.Info {
-	return model.Info{Name: f.name, Family: f.family, Source: "acme/fake", Revision: "abc", Device: "cpu", Precision: "fp32"}
+	return model.Info{
+		Name: f.name, Family: f.family, Source: "acme/fake", Revision: "abc", Device: "cpu", Precision: "fp32",
+		Fingerprint: f.fingerprint,
+	}
 }
 
 func (f *fake) Close() error { return nil }

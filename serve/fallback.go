@@ -6,181 +6,240 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"gavel/model"
 )
 
-// Fallback answers the questions that a model is unsure of. If it fails, the model's
-// own answers are returned, and marked.
+// Fallback answers the questions that a model is unsure of, does not know, or refuses as too long.
+// If it fails, the model's own answers are returned, and marked. Where there are none, the request fails.
 type Fallback struct {
 	// Name is what replies call it.
 	Name string
-	// Decide gets a request with only the unsure questions. It must end with ctx.
+	// Decide gets a request with only those questions. It must end with ctx.
+	// A [*FallbackError] tells the log and the caller more than another error does.
 	Decide func(ctx context.Context, request *model.Request) (*model.Result, error)
-	// Below is the top probability under which an answer is unsure. A question with a
-	// calibrated threshold goes by that. With 0, only such questions are sent on.
+	// Local, in place of Decide, makes the last of the server's models the fallback.
+	Local bool
+	// Below is the top probability under which an answer is unsure, unless its question has a fitted
+	// threshold. With 0, every model needs fitted thresholds, and an answer without one is unsure.
 	Below float64
+	// OnOverload also gives it the requests that a full queue would refuse.
+	OnOverload bool
+	// Shadow gives it every request, and callers its answers and its errors. The models answer
+	// afterwards, unless they are behind, for the decision log and the metrics alone.
+	Shadow bool
+	// Relay, if set, carries the requests in the fallback's own dialect under Shadow.
+	Relay *Relay
 	// Timeout is the longest that one HTTP request waits for it.
 	Timeout time.Duration
-	// InFlight is the most calls of Decide at a time.
+	// InFlight is the most calls of it at a time.
 	InFlight int
 }
 
-// The settings of a [Fallback] that leaves them at 0.
+// The settings of a [Fallback] that leaves them at 0. Under Shadow every request depends on the
+// fallback, and there is no other answer to give.
 const (
 	DefaultFallbackTimeout  = 5 * time.Second
 	DefaultFallbackInFlight = 16
+	DefaultShadowTimeout    = time.Minute
+	DefaultShadowInFlight   = 256
 )
-
-// What becomes of a question that is sent on, as the metrics and the log name it.
-const (
-	fallbackAnswered = "answered"
-	fallbackFailed   = "failed"
-	fallbackTimeout  = "timeout"
-	fallbackBusy     = "busy"
-)
-
-var fallbackOutcomes = []string{fallbackAnswered, fallbackFailed, fallbackTimeout, fallbackBusy}
-
-const fallbackHeader = "X-Gavel-Fallback"
-
-// mostErrorBytes keeps a remote's message within replyBytesPerAnswer.
-const mostErrorBytes = 240
 
 func (f *Fallback) withDefaults() (*Fallback, error) {
 	switch {
 	case f == nil:
 		return nil, nil
-	case f.Decide == nil || f.Name == "":
-		return nil, errors.New("a fallback needs a Name and a Decide")
+	case f.Name == "" || f.Local == (f.Decide != nil):
+		return nil, errors.New("a fallback needs a Name, and either a Decide or Local")
 	case !(f.Below >= 0 && f.Below <= 1):
 		return nil, fmt.Errorf("the fallback's threshold is %v; use a probability from 0 to 1", f.Below)
 	case f.Timeout < 0 || f.InFlight < 0:
 		return nil, errors.New("the fallback's timeout or its calls in flight are negative; use 0 for the default")
+	case f.Shadow && f.OnOverload:
+		return nil, errors.New("--fallback-on-overload adds nothing to --shadow, which sends on everything; drop one")
 	}
 	own := *f
 	own.Name = oneLine(f.Name)
-	own.Timeout, own.InFlight = cmp.Or(f.Timeout, DefaultFallbackTimeout), cmp.Or(f.InFlight, DefaultFallbackInFlight)
+	if f.Shadow {
+		own.Timeout = cmp.Or(own.Timeout, DefaultShadowTimeout)
+		own.InFlight = cmp.Or(own.InFlight, DefaultShadowInFlight)
+	}
+	own.Timeout = cmp.Or(own.Timeout, DefaultFallbackTimeout)
+	own.InFlight = cmp.Or(own.InFlight, DefaultFallbackInFlight)
 	return &own, nil
 }
 
-// fallBack makes one call for each state that has unsure answers, and returns how long all took.
-func (s *Server) fallBack(ctx context.Context, tasks []*task, replies []Reply) time.Duration {
-	f := s.config.Fallback
-	if f == nil {
-		return 0
+// fallBack makes one call for each state that has questions for the fallback, and returns how long all took.
+func (s *Server) fallBack(
+	ctx context.Context, set *modelSet, c call, l *lease, decisions []*decision,
+) (time.Duration, error) {
+	if !slices.ContainsFunc(decisions, func(d *decision) bool { return len(s.placesToSendOn(d)) > 0 }) {
+		return 0, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, f.Timeout)
+	l.prepared()
+	start := time.Now()
+	limited, cancel := context.WithTimeout(ctx, s.config.Fallback.Timeout)
 	defer cancel()
+	decide := s.config.Fallback.Decide
+	if set.fallback != nil {
+		decide = s.localFallback(set.fallback, l.client)
+	}
 	var calls sync.WaitGroup
-	start, called := time.Now(), false
-	for i := range replies {
-		reply := &replies[i]
-		unsure := reply.unsure(f.Below)
-		if len(unsure) == 0 {
-			continue
+	for _, d := range decisions {
+		places := s.placesToSendOn(d)
+		if len(places) > 0 {
+			calls.Go(func() { s.sendOn(limited, decide, d, places) })
 		}
-		called = true
-		if s.fallbackCalls.Acquire(ctx, 1) != nil {
-			reply.noteFallback(unsure, fallbackBusy, fmt.Errorf("its %d calls in flight left no room within %v", f.InFlight, f.Timeout))
-			continue
+	}
+	calls.Wait()
+
+	for i, d := range decisions {
+		if slices.ContainsFunc(d.reply.Answers, unanswered) {
+			failure := *d.reply.fallbackFailure
+			failure.err = c.locate(failure.err, i)
+			return time.Since(start), cmp.Or[error](ctx.Err(), failure.refusal(c.locate(d.refusal, i)))
 		}
-		calls.Go(func() {
-			defer s.fallbackCalls.Release(1)
-			s.metrics.fallbackCalls.Inc()
-			defer s.metrics.fallbackCalls.Dec()
-			switch err := f.replace(ctx, tasks[i].request, reply, unsure); {
-			case err == nil:
-			case ctx.Err() != nil:
-				reply.noteFallback(unsure, fallbackTimeout, fmt.Errorf("no answer within %v", f.Timeout))
-			default:
-				reply.noteFallback(unsure, fallbackFailed, err)
-			}
-		})
 	}
-	if calls.Wait(); !called {
-		return 0
-	}
-	return time.Since(start)
+	return time.Since(start), nil
 }
 
-// unsure lists the places of the answers to send on.
-func (r *Reply) unsure(below float64) (places []int) {
-	for i, a := range r.Answers {
-		least, fitted := r.fitted[a.ID]
-		if fitted && missesFitted(a, least) || !fitted && slices.Max(a.Probabilities) < below {
-			places = append(places, i)
+func (s *Server) placesToSendOn(d *decision) (places []int) {
+	for place, a := range d.reply.Answers {
+		if unanswered(a) || d.partial && d.reply.unsure[a.ID] {
+			places = append(places, place)
 		}
 	}
 	return places
 }
 
-// replace changes all of the unsure answers or none.
-func (f *Fallback) replace(ctx context.Context, request *model.Request, reply *Reply, unsure []int) (err error) {
-	defer catchPanic(&err)
+type decideFunc = func(context.Context, *model.Request) (*model.Result, error)
+
+// localFallback answers through the queue of m's device, on the caller's share of it.
+func (s *Server) localFallback(m *servedModel, client string) decideFunc {
+	return func(ctx context.Context, request *model.Request) (*model.Result, error) {
+		l := s.lease()
+		defer l.end()
+		l.client = client
+		if err := s.checkCall(ctx, l, single(request)); err != nil {
+			return nil, err
+		}
+		t := &task{model: m, request: request}
+		if _, err := s.compute(ctx, l, []*task{t}, 0); err != nil {
+			return nil, m.explain(err, request)
+		}
+		return t.result, nil
+	}
+}
+
+// sendOn replaces all of the answers at places or none, and marks them.
+func (s *Server) sendOn(ctx context.Context, decide decideFunc, d *decision, places []int) {
 	// The budgets of a row are the first model's, so they stay behind.
-	asked := model.Request{State: request.State, Overflow: request.Overflow, Orders: request.Orders, MaxTokens: request.MaxTokens, NoCache: request.NoCache}
-	for _, place := range unsure {
-		asked.Questions = append(asked.Questions, request.Questions[place])
+	asked := &model.Request{
+		State: d.request.State, Overflow: d.request.Overflow, Orders: d.request.Orders,
+		MaxTokens: d.request.MaxTokens, NoCache: d.request.NoCache,
 	}
-	result, err := f.Decide(ctx, &asked)
-	if err != nil {
-		return err
+	for _, place := range places {
+		asked.Questions = append(asked.Questions, d.request.Questions[place])
 	}
-	if !slices.EqualFunc(result.Answers, asked.Questions, answers) {
-		return errors.New("its answers do not fit the questions")
+	reply := &d.reply
+	// A cut answer needs the caller's leave, or else to be the only one and to say so.
+	mayCut := reply.mayCut || s.shadowing() && !reply.strict
+	var result *model.Result
+	failure := s.callFallback(ctx, func() (err error) {
+		result, err = decide(ctx, asked)
+		if err != nil {
+			return err
+		}
+		return checkResult(result, asked, mayCut)
+	})
+	if s.shadowing() {
+		reply.Model = s.config.Fallback.Name
+		reply.routing = ""
 	}
-	for i, place := range unsure {
-		q, got := asked.Questions[i], result.Answers[i]
-		got.Type, got.Options = q.Type, q.Options
-		reply.Answers[place] = got.Tempered(request.Temperature)
+	s.metrics.observeSentOn(reply.Model, failure, len(places))
+	reply.sentOn = len(places)
+	reply.fallbackFailure = failure
+	if failure != nil {
+		reply.FallbackErrors = byID(asked.Questions, failure.message)
+		return
 	}
-	reply.noteFallback(unsure, fallbackAnswered, nil)
-	reply.AnsweredBy = byID(reply.Answers, unsure, f.Name)
+
+	reply.AnsweredBy = byID(asked.Questions, s.config.Fallback.Name)
+	for i, place := range places {
+		answer := result.Answers[i]
+		answer.Type = asked.Questions[i].Type
+		answer.Options = asked.Questions[i].Options
+		reply.Answers[place] = answer.Tempered(d.request.Temperature)
+	}
+	if s.shadowing() {
+		reply.Usage = result.Usage
+	}
+	addOverflow(&reply.Usage, result.Usage, asked.Questions)
+}
+
+// callFallback makes a call once there is a place for it among those in flight. It returns nil on success.
+func (s *Server) callFallback(ctx context.Context, call func() error) *fallbackFailure {
+	f := s.config.Fallback
+	if s.fallbackCalls.Acquire(ctx, 1) != nil {
+		message := fmt.Sprintf("its %d calls in flight left no room within %v", f.InFlight, f.Timeout)
+		return &fallbackFailure{outcome: fallbackBusy, message: message}
+	}
+	defer s.fallbackCalls.Release(1)
+	s.metrics.fallbackCalls.Inc()
+	defer s.metrics.fallbackCalls.Dec()
+
+	err := func() (err error) {
+		defer catchPanic(&err)
+		return call()
+	}()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return &fallbackFailure{outcome: fallbackTimeout, message: fmt.Sprintf("no answer within %v", f.Timeout)}
+	}
+	return failureOf(err)
+}
+
+func checkResult(result *model.Result, asked *model.Request, mayCut bool) error {
+	if !slices.EqualFunc(result.Answers, asked.Questions, fits) {
+		return &FallbackError{Cause: CauseBadReply, Err: errors.New("its answers do not fit the questions")}
+	}
+	if wasCut(result.Usage) && !mayCut {
+		return &FallbackError{Cause: causeCut, Err: errors.New("it cut the input, which only overflow truncate allows")}
+	}
 	return nil
 }
 
-func answers(a model.Answer, q model.Question) bool {
-	return a.ID == q.ID && len(a.Probabilities) == len(q.Options) && slices.Max(a.Probabilities) > 0 &&
-		!slices.ContainsFunc(a.Probabilities, func(p float64) bool { return !(p >= 0 && p <= 1) })
+func fits(a model.Answer, q model.Question) bool {
+	outOfRange := func(p float64) bool { return !(p >= 0 && p <= 1) }
+	return a.ID == q.ID && len(a.Probabilities) == len(q.Options) &&
+		topProbability(a) > 0 && !slices.ContainsFunc(a.Probabilities, outOfRange)
 }
 
-func (r *Reply) noteFallback(unsure []int, outcome string, err error) {
-	r.fallbackOutcome, r.sentOn = outcome, len(unsure)
-	if _, panicked := errors.AsType[*panicError](err); panicked {
-		err = errors.New("the call hit a bug") // Its stack is not for a client.
-	}
-	if err != nil {
-		r.FallbackErrors = byID(r.Answers, unsure, oneLine(err.Error()))
-	}
-}
-
-// fallbackSummary counts the questions by outcome, for replies that have no field to mark them.
-func fallbackSummary(replies []Reply) string {
-	counts := map[string]int{}
-	for _, r := range replies {
-		counts[r.fallbackOutcome] += r.sentOn
-	}
-	var parts []string
-	for _, outcome := range fallbackOutcomes {
-		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprintf("%s=%d", outcome, counts[outcome]))
+// addOverflow adds to usage what the fallback did to make the questions fit.
+func addOverflow(usage *model.Usage, fallback model.Usage, questions []model.Question) {
+	cutAll := wasCut(fallback) && len(fallback.Truncated) == 0
+	for _, q := range questions {
+		add := func(ids []string, affected bool) []string {
+			if affected && !slices.Contains(ids, q.ID) {
+				return append(slices.Clip(ids), q.ID)
+			}
+			return ids
 		}
+		usage.Truncated = add(usage.Truncated, cutAll || slices.Contains(fallback.Truncated, q.ID))
+		usage.Widened = add(usage.Widened, slices.Contains(fallback.Widened, q.ID))
+		usage.Windowed = add(usage.Windowed, slices.Contains(fallback.Windowed, q.ID))
+		usage.Narrowed = add(usage.Narrowed, slices.Contains(fallback.Narrowed, q.ID))
 	}
-	return strings.Join(parts, ", ")
 }
 
-func byID(answers []model.Answer, places []int, text string) map[string]string {
-	texts := make(map[string]string, len(places))
-	for _, place := range places {
-		texts[answers[place].ID] = text
+func byID(questions []model.Question, text string) map[string]string {
+	texts := make(map[string]string, len(questions))
+	for _, q := range questions {
+		texts[q.ID] = text
 	}
 	return texts
-}
-
-func oneLine(text string) string {
-	return shortened(strings.Join(strings.Fields(text), " "), mostErrorBytes)
 }

@@ -48,10 +48,6 @@ type lease struct {
 
 	reserved int64
 	hasSlot  bool
-
-	// These two go with shims.go.
-	lanes  lanes
-	parsed int
 }
 
 // lease is for work that has no connection.

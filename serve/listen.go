@@ -19,15 +19,17 @@ const (
 	drainSilence = 2 * time.Second
 )
 
-var errStopping = typedRefusal(http.StatusServiceUnavailable, "server_stopping", "the server is stopping, and could not finish this request in time; send it again")
+var errStopping = typedRefusal(http.StatusServiceUnavailable, "server_stopping",
+	"the server is stopping, and could not finish this request in time; send it again")
 
 // Serve answers on listener until ctx ends. It then closes the listener, gives the
 // requests in progress [Limits.DrainTime], and returns nil once no pass is running.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	address, isTCP := listener.Addr().(*net.TCPAddr)
 	onLoopback := isTCP && address.IP.IsLoopback()
-	if isTCP && !onLoopback && s.config.APIKey == "" {
-		s.config.Log.Warn("listening beyond this machine without a key, so anyone who reaches the port can use the models; set --api-key", "address", address.String())
+	if isTCP && !onLoopback && !s.needsKey() {
+		s.config.Log.Warn("listening beyond this machine without a key, "+
+			"so anyone who reaches the port can use the models; set --api-key", "address", address.String())
 	}
 	// Requests outlive ctx, to finish during the drain.
 	requests, abandon := context.WithCancelCause(context.WithValue(context.Background(), loopbackKey{}, onLoopback))
@@ -63,16 +65,22 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 // drain gives requests four fifths of the drain time, and clients a tenth more to
-// read that theirs was not finished. It outwaits every handler, because the
-// caller frees the weights next.
+// read that theirs was not finished. It outwaits every handler and shadow, because
+// the caller frees the weights next.
 func (s *Server) drain(server *http.Server, abandon context.CancelCauseFunc) error {
-	limit, start := s.config.Limits.DrainTime, time.Now()
-	defer time.AfterFunc(limit/5*4, func() { abandon(errStopping) }).Stop()
+	limit := s.config.Limits.DrainTime
+	start := time.Now()
+	outOfTime := time.AfterFunc(limit/5*4, func() {
+		abandon(errStopping)
+		s.shadows.abandon()
+	})
+	defer outOfTime.Stop()
 	drained := make(chan error, 1)
 	go func() { drained <- server.Shutdown(context.Background()) }()
 	for {
 		select {
 		case err := <-drained:
+			s.shadows.running.Wait()
 			return err
 		case <-time.After(max(min(limit/50, 100*time.Millisecond), time.Millisecond)):
 		}

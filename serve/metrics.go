@@ -12,6 +12,7 @@ import (
 	"gavel/model"
 	"gavel/model/queueing"
 	"gavel/serve/internal/ledger"
+	"gavel/serve/internal/logfile"
 	"gavel/serve/internal/queue"
 )
 
@@ -19,56 +20,85 @@ import (
 type metrics struct {
 	handler http.Handler
 	with    promauto.Factory
-	// hasFallback says whether the fallback's series start at zero.
-	hasFallback bool
+	// fallback decides which series start at zero.
+	fallback *Fallback
 
 	requests, refusals                    *prometheus.CounterVec
+	callerRequests, callerQuestions       *prometheus.CounterVec
 	stages                                *prometheus.HistogramVec
 	tokens, questions, overflows          *prometheus.CounterVec
+	answers, unsure, noThreshold          *prometheus.CounterVec
 	cacheHits, cacheMisses                *prometheus.CounterVec
 	batchRequests, batchRows, batchTokens *prometheus.HistogramVec
-	sentOn                                *prometheus.CounterVec
+	sentOn, shadows, shadowAnswers        *prometheus.CounterVec
 	fallbackCalls                         prometheus.Gauge
 }
 
 func newMetrics(memory *ledger.Ledger, config Config) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	with := promauto.With(registry)
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	}
-	doubling := func(name, help string, first float64, buckets int, labels ...string) *prometheus.HistogramVec {
-		return with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(first, 2, buckets)}, labels)
-	}
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m := &metrics{
 		// A compressor would take more memory than all the rest of a scrape.
-		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
-		with:    with, hasFallback: config.Fallback != nil,
-
-		requests:  counter("gavel_requests_total", "HTTP requests that have ended.", "route", "status"),
-		refusals:  counter("gavel_refusals_total", "HTTP requests that ended in an error.", "reason"),
-		stages:    doubling("gavel_stage_seconds", "Time of answered requests, by the stages of Server-Timing.", 0.000125, 20, "model", "stage"),
-		tokens:    counter("gavel_input_tokens_total", "Input tokens of answered requests.", "model"),
-		questions: counter("gavel_questions_total", "Questions answered.", "model"),
-		overflows: counter("gavel_overflow_questions_total", "Questions that were beyond a budget, by what was done.", "model", "action"),
-
-		cacheHits:   counter("gavel_state_cache_hits_total", "States that came from the cache.", "model"),
-		cacheMisses: counter("gavel_state_cache_misses_total", "States that the cache could have held, and that were computed.", "model"),
-
-		batchRequests: doubling("gavel_batch_requests", "Requests in a pass.", 1, 9, "device"),
-		batchRows:     doubling("gavel_batch_rows", "Rows in a pass.", 1, 9, "device"),
-		batchTokens:   doubling("gavel_batch_tokens", "Tokens in a pass, without padding.", 16, 13, "device"),
-
-		sentOn:        counter("gavel_fallback_questions_total", "Unsure questions, by what became of them at the fallback.", "model", "outcome"),
-		fallbackCalls: with.NewGauge(prometheus.GaugeOpts{Name: "gavel_fallback_calls", Help: "Calls of the fallback that are in flight."}),
+		handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
+		with:     promauto.With(registry),
+		fallback: config.Fallback,
 	}
-	m.refusals.WithLabelValues(overloaded("").reason)
-	with.NewCounterFunc(prometheus.CounterOpts{Name: "gavel_device_executions_total", Help: "Executions of compiled graphs."},
-		func() float64 { return float64(queueing.Executions.Load()) })
-	m.gauge("gavel_request_memory_bytes", "Memory that connections and requests hold.", nil, func() float64 { return float64(memory.Used()) })
-	m.gauge("gavel_request_memory_limit_bytes", "The most that they can hold.", nil, func() float64 { return float64(config.Limits.RequestMemory) })
+	m.requests = m.counter("gavel_requests_total", "HTTP requests that have ended.", "route", "status")
+	m.refusals = m.counter("gavel_refusals_total", "HTTP requests that ended in an error.", "reason")
+	m.refusals.WithLabelValues(reasonOverloaded)
+	m.callerRequests = m.counter("gavel_caller_requests_total", "HTTP requests with a named key.", "caller", "status")
+	m.callerQuestions = m.counter("gavel_caller_questions_total",
+		"Their questions, by whether the model or the fallback answered.", "caller", "answered_by")
+
+	m.stages = m.doubling("gavel_stage_seconds",
+		"Time of answered requests, by the stages of Server-Timing.", 0.000125, 20, "model", "stage")
+	m.tokens = m.counter("gavel_input_tokens_total", "Input tokens of answered requests.", "model")
+	m.questions = m.counter("gavel_questions_total", "Questions answered.", "model")
+	m.overflows = m.counter("gavel_overflow_questions_total",
+		"Questions that were beyond a budget, by what was done.", "model", "action")
+
+	m.answers = m.counter("gavel_answers_total",
+		"Answers to fitted questions, by their likeliest option.", "model", "question", "option")
+	m.unsure = m.counter("gavel_unsure_answers_total",
+		"The model's answers to fitted questions that were under their threshold.", "model", "question")
+	m.noThreshold = m.counter("gavel_no_threshold_questions_total",
+		"Questions for which a trained or calibrated model has no threshold.", "model")
+
+	m.cacheHits = m.counter("gavel_state_cache_hits_total", "States that came from the cache.", "model")
+	m.cacheMisses = m.counter("gavel_state_cache_misses_total",
+		"States that the cache could have held, and that were computed.", "model")
+	m.batchRequests = m.doubling("gavel_batch_requests", "Requests in a pass.", 1, 9, "device")
+	m.batchRows = m.doubling("gavel_batch_rows", "Rows in a pass.", 1, 9, "device")
+	m.batchTokens = m.doubling("gavel_batch_tokens", "Tokens in a pass, without padding.", 16, 13, "device")
+	executions := prometheus.CounterOpts{Name: "gavel_device_executions_total", Help: "Executions of compiled graphs."}
+	m.with.NewCounterFunc(executions, func() float64 { return float64(queueing.Executions.Load()) })
+
+	m.sentOn = m.counter("gavel_fallback_questions_total",
+		"Questions that were sent on, by what became of them at the fallback.", "model", "outcome")
+	m.fallbackCalls = m.with.NewGauge(prometheus.GaugeOpts{
+		Name: "gavel_fallback_calls", Help: "Calls of the fallback that are in flight.",
+	})
+	m.shadows = m.counter("gavel_shadow_states_total",
+		"States that the fallback answered, by what became of their local shadow.", "outcome")
+	m.shadowAnswers = m.counter("gavel_shadow_answers_total",
+		"Answers in the shadow, by whether their likeliest option was the fallback's.", "model", "agreed")
+
+	m.gauge("gavel_request_memory_bytes", "Memory that connections and requests hold.", nil,
+		func() float64 { return float64(memory.Used()) })
+	m.gauge("gavel_request_memory_limit_bytes", "The most that they can hold.", nil,
+		func() float64 { return float64(config.Limits.RequestMemory) })
 	return m
+}
+
+func (m *metrics) counter(name, help string, labels ...string) *prometheus.CounterVec {
+	return m.with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+}
+
+// doubling is a histogram each of whose buckets is twice the one before.
+func (m *metrics) doubling(name, help string, first float64, count int, labels ...string) *prometheus.HistogramVec {
+	buckets := prometheus.ExponentialBuckets(first, 2, count)
+	return m.with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
 }
 
 func (m *metrics) gauge(name, help string, labels prometheus.Labels, value func() float64) {
@@ -77,35 +107,72 @@ func (m *metrics) gauge(name, help string, labels prometheus.Labels, value func(
 
 func (m *metrics) watch(device string, q *queue.Queue) {
 	labels := prometheus.Labels{"device": device}
-	m.gauge("gavel_queue_requests", "Requests that are waiting for the device or using it.", labels, func() float64 { return float64(q.Status().Requests) })
-	m.gauge("gavel_queue_tokens", "Tokens that those requests have left.", labels, func() float64 { return float64(q.Status().Tokens) })
-	m.gauge("gavel_queue_limit_tokens", "The queue's present limit.", labels, func() float64 { return float64(q.Status().Limit) })
-	m.gauge("gavel_queue_wait_seconds", "The expected wait at the back of the queue.", labels, func() float64 { return q.Status().Wait.Seconds() })
+	m.gauge("gavel_queue_requests", "Requests that are waiting for the device or using it.", labels,
+		func() float64 { return float64(q.Status().Requests) })
+	m.gauge("gavel_queue_tokens", "Tokens that those requests have left.", labels,
+		func() float64 { return float64(q.Status().Tokens) })
+	m.gauge("gavel_queue_limit_tokens", "The queue's present limit.", labels,
+		func() float64 { return float64(q.Status().Limit) })
+	m.gauge("gavel_queue_wait_seconds", "The expected wait at the back of the queue.", labels,
+		func() float64 { return q.Status().Wait.Seconds() })
+}
+
+func (m *metrics) watchDecisionLog(file *logfile.Log) {
+	lost := prometheus.CounterOpts{
+		Name: "gavel_decision_log_lost_lines_total", Help: "Lines that a slow or full disk did not take.",
+	}
+	m.with.NewCounterFunc(lost, func() float64 { return float64(file.Lost()) })
 }
 
 // declare starts a model's series at zero, so that a rate sees their first step.
-func (m *metrics) declare(name string) {
+func (m *metrics) declare(info model.Info) {
 	for _, counter := range []*prometheus.CounterVec{m.tokens, m.questions, m.cacheHits, m.cacheMisses} {
-		counter.WithLabelValues(name)
+		counter.WithLabelValues(info.Name)
 	}
-	m.observeOverflow(name, model.Usage{})
-	if m.hasFallback {
-		for _, outcome := range fallbackOutcomes {
-			m.sentOn.WithLabelValues(name, outcome)
+	m.observeOverflow(info.Name, model.Usage{})
+	if info.Fit != nil {
+		m.noThreshold.WithLabelValues(info.Name)
+		for _, q := range info.Fit.Questions {
+			m.unsure.WithLabelValues(info.Name, q.ID)
 		}
+	}
+	if m.fallback == nil {
+		return
+	}
+	sender := info.Name
+	if m.fallback.Shadow {
+		sender = m.fallback.Name
+		for _, outcome := range []string{shadowAnswered, shadowRefused, shadowSkipped} {
+			m.shadows.WithLabelValues(outcome)
+		}
+	}
+	for _, outcome := range fallbackOutcomes {
+		m.sentOn.WithLabelValues(sender, outcome)
 	}
 }
 
-func (m *metrics) observeCall(route string, status int, reason string) {
-	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
-	if reason != "" {
-		m.refusals.WithLabelValues(reason).Inc()
+func (m *metrics) observeRequest(end ending, status int, caller string) {
+	m.requests.WithLabelValues(end.route, strconv.Itoa(status)).Inc()
+	if end.refused.reason != "" {
+		m.refusals.WithLabelValues(end.refused.reason).Inc()
+	}
+	if end.replies != nil {
+		m.observeReplies(end.replies)
+	}
+	if caller == "" {
+		return
+	}
+	m.callerRequests.WithLabelValues(caller, strconv.Itoa(status)).Inc()
+	for _, r := range end.replies {
+		m.callerQuestions.WithLabelValues(caller, "model").Add(float64(len(r.Answers) - len(r.AnsweredBy)))
+		m.callerQuestions.WithLabelValues(caller, "fallback").Add(float64(len(r.AnsweredBy)))
 	}
 }
 
 // observeReplies counts a batch's time once, under the model of its first state.
 func (m *metrics) observeReplies(replies []Reply) {
-	name, t := replies[0].Model, replies[0].Timing
+	name := replies[0].Model
+	t := replies[0].Timing
 	m.stages.WithLabelValues(name, "queue").Observe(t.Queue.Seconds())
 	m.stages.WithLabelValues(name, "tokenize").Observe(t.Tokenize.Seconds())
 	m.stages.WithLabelValues(name, "inference").Observe(t.Inference.Seconds())
@@ -114,18 +181,52 @@ func (m *metrics) observeReplies(replies []Reply) {
 		m.stages.WithLabelValues(name, "fallback").Observe(t.Fallback.Seconds())
 	}
 	for _, r := range replies {
-		if r.sentOn > 0 {
-			m.sentOn.WithLabelValues(r.Model, r.fallbackOutcome).Add(float64(r.sentOn))
+		m.observeAnswers(r)
+	}
+}
+
+func (m *metrics) observeAnswers(r Reply) {
+	m.tokens.WithLabelValues(r.Model).Add(float64(r.Usage.InputTokens))
+	m.questions.WithLabelValues(r.Model).Add(float64(len(r.Answers)))
+	m.observeOverflow(r.Model, r.Usage)
+	for _, a := range r.Answers {
+		if r.lacksThreshold(a) {
+			m.noThreshold.WithLabelValues(r.Model).Inc()
 		}
-		m.tokens.WithLabelValues(r.Model).Add(float64(r.Usage.InputTokens))
-		m.questions.WithLabelValues(r.Model).Add(float64(len(r.Answers)))
-		m.observeOverflow(r.Model, r.Usage)
+		fitted, found := r.fitted[a.ID]
+		if !found {
+			continue
+		}
+		// The caller chose the question's id, but its digest fixes the options to the fitted ones.
+		m.answers.WithLabelValues(r.Model, fitted.ID, a.Choice()).Inc()
+		if r.unsure[a.ID] {
+			m.unsure.WithLabelValues(r.Model, fitted.ID).Inc()
+		}
 	}
 }
 
 func (m *metrics) observeOverflow(name string, u model.Usage) {
 	for _, list := range overflowLists(u) {
 		m.overflows.WithLabelValues(name, list.action).Add(float64(len(list.ids)))
+	}
+}
+
+func (m *metrics) observeSentOn(name string, failure *fallbackFailure, questions int) {
+	m.sentOn.WithLabelValues(name, outcomeOf(failure)).Add(float64(questions))
+}
+
+func (m *metrics) observeShadow(result shadowResult, fallback Reply) {
+	switch {
+	case result.err == nil:
+		m.shadows.WithLabelValues(shadowAnswered).Inc()
+		m.observeAnswers(result.reply)
+		agreeing := result.agreeing(fallback.Answers)
+		m.shadowAnswers.WithLabelValues(result.reply.Model, "true").Add(float64(agreeing))
+		m.shadowAnswers.WithLabelValues(result.reply.Model, "false").Add(float64(len(result.reply.Answers) - agreeing))
+	case result.reason() == shadowSkipped:
+		m.shadows.WithLabelValues(shadowSkipped).Inc()
+	default:
+		m.shadows.WithLabelValues(shadowRefused).Inc()
 	}
 }
 
@@ -136,12 +237,15 @@ type queueMetrics struct {
 }
 
 func (m queueMetrics) Computed(by queue.Model, requests int, rows []model.Row, outputs []model.Output) {
-	name, tokens := by.(*servedModel).info.Name, 0
+	name := by.(*servedModel).info.Name
+	tokens := 0
 	for i, row := range rows {
-		if tokens += len(row.Tokens); queue.Continues(rows, i) {
+		tokens += len(row.Tokens)
+		if queue.Continues(rows, i) {
 			continue
 		}
-		switch tokens += len(row.Prefix); {
+		tokens += len(row.Prefix)
+		switch {
 		case len(row.Prefix) == 0 || row.NoCache:
 		case outputs[i].PrefixCached:
 			m.cacheHits.WithLabelValues(name).Inc()

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync/atomic"
-	"time"
 	"unicode/utf8"
+
+	"golang.org/x/sync/semaphore"
 
 	"gavel/model"
 	"gavel/model/family/alias"
@@ -18,6 +20,9 @@ import (
 // jevAliases are those of Jev's names that it lists. All of them mean the default model.
 var jevAliases = []string{"jev-latest", "jev-preview"}
 
+// latestTag may follow any name, since Ollama's clients add it.
+const latestTag = ":latest"
+
 // servedModel is a model and its device's queue.
 type servedModel struct {
 	model.Model
@@ -26,8 +31,8 @@ type servedModel struct {
 	// router and members stand in for the model and the queue under a router's name.
 	router  *alias.Router
 	members []*servedModel
-	// spoilt is set once the model has failed because its files were rewritten.
-	spoilt atomic.Bool
+	// filesChanged is set once the model has failed because its files were rewritten.
+	filesChanged atomic.Bool
 }
 
 // Run is called on the queue's goroutine, where a panic would end the server.
@@ -36,113 +41,136 @@ func (m *servedModel) Run(ctx context.Context, rows []model.Row) (_ []model.Outp
 	return m.Model.Run(ctx, rows)
 }
 
-// modelSet is the loaded models and the names that they answer to.
+// modelSet is the models that were loaded together, and the names that they answer to.
 type modelSet struct {
+	models []*servedModel
+	// defaultModel answers to Jev's names, and to none.
+	defaultModel *servedModel
+	// fallback is nil unless the fallback is local.
+	fallback *servedModel
+
 	names   []string
 	byName  map[string]*servedModel
 	byAlias map[string]*servedModel
 	cards   []card
-	// fallback answers to Jev's names, and to none.
-	fallback *servedModel
-}
 
-type jevCard struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	ReleaseDate string `json:"release_date"`
-}
-
-// card is an entry of GET /v1/models.
-type card struct {
-	jevCard
-	Family    string `json:"x_family"`
-	Source    string `json:"x_source"`
-	Revision  string `json:"x_revision"`
-	Device    string `json:"x_device"`
-	Precision string `json:"x_precision"`
+	// inUse is held once by each request that the models are answering, and wholly once they are retired.
+	inUse *semaphore.Weighted
 }
 
 func (s *Server) newModelSet(models []model.Model) (*modelSet, error) {
-	if len(models) == 0 {
+	fallback := s.config.Fallback
+	hasLocalFallback := fallback != nil && fallback.Local
+	if len(models) == 0 || hasLocalFallback && len(models) == 1 {
 		return nil, errors.New("there is no model to serve; give at least one")
 	}
-	r := &modelSet{byName: map[string]*servedModel{}, byAlias: map[string]*servedModel{}}
-	for _, m := range models {
-		info := m.Info()
-		if info.Name == "" || !utf8.ValidString(info.Name) {
-			return nil, fmt.Errorf("the model from %q has no usable name; give it one, as in name=MODEL", info.Source)
-		}
-		if r.byName[info.Name] != nil {
-			return nil, fmt.Errorf("two models are named %q; give one another name, as in other=MODEL", info.Name)
-		}
-		entry := &servedModel{Model: m, info: info, queue: s.queueFor(info.Device)}
-		r.names = append(r.names, info.Name)
-		r.byName[info.Name] = entry
-		r.alias(entry, alias.ByFamily[info.Family].Of[info.Name])
-		r.cards = append(r.cards, newCard(info.Name, fmt.Sprintf("A %s model from %s", info.Family, info.Source), info))
-		s.metrics.declare(info.Name)
+	set := &modelSet{
+		byName:  map[string]*servedModel{},
+		byAlias: map[string]*servedModel{},
+		inUse:   semaphore.NewWeighted(math.MaxInt64),
 	}
-	for _, name := range r.names {
-		m := r.byName[name]
+	for i, m := range models {
+		served := &servedModel{Model: m, info: m.Info()}
+		served.queue = s.queueFor(served.info.Device)
+		set.models = append(set.models, served)
+		if hasLocalFallback && i == len(models)-1 {
+			set.fallback = served
+		} else if err := fallback.checkThresholds(served.info); err != nil {
+			return nil, err
+		}
+		if err := set.addName(served); err != nil {
+			return nil, err
+		}
+		s.metrics.declare(served.info)
+	}
+	for _, m := range set.models {
 		names := alias.ByFamily[m.info.Family]
-		r.alias(cmp.Or(r.addRouter(names.Router), m), names.Any)
+		router := set.addRouter(names.Router)
+		set.addAliases(cmp.Or(router, m), names.Any)
 	}
 
-	fallback, err := r.find(cmp.Or(s.config.DefaultModel, r.names[0]))
+	defaultModel, err := set.find(cmp.Or(s.config.DefaultModel, set.names[0]))
 	if err != nil {
 		return nil, fmt.Errorf("--default-model: %w", err)
 	}
-	r.fallback = fallback
+	set.defaultModel = defaultModel
 	for _, name := range jevAliases {
-		if r.byName[name] == nil {
-			r.cards = append(r.cards, newCard(name, "Another name for "+fallback.info.Name, fallback.info))
+		if set.byName[name] == nil {
+			set.cards = append(set.cards, newCard(name, "Another name for "+defaultModel.info.Name, defaultModel.info))
 		}
 	}
-	return r, nil
+	return set, nil
+}
+
+func (set *modelSet) addName(m *servedModel) error {
+	info := m.info
+	taken := set.byName[info.Name] != nil
+	switch {
+	case info.Name == "" || !utf8.ValidString(info.Name):
+		return fmt.Errorf("the model from %q has no usable name; give it one, as in name=MODEL", info.Source)
+	case taken && m == set.fallback:
+		return nil // It needs no name to do its job.
+	case taken:
+		return fmt.Errorf("two models are named %q; give one another name, as in other=MODEL", info.Name)
+	}
+	set.names = append(set.names, info.Name)
+	set.byName[info.Name] = m
+	set.addAliases(m, alias.ByFamily[info.Family].Of[info.Name])
+	set.cards = append(set.cards, newCard(info.Name, fmt.Sprintf("A %s model from %s", info.Family, info.Source), info))
+	return nil
 }
 
 // addRouter returns nil unless the router is new, and has all its members.
-func (r *modelSet) addRouter(router *alias.Router) *servedModel {
-	if router == nil || r.lookUp(router.Name) != nil {
+func (set *modelSet) addRouter(router *alias.Router) *servedModel {
+	if router == nil || set.lookUp(router.Name) != nil {
 		return nil
 	}
 	m := &servedModel{router: router}
 	var names []any
+	var fingerprints []string
 	for _, name := range router.Members {
-		member := r.lookUp(name)
+		member := set.lookUp(name)
 		if member == nil {
 			return nil
 		}
-		m.members, m.info, names = append(m.members, member), member.info, append(names, member.info.Name)
+		m.members = append(m.members, member)
+		m.info = member.info
+		names = append(names, member.info.Name)
+		fingerprints = append(fingerprints, member.info.Fingerprint)
 	}
 	m.info.Name = router.Name
-	r.byAlias[router.Name] = m
-	r.cards = append(r.cards, newCard(router.Name, fmt.Sprintf(router.Description, names...), m.info))
+	m.info.Fingerprint = strings.Trim(strings.Join(fingerprints, "+"), "+")
+	set.byAlias[router.Name] = m
+	set.cards = append(set.cards, newCard(router.Name, fmt.Sprintf(router.Description, names...), m.info))
 	return m
 }
 
-// alias gives m those of the aliases that no earlier model has.
-func (r *modelSet) alias(m *servedModel, aliases []string) {
+// addAliases gives m those of the aliases that no earlier model has.
+func (set *modelSet) addAliases(m *servedModel, aliases []string) {
 	for _, name := range aliases {
-		r.byAlias[name] = cmp.Or(r.byAlias[name], m)
+		set.byAlias[name] = cmp.Or(set.byAlias[name], m)
 	}
 }
 
-func newCard(name, description string, info model.Info) card {
-	// Jev's clients require a date and a checkpoint has none, so it is the day of loading.
-	today := time.Now().UTC().Format(time.DateOnly)
-	return card{jevCard{name, description, today}, info.Family, info.Source, info.Revision, info.Device, info.Precision}
+func (set *modelSet) lookUp(name string) *servedModel {
+	m := set.lookUpUntagged(name)
+	untagged, tagged := strings.CutSuffix(name, latestTag)
+	if m == nil && tagged && untagged != "" {
+		return set.lookUpUntagged(untagged)
+	}
+	return m
 }
 
-func (r *modelSet) lookUp(name string) *servedModel {
+func (set *modelSet) lookUpUntagged(name string) *servedModel {
 	if alias.MeansDefault(name) {
-		return cmp.Or(r.byName[name], r.fallback)
+		return cmp.Or(set.byName[name], set.defaultModel)
 	}
-	return cmp.Or(r.byName[name], r.byAlias[strings.ToLower(strings.TrimSpace(name))])
+	return cmp.Or(set.byName[name], set.byAlias[strings.ToLower(strings.TrimSpace(name))])
 }
 
-func (r *modelSet) find(name string) (*servedModel, error) {
-	if m := r.lookUp(name); m != nil {
+func (set *modelSet) find(name string) (*servedModel, error) {
+	m := set.lookUp(name)
+	if m != nil {
 		return m, nil
 	}
 	remedy := "set model to one that this server has loaded"
@@ -151,14 +179,14 @@ func (r *modelSet) find(name string) (*servedModel, error) {
 			remedy = "it needs " + names.Router.Needs + ", and this server has loaded"
 		}
 	}
-	return nil, unknownModel(fmt.Sprintf("Unknown model: %.200s; %s: %s", name, remedy, strings.Join(r.names, ", ")))
+	return nil, unknownModel(fmt.Sprintf("Unknown model: %.200s; %s: %s", name, remedy, strings.Join(set.names, ", ")))
 }
 
-// pick returns the model that answers a request and, if a router chose it, why.
-func (r *modelSet) pick(request *model.Request) (m *servedModel, routing string, err error) {
-	if m, err = r.find(request.Model); err != nil || m.router == nil {
-		return m, "", err
+// pick returns the model that answers a request to m and, if m is a router, why that one.
+func (m *servedModel) pick(request *model.Request) (_ *servedModel, routing string) {
+	if m.router == nil {
+		return m, ""
 	}
 	member, reason := m.router.Pick(request)
-	return m.members[member], reason, nil
+	return m.members[member], reason
 }

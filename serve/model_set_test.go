@@ -92,3 +92,20 @@ func TestABatchRoutesEachState(t *testing.T) {
 		t.Errorf("got %s", response.Body)
 	}
 }
+
+func TestModelTags(t *testing.T) {
+	s := newServer(t, Config{},
+		&fake{name: "tuned", family: "laya"}, &fake{name: "laya", family: "laya"}, &fake{name: "kev-4b", family: "kev"},
+		&fake{name: "laya-multilingual", family: "laya"}, &fake{name: "laya-typed", family: "laya"},
+		&fake{name: "Own:latest", family: "laya"}, &fake{name: "Own", family: "laya"})
+	for asked, want := range map[string]string{
+		"tuned:latest": "tuned", "laya:latest": "laya", "kev-4b:latest": "kev-4b", "Own:latest": "Own:latest",
+		"laya:en": "laya", "laya:multilingual": "laya-multilingual", "laya:typed-decisions": "laya-typed",
+		"kev:4b": "kev-4b", "kev:latest": "kev-4b", "jev:latest": "tuned",
+	} {
+		expect(t, post(s, body(`"model": "`+asked+`"`)), 200, `{"model":"`+want+`"`)
+	}
+	for _, other := range []string{"other:latest", ":latest", "tuned:en", "laya:fr", "kev:9b"} {
+		expect(t, post(s, body(`"model": "`+other+`"`)), 400, "Unknown model: "+other+";")
+	}
+}

@@ -5,11 +5,13 @@ import (
 	"log/slog"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
 
+	"gavel/internal/testutil"
 	"gavel/model"
 )
 
@@ -44,13 +46,13 @@ func TestMetrics(t *testing.T) {
 		}
 		post(s, work("1x1")) // waits out the request in progress
 
-		manual, err := os.ReadFile("../docs/server.md")
-		if err != nil {
-			t.Fatal(err)
+		var manual []byte
+		for _, page := range testutil.Must(filepath.Glob("../docs/*.md")) {
+			manual = append(manual, testutil.Must(os.ReadFile(page))...)
 		}
 		for _, declared := range regexp.MustCompile(`# TYPE (gavel_\w+)`).FindAllStringSubmatch(page.Body.String(), -1) {
 			if !strings.Contains(string(manual), "`"+declared[1]+"`") {
-				t.Errorf("docs/server.md lacks %s", declared[1])
+				t.Errorf("the manual lacks %s", declared[1])
 			}
 		}
 	})

@@ -2,7 +2,6 @@ package serve
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,8 @@ import (
 // readInput makes a state of OpenAI's input. A text, or a user's only message, is the
 // state itself. A conversation is an array of its items, less their bookkeeping.
 func readInput(input node) (model.Value, error) {
-	if err := input.expect("a string or an array of messages", model.String, model.Array); err != nil || input.Kind == model.String {
+	err := input.expect("a string or an array of messages", model.String, model.Array)
+	if err != nil || input.Kind == model.String {
 		return input.Value, err
 	}
 	if len(input.Items) == 0 {
@@ -28,7 +28,8 @@ func readInput(input node) (model.Value, error) {
 		}
 		conversation.Items = append(conversation.Items, item)
 	}
-	if only := conversation.Items[0]; len(input.Items) == 1 && tree.At(only, "role").Text == "user" {
+	only := conversation.Items[0]
+	if len(input.Items) == 1 && tree.At(only, "role").Text == "user" {
 		return tree.At(only, "content"), nil
 	}
 	return conversation, nil
@@ -36,6 +37,7 @@ func readInput(input node) (model.Value, error) {
 
 // itemFields are what the model reads of each type of item, after its type.
 var itemFields = map[string][]string{
+	"message":                 {"content"},
 	"function_call":           {"call_id", "name", "arguments"},
 	"custom_tool_call":        {"call_id", "name", "input"},
 	"function_call_output":    {"call_id", "output"},
@@ -45,21 +47,24 @@ var itemFields = map[string][]string{
 func readItem(n node) (_ model.Value, err error) {
 	kind := "message"
 	if n.at("type").Kind != model.Null {
-		if kind, err = n.word("type", "message", "function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output"); err != nil {
+		kind, err = n.word("type",
+			"message", "function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
+		if err != nil {
 			return n.Value, err
 		}
 	}
-	item, fields := object{{Key: "type", Value: model.Text(kind)}}, itemFields[kind]
+	item := object{{Key: "type", Value: model.Text(kind)}}
+	namespace := n.at("namespace")
 	if kind == "message" {
 		role, err := n.word("role", "user", "developer", "system", "assistant")
 		if err != nil {
 			return n.Value, err
 		}
-		item, fields = object{{Key: "role", Value: model.Text(role)}}, []string{"content"}
-	} else if namespace := n.at("namespace"); namespace.Kind == model.String {
+		item = object{{Key: "role", Value: model.Text(role)}}
+	} else if namespace.Kind == model.String {
 		item.add("namespace", namespace.Value)
 	}
-	for _, field := range fields {
+	for _, field := range itemFields[kind] {
 		content, err := readContent(n.at(field))
 		if err != nil {
 			return n.Value, err
@@ -72,16 +77,19 @@ func readItem(n node) (_ model.Value, err error) {
 // readContent joins texts with line ends. One JSON part is its data, and parts among
 // which there is JSON are an array.
 func readContent(content node) (model.Value, error) {
-	if err := content.expect("a string or an array of parts", model.String, model.Array); err != nil || content.Kind == model.String {
+	err := content.expect("a string or an array of parts", model.String, model.Array)
+	if err != nil || content.Kind == model.String {
 		return content.Value, err
 	}
-	parts, texts := make([]model.Value, len(content.Items)), []string(nil)
+	parts := make([]model.Value, len(content.Items))
+	var texts []string
 	for i := range parts {
 		part, err := readPart(content.item(i))
 		if err != nil {
 			return part, err
 		}
-		if parts[i] = part; part.Kind == model.String {
+		parts[i] = part
+		if part.Kind == model.String {
 			texts = append(texts, part.Text)
 		}
 	}
@@ -102,7 +110,8 @@ func readPart(part node) (model.Value, error) {
 	case "refusal":
 		return part.at(kind).Value, part.at(kind).expect("a string", model.String)
 	case "input_image", "input_file", "input_audio":
-		return part.Value, part.fault(model.FaultUsage, "gavel reads text only, and no image or other medium; remove this part")
+		return part.Value, part.fault(model.FaultUsage,
+			"gavel reads text only, and no image or other medium; remove this part")
 	}
 	return part.at("text").Value, cmp.Or(err, part.at("text").expect("a string", model.String))
 }
@@ -116,7 +125,8 @@ type node struct {
 }
 
 func (n node) child(step string, v model.Value) node {
-	n.Value, n.path[n.depth] = v, step
+	n.Value = v
+	n.path[n.depth] = step
 	n.depth++
 	return n
 }
@@ -161,7 +171,8 @@ func (n node) optionalText(key string) (model.Value, error) {
 func (n node) only(keys ...string) error {
 	for _, field := range n.Fields {
 		if field.Value.Kind != model.Null && !slices.Contains(keys, field.Key) {
-			return n.child(field.Key, field.Value).refuse(fmt.Sprintf("this field would not be read; use only %s", strings.Join(keys, ", ")))
+			reason := "this field would not be read; use only " + strings.Join(keys, ", ")
+			return n.child(field.Key, field.Value).refuse(reason)
 		}
 	}
 	return nil

@@ -91,7 +91,7 @@ func TestOpenAIsReply(t *testing.T) {
 		`"probabilities":[{"value":"true","probability":0.25},{"value":true,"probability":0.75}]`,
 		`{"type":"score","name":"same","score":0.75,"confidence":0.`,
 		`"probabilities":[{"value":0,"label":"calm","probability":0.25},{"value":1,"label":"angry","probability":0.75}]`,
-		`{"type":"predicate","name":null,"probability":0.75,"x_low_confidence":true,`,
+		`{"type":"predicate","name":null,"probability":0.75,"answer_confidence":0.75,"x_low_confidence":true,`,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s lacks %s", got, want)

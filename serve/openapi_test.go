@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -145,10 +146,9 @@ func TestOpenAPIHasEveryRouteAndEveryFieldOfAReply(t *testing.T) {
 	expect(t, get(s, "/openapi.json"), 200, string(openAPI))
 
 	replies.Write(c.send(t, s, newPost(body(threeTypes, `"model": "any"`, `"orders": 2`, `"min_confidence": 1`))).Body.Bytes())
-	for _, decide := range []func(context.Context, *model.Request) (*model.Result, error){
-		picksFirst, func(context.Context, *model.Request) (*model.Result, error) { return nil, errors.New("down") },
-	} {
-		cascade := newServer(t, Config{Fallback: &Fallback{Name: "big", Below: 1, Decide: decide}}, &fake{name: "m"})
+	calibrated := withThresholds(&fake{name: "m"}, false, map[string]float64{"sure": 0.5})
+	for _, decide := range []decideFunc{picksFirst, failsWith(errors.New("down"))} {
+		cascade := newServer(t, fallsBackTo(decide, 1), calibrated)
 		replies.Write(c.send(t, cascade, newPost(body(threeTypes))).Body.Bytes())
 	}
 	for name, schema := range c.Components.Schemas {
@@ -173,6 +173,11 @@ func TestOpenAPIHasEveryRefusal(t *testing.T) {
 	for _, err := range []error{context.DeadlineExceeded, overloaded("the queue is full"), &model.TooLongError{}} {
 		c.send(t, newServer(t, Config{}, &fake{name: "m", onAnswer: func(*model.Request) error { return err }}), newPost(body()))
 	}
+	head := withThresholds(&fake{name: "m"}, true, map[string]float64{"sure": 0.5})
+	c.send(t, newServer(t, fallsBackTo(failsWith(errors.New("down")), 0), head), newPost(body()))
+	synctest.Test(t, func(t *testing.T) {
+		c.send(t, newServer(t, fallsBackTo(neverAnswers, 0), head), newPost(body()))
+	})
 	for _, header := range []string{"", "Authorization: Bearer guess", "Authorization: Bearer secret"} {
 		c.send(t, newServer(t, Config{APIKey: "secret"}), newPost(body(), header))
 	}

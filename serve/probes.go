@@ -17,13 +17,14 @@ func (s *Server) ready(c echo.Context) error {
 	return c.JSON(http.StatusOK, map[string]string{"status": "ready"})
 }
 
-func (r *modelSet) checkReady() error {
-	if r == nil {
+func (set *modelSet) checkReady() error {
+	if set == nil {
 		return errLoading
 	}
-	for _, m := range r.byName {
-		if m.spoilt.Load() {
-			return typedRefusal(http.StatusServiceUnavailable, reasonModelChanged, "a model's files were rewritten while it was served; restart the server")
+	for _, m := range set.models {
+		if m.filesChanged.Load() {
+			return typedRefusal(http.StatusServiceUnavailable, reasonModelChanged,
+				"a model's files were rewritten while it was served; restart the server, or send it SIGHUP")
 		}
 	}
 	return nil
@@ -36,12 +37,13 @@ func (s *Server) health(c echo.Context) error {
 	if err := set.checkReady(); err != nil {
 		return err
 	}
-	if s.checkKey(c.Request()) != nil {
+	if _, err := s.checkKey(c.Request()); err != nil {
 		return alive(c)
 	}
 	revisions, devices := map[string]string{}, map[string]string{}
 	for name, m := range set.byName {
-		revisions[name], devices[name] = m.info.Revision, m.info.Device
+		revisions[name] = m.info.Revision
+		devices[name] = m.info.Device
 	}
 	return c.JSON(http.StatusOK, map[string]any{
 		"status": "ok", "loaded": set.names, "revisions": revisions,

@@ -11,14 +11,25 @@ type Reply struct {
 	MinConfidence model.Thresholds
 	Timing        Timing
 	// AnsweredBy has the fallback's name for the ids that it answered, and FallbackErrors
-	// the cause for those that it should have. Usage is the model's alone.
+	// the cause for those that it should have. Usage counts the model's tokens alone, but
+	// also lists the questions that the fallback cut.
 	AnsweredBy, FallbackErrors map[string]string
 
-	// fitted has the calibrated thresholds, by id.
-	fitted map[string]float64
-	// sentOn counts the questions for the fallback, and fallbackOutcome says what became of them.
+	// request is as the caller sent it, and callBytes the memory that its whole call holds.
+	request   *model.Request
+	callBytes int64
+	// fingerprint is that of the model or router that the request named.
+	fingerprint string
+
+	// fitted has, by id, the questions that the model was fitted to. It is nil for a model without any.
+	fitted map[string]model.FittedQuestion
+	// fallbackBelow is [Fallback.Below], if the model has a fallback.
+	fallbackBelow float64
+	// unsure has the ids whose answer from the model was under its threshold.
+	unsure map[string]bool
+	// sentOn counts the questions for the fallback. fallbackFailure is nil if it answered them.
 	sentOn          int
-	fallbackOutcome string
+	fallbackFailure *fallbackFailure
 
 	// routing says why a router picked Model, and is empty if none did.
 	routing     string
@@ -78,6 +89,7 @@ func (r Reply) answerValue(a model.Answer) model.Value {
 	if r.strict {
 		return o.value()
 	}
+	o.add("answer_confidence", float(topProbability(a)))
 	if a.Type != model.Noul {
 		o.add("x_jev_confidence", float(a.Confidence()))
 	}
@@ -93,6 +105,9 @@ func (r Reply) answerValue(a model.Answer) model.Value {
 		}
 		o.add("x_abstention", model.Text(verdict))
 		o.add("x_abstention_threshold", float(least))
+	}
+	if r.lacksThreshold(a) {
+		o.add("x_no_threshold", boolean(true))
 	}
 	if name, found := r.AnsweredBy[a.ID]; found {
 		o.add("x_answered_by", model.Text(name))
@@ -154,5 +169,7 @@ type overflowList struct {
 }
 
 func overflowLists(u model.Usage) [4]overflowList {
-	return [...]overflowList{{"truncated", u.Truncated}, {"widened", u.Widened}, {"windowed", u.Windowed}, {"narrowed", u.Narrowed}}
+	return [...]overflowList{
+		{"truncated", u.Truncated}, {"widened", u.Widened}, {"windowed", u.Windowed}, {"narrowed", u.Narrowed},
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -42,9 +43,9 @@ func TestReplyIsJevsWithTiming(t *testing.T) {
 		response := post(s, body(`"model": "jev-latest"`, threeTypes))
 
 		const want = `{"model":"laya","answers":{` +
-			`"z<b>":{"type":"choice","choice":"a","confidence":0.5,"probabilities":{"y\"":0.25,"a":0.75},"x_jev_confidence":0.5},` +
-			`"mood":{"type":"score","score":0.75,"confidence":0.5,"legend":{"0":"calm","1":{"b":1.50,"a":[]}},"probabilities":{"0":0.25,"1":0.75},"x_jev_confidence":0.5},` +
-			`"late":{"type":"noul","noul":0.75}},` +
+			`"z<b>":{"type":"choice","choice":"a","confidence":0.5,"probabilities":{"y\"":0.25,"a":0.75},"answer_confidence":0.75,"x_jev_confidence":0.5},` +
+			`"mood":{"type":"score","score":0.75,"confidence":0.5,"legend":{"0":"calm","1":{"b":1.50,"a":[]}},"probabilities":{"0":0.25,"1":0.75},"answer_confidence":0.75,"x_jev_confidence":0.5},` +
+			`"late":{"type":"noul","noul":0.75,"answer_confidence":0.75}},` +
 			`"usage":{"input_tokens":30,"output_tokens":0,"state_tokens":2,"state_tokens_used":2,"state_tokens_dropped":0,"truncated":false,"truncated_questions":[]},` +
 			`"x_timing":{"queue_ms":0.000,"tokenize_ms":1.500,"inference_ms":30.000,"total_ms":31.500}}` + "\n"
 		if got := rounded(response.Body.String()); response.Code != http.StatusOK || got != want {
@@ -132,5 +133,25 @@ func BenchmarkRequestOverhead(b *testing.B) {
 	s, request := newServer(b, Config{Log: log}, &fake{name: "m"}), body(threeTypes)
 	for b.Loop() {
 		post(s, request)
+	}
+}
+
+func TestEveryAnswerHasItsTopProbabilityUnlessStrict(t *testing.T) {
+	s := newServer(t, Config{}, &fake{name: "m"})
+	answers := decode[struct{ Answers map[string]map[string]any }](t, post(s, body(threeTypes))).Answers
+	for id, answer := range answers {
+		if got, _ := answer["answer_confidence"].(float64); math.Abs(got-0.75) > 1e-12 {
+			t.Errorf("%s has the answer_confidence %v", id, got)
+		}
+	}
+	// Laya's is the probability of the answer given, so a noul that says no has 1 - noul.
+	no := body(`"questions": {"q": {"type": "noul", "instructions": "Late?", "option_order": [1, 0]}}`)
+	if got := rounded(post(s, no).Body.String()); !strings.Contains(got, `"noul":0.25,"answer_confidence":0.75}`) {
+		t.Errorf("got %s", got)
+	}
+
+	strict := post(newServer(t, Config{StrictJev: true}, &fake{name: "m"}), body(threeTypes))
+	if len(answers) != 3 || strings.Contains(strict.Body.String(), "answer_confidence") {
+		t.Errorf("got %d answers, and under --strict-jev %s", len(answers), strict.Body)
 	}
 }

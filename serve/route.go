@@ -12,35 +12,36 @@ import (
 
 // route says which model would answer a request, and why. It runs none.
 func (s *Server) route(c echo.Context) error {
-	e, end := s.expenseOf(c)
-	defer end()
-	defer e.account.AwaitClient() // to read a refusal
+	l := s.leaseFor(c)
+	defer l.end()
+	body, err := s.receiveJSON(c, l, 1)
+	if err != nil {
+		return err
+	}
+	request, explain, err := readRouteRequest(body)
+	if err != nil {
+		return err
+	}
+	set := s.models.Load()
+	if set == nil {
+		return errLoading
+	}
+	if err := s.checkCall(c.Request().Context(), l, single(request)); err != nil {
+		return err
+	}
+	named, err := set.find(request.Model)
+	if err != nil {
+		return err
+	}
+	m, routing := named.pick(request)
 
-	var explain bool
-	asked, err := s.readCall(c, e, func(body []byte, _ Limits) (_ call, err error) {
-		var request *model.Request
-		request, explain, err = readRouteRequest(body)
-		return single(request), err
-	})
-	if err != nil {
-		return err
-	}
-	set, _, err := s.allow(c.Request().Context(), asked, e)
-	if err != nil {
-		return err
-	}
-	request := asked.requests[0]
-	m, routing, err := set.pick(request)
-	if err != nil {
-		return err
-	}
-	e.prepared()
-
-	reason, diagnostic := "named", model.Value{}
+	reason := "named"
+	var diagnostic object
 	switch {
 	case routing != "":
-		router := set.lookUp(request.Model).info.Name
-		reason, diagnostic = routing, tree.With(tree.Of("router", model.Text(router)), "reason", model.Text(routing))
+		reason = routing
+		diagnostic.add("router", model.Text(named.info.Name))
+		diagnostic.add("reason", model.Text(routing))
 	case set.byName[request.Model] != nil:
 	case alias.MeansDefault(request.Model):
 		reason = "default"
@@ -51,14 +52,16 @@ func (s *Server) route(c echo.Context) error {
 	reply.add("model", model.Text(m.info.Name))
 	reply.add("repo", model.Text(m.info.Source))
 	reply.add("reason", model.Text(reason))
-	if explain {
-		reply.add("diagnostic", diagnostic)
+	if explain && diagnostic != nil {
+		reply.add("diagnostic", diagnostic.value())
+	} else if explain {
+		reply.add("diagnostic", model.Value{})
 	}
-	body, err := reply.value().MarshalJSON()
+	body, err = reply.value().MarshalJSON()
 	if err != nil {
 		return err
 	}
-	e.account.AwaitClient()
+	l.awaitClient()
 	return writeJSON(c, http.StatusOK, body)
 }
 
@@ -73,10 +76,11 @@ func readRouteRequest(body []byte) (request *model.Request, explain bool, err er
 		return nil, false, err
 	}
 	questions := tree.At(root, "questions")
-	if none := questions.Kind == model.Null || questions.Kind == model.Object && len(questions.Fields) == 0; none && root.Kind == model.Object {
-		request, err = parseWithoutQuestions(root)
+	none := questions.Kind == model.Null || questions.Kind == model.Object && len(questions.Fields) == 0
+	if none && root.Kind == model.Object {
+		request, err = readWithoutQuestions(root)
 	} else {
-		request, err = model.ParseRequest(body)
+		request, err = model.ReadRequest(root)
 	}
 	return request, flag.Text == "true", err
 }

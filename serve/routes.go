@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"gavel/model"
 	"gavel/serve/internal/playground"
 )
 
@@ -15,6 +16,7 @@ import (
 var openAPI []byte
 
 const (
+	batchPath     = "/v1/systemone/batch"
 	decisionsPath = "/v1/decisions"
 	modelsPath    = "/v1/models"
 	mcpPath       = "/mcp"
@@ -23,9 +25,9 @@ const (
 func (s *Server) newRoutes() *echo.Echo {
 	e := echo.New()
 	e.Use(identify, s.observe, containPanics, s.checkHost, s.checkOrigin)
-	e.POST("/v1/systemone", s.answerer(systemOne), s.authenticate)
-	e.POST("/v1/systemone/batch", s.answerer(systemOneBatch), s.authenticate)
-	e.POST(decisionsPath, s.answerer(decisions), s.authenticate)
+	e.POST("/v1/systemone", s.answerer(readSystemOne), s.authenticate)
+	e.POST(batchPath, s.answerer(readBatch), s.authenticate)
+	e.POST(decisionsPath, s.answerer(readDecisions), s.authenticate)
 	e.POST("/v1/route", s.route, s.authenticate)
 	e.POST(mcpPath, s.mcpHandler(), s.authenticate)
 	e.GET(modelsPath, s.listModels, s.authenticate)
@@ -43,74 +45,45 @@ func (s *Server) newRoutes() *echo.Echo {
 
 func (s *Server) answerer(read dialect) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		start := time.Now()
-		e, end := s.expenseOf(c)
-		defer end()
-		defer e.account.AwaitClient() // to read a refusal
+		x := &transcript{start: time.Now()}
+		c.Set(transcriptKey, x)
+		l := s.leaseFor(c)
+		defer l.end()
 
-		var replies []Reply
-		var timing Timing
-		asked, err := s.readCall(c, e, read)
-		if err == nil {
-			replies, timing, err = s.decide(c.Request().Context(), asked, e)
-		}
-		if s.noteReplies(c, replies, timing, start); err != nil {
-			return err
-		}
-		body, err := asked.encode(replies)
+		body, err := s.receiveJSON(c, l, 1)
 		if err != nil {
+			s.noteReplies(c, nil, Timing{}, x.start)
 			return err
 		}
-		e.account.AwaitClient()
-		return writeJSON(c, http.StatusOK, body)
+		x.request = body
+		asked, err := s.readCall(c, body, read)
+		x.jevRequest = c.Path() != batchPath && asked.shape == jevShape
+		switch {
+		case s.relays(c.Path(), asked) && err != nil:
+			return s.relay(c, l, x, nil)
+		case s.relays(c.Path(), asked):
+			return s.relay(c, l, x, asked.requests[0])
+		case err != nil:
+			s.noteReplies(c, nil, Timing{}, x.start)
+			return err
+		}
+		return s.answer(c, l, x, asked)
 	}
 }
 
-// noteReplies ends a request's timing, and tells the headers and the log of its replies, if it has any.
-func (s *Server) noteReplies(c echo.Context, replies []Reply, timing Timing, start time.Time) {
-	timing.Total = time.Since(start)
-	c.Response().Header().Set("Server-Timing", timing.header())
-	if replies == nil {
-		return
+// readCall parses a body, which nothing after it does again.
+func (s *Server) readCall(c echo.Context, body []byte, read dialect) (call, error) {
+	var asked call
+	root, err := model.ParseValue(body)
+	if err == nil {
+		asked, err = read(root, s.config.Limits)
+	} else if c.Path() == decisionsPath {
+		asked.shape = shapeOfBroken(body)
 	}
-	if s.config.LatencyField {
-		c.Response().Header().Set("X-Inference-Time-Ms", milliseconds(timing.Inference))
-	}
-	if summary := fallbackSummary(replies); summary != "" {
-		c.Response().Header().Set(fallbackHeader, summary)
-	}
-	for i := range replies {
-		replies[i].Timing = timing
-	}
-	c.Set(repliesKey, replies)
-}
-
-// readBody returns a body of JSON, and has paid for parsing it so many times.
-func (s *Server) readBody(c echo.Context, e *expense, parses int) (body []byte, entries int, err error) {
-	ctx, limits := c.Request().Context(), s.config.Limits
-	if body, err = (bodyReader{limits.BodyBytes, e, s.zstd}).read(c); err != nil {
-		return nil, 0, err
-	}
-	effort := len(body) / jsonBytesPerEffort
-	if err := e.prepare(ctx, effort, cap(body)); err != nil {
-		return nil, 0, err
-	}
-	if entries, err = limits.checkShape(body); err != nil {
-		return nil, 0, err
-	}
-	return body, entries, e.prepare(ctx, parses*(effort+entries*effortPerEntry), cap(body)+parses*(len(body)*perParsedByte+entries*perParsedEntry))
-}
-
-func (s *Server) readCall(c echo.Context, e *expense, read dialect) (call, error) {
-	body, entries, err := s.readBody(c, e, 1)
+	c.Set(shapeKey, asked.shape)
 	if err != nil {
-		return call{}, err
+		return asked, err
 	}
-	asked, err := read(body, s.config.Limits)
-	if c.Set(shapeKey, asked.shape); err != nil {
-		return call{}, err
-	}
-	e.parsed = len(body) + entries*perKeptEntry
 	noCache := forbidsCache(c.Request().Header)
 	for _, request := range asked.requests {
 		request.NoCache = noCache
@@ -118,10 +91,58 @@ func (s *Server) readCall(c echo.Context, e *expense, read dialect) (call, error
 	return asked, nil
 }
 
+func (s *Server) answer(c echo.Context, l *lease, x *transcript, asked call) error {
+	replies, timing, err := s.decide(c.Request().Context(), asked, l)
+	s.noteReplies(c, replies, timing, x.start)
+	if err != nil {
+		return err
+	}
+	x.response, err = asked.encode(replies)
+	if err != nil {
+		return err
+	}
+	x.jevResponse = x.jevRequest && !s.config.StrictJev
+	l.awaitClient()
+	return writeJSON(c, http.StatusOK, x.response)
+}
+
+// fingerprintHeader lets a client notice that its answers come from other weights than before.
+const fingerprintHeader = "X-Model-Fingerprint"
+
+// noteReplies ends a request's timing, and tells the headers and the logs of its replies, if it has any.
+func (s *Server) noteReplies(c echo.Context, replies []Reply, timing Timing, start time.Time) {
+	timing.Total = time.Since(start)
+	header := c.Response().Header()
+	header.Set("Server-Timing", timing.header())
+	if replies == nil {
+		return
+	}
+	setUnlessEmpty := func(name, value string) {
+		if value != "" {
+			header.Set(name, value)
+		}
+	}
+	setUnlessEmpty(fallbackHeader, fallbackSummary(replies))
+	setUnlessEmpty(fingerprintHeader, replies[0].fingerprint)
+	if s.config.LatencyField {
+		header.Set("X-Inference-Time-Ms", milliseconds(timing.Inference))
+	}
+	if s.shadowing() {
+		header.Set(shadowHeader, s.config.Fallback.Name)
+	}
+	for i := range replies {
+		replies[i].Timing = timing
+	}
+	c.Set(repliesKey, replies)
+}
+
+// perScrape is the memory that gathering the metrics takes.
+const perScrape = 512 << 10
+
 func (s *Server) scrape(c echo.Context) error {
-	e, end := s.expenseOf(c)
-	defer end()
-	if err := e.hold(perScrape); err != nil {
+	l := s.leaseFor(c)
+	defer l.end()
+	if err := l.reserve(perScrape); err != nil {
 		return err
 	}
 	s.metrics.handler.ServeHTTP(c.Response(), c.Request())
@@ -131,7 +152,8 @@ func (s *Server) scrape(c echo.Context) error {
 func forbidsCache(header http.Header) bool {
 	for _, line := range header.Values("Cache-Control") {
 		for directive := range strings.SplitSeq(strings.ToLower(line), ",") {
-			if directive = strings.TrimSpace(directive); directive == "no-cache" || directive == "no-store" {
+			directive = strings.TrimSpace(directive)
+			if directive == "no-cache" || directive == "no-store" {
 				return true
 			}
 		}

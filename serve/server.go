@@ -6,10 +6,8 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/labstack/echo/v4"
@@ -17,6 +15,7 @@ import (
 
 	"gavel/model"
 	"gavel/serve/internal/ledger"
+	"gavel/serve/internal/logfile"
 	"gavel/serve/internal/queue"
 )
 
@@ -29,6 +28,8 @@ const acceleratorPassTokens = 4096
 type Config struct {
 	// APIKey, when set, is the bearer token that /mcp and the routes under /v1 require.
 	APIKey string
+	// Keys are more such tokens, which may name their callers.
+	Keys []Key
 	// Overflow applies to requests that have no policy of their own.
 	Overflow model.Overflow
 	// DefaultModel answers to Jev's names and to requests that name no model.
@@ -50,6 +51,9 @@ type Config struct {
 	Limits      Limits
 	// Fallback, if set, answers the questions that a model is unsure of.
 	Fallback *Fallback
+	// DecisionLog, if set, is a file to which each HTTP request for answers is appended, with its
+	// reply. It holds callers' text. End such a server with [Server.Close].
+	DecisionLog string
 	// Log receives a line for each request, without any of its text. Nil means
 	// that only failures are logged, to standard error.
 	Log *slog.Logger
@@ -59,22 +63,22 @@ func (c Config) withDefaults() (_ Config, err error) {
 	if err := c.Overflow.Validate(); err != nil {
 		return c, err
 	}
-	if strings.TrimSpace(c.APIKey) != c.APIKey || strings.ContainsFunc(c.APIKey, unicode.IsControl) {
-		return c, errors.New("the API key has a control character, or a space at one end, so no client could send it; remove that character")
-	}
 	if c.StrictJev && c.LatencyField {
 		return c, errors.New("--latency-ms adds a field that --strict-jev forbids; drop one")
 	}
 	if c.BatchTokens < 0 {
 		return c, errors.New("the tokens of a batch are negative; use 0 for the default")
 	}
-	if c.AllowedHosts, err = normalHosts(c.AllowedHosts); err != nil {
+	c.AllowedHosts, err = normalHosts(c.AllowedHosts)
+	if err != nil {
 		return c, err
 	}
-	if c.AllowedOrigins, err = normalOrigins(c.AllowedOrigins); err != nil {
+	c.AllowedOrigins, err = normalOrigins(c.AllowedOrigins)
+	if err != nil {
 		return c, err
 	}
-	if c.Fallback, err = c.Fallback.withDefaults(); err != nil {
+	c.Fallback, err = c.Fallback.withDefaults()
+	if err != nil {
 		return c, err
 	}
 	c.Log = cmp.Or(c.Log, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
@@ -89,10 +93,12 @@ type Server struct {
 	routes  *echo.Echo
 	metrics *metrics
 	memory  *ledger.Ledger
-	lanes   lanes
 	zstd    *zstd.Decoder
-	// fallbackCalls is nil without a fallback.
+	keys    atomic.Pointer[keyNames]
+	shadows *shadows
+	// fallbackCalls is nil without a fallback, and decisionLog without its file.
 	fallbackCalls *semaphore.Weighted
+	decisionLog   *logfile.Log
 	// models is nil until there are models.
 	models atomic.Pointer[modelSet]
 
@@ -108,9 +114,18 @@ func New(config Config, models ...model.Model) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, queues: map[string]*queue.Queue{}, memory: ledger.New(config.Limits.RequestMemory), lanes: newLanes()}
+	s := &Server{
+		config:  config,
+		queues:  map[string]*queue.Queue{},
+		memory:  ledger.New(config.Limits.RequestMemory),
+		shadows: newShadows(),
+	}
 	s.metrics = newMetrics(s.memory, config)
-	if s.zstd, err = newZstdDecoder(); err != nil {
+	s.zstd, err = newZstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.SetKeys(config.Keys); err != nil {
 		return nil, err
 	}
 	if config.Fallback != nil {
@@ -124,7 +139,19 @@ func New(config Config, models ...model.Model) (*Server, error) {
 		}
 		s.models.Store(set)
 	}
+	if err := s.openDecisionLog(); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// Close waits for the shadows that are left, and writes the rest of the decision log.
+// No request may be in progress. A server with neither need not be closed.
+func (s *Server) Close() {
+	s.shadows.running.Wait()
+	if s.decisionLog != nil && !s.decisionLog.Close() {
+		s.config.Log.Warn("the last lines of the decision log were lost, since its disk is stuck")
+	}
 }
 
 func (s *Server) queueFor(device string) *queue.Queue {
@@ -132,8 +159,10 @@ func (s *Server) queueFor(device string) *queue.Queue {
 	defer s.queuesMutex.Unlock()
 	if s.queues[device] == nil {
 		s.queues[device] = queue.New(queue.Config{
-			PassTokens: cmp.Or(s.config.BatchTokens, passTokens[device], acceleratorPassTokens), Packs: device != "cpu",
-			Limit: s.config.Limits.QueueTokens, Watcher: queueMetrics{s.metrics, device},
+			PassTokens: cmp.Or(s.config.BatchTokens, passTokens[device], acceleratorPassTokens),
+			Packs:      device != "cpu",
+			Limit:      s.config.Limits.QueueTokens,
+			Watcher:    queueMetrics{s.metrics, device},
 		})
 		s.metrics.watch(device, s.queues[device])
 	}

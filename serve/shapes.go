@@ -22,9 +22,10 @@ const (
 const shapeKey = "shape"
 
 func errorShape(c echo.Context) shape {
-	switch told, known := c.Get(shapeKey).(shape); {
-	case known:
+	if told, known := c.Get(shapeKey).(shape); known {
 		return told
+	}
+	switch {
 	case c.Path() == decisionsPath:
 		return bothShapes
 	case c.Path() == modelsPath && isOpenAIClient(c.Request()):
@@ -60,12 +61,15 @@ type openAIError struct {
 
 // forOpenAI gives a refusal the status and the code that OpenAI's other APIs use for its like.
 func (r *refusal) forOpenAI() (status int, e openAIError) {
-	status, e = r.status, openAIError{Message: r.message, Type: "invalid_request_error", Code: r.reason}
+	status = r.status
+	e = openAIError{Message: r.message, Type: "invalid_request_error", Code: r.reason}
 	switch {
 	case r.unknownModel:
-		status, e.Code = http.StatusNotFound, "model_not_found"
+		status = http.StatusNotFound
+		e.Code = "model_not_found"
 	case r.reason == "authentication_error":
-		status, e.Code = http.StatusUnauthorized, "invalid_api_key"
+		status = http.StatusUnauthorized
+		e.Code = "invalid_api_key"
 	case r.reason == "max_tokens_exceeded":
 		e.Code = "context_length_exceeded"
 	case status == http.StatusUnprocessableEntity:

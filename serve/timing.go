@@ -22,6 +22,12 @@ type Timing struct {
 	Total time.Duration
 }
 
+// finish sets the total, and counts as tokenizing whatever no other stage took.
+func (t *Timing) finish(start time.Time) {
+	t.Total = time.Since(start)
+	t.Tokenize = max(0, t.Total-t.Queue-t.Inference-t.Fallback)
+}
+
 func (t Timing) header() string {
 	fallback := ""
 	if t.Fallback > 0 {

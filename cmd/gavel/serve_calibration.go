@@ -20,11 +20,13 @@ type calibrationFlag struct {
 }
 
 func (f *calibrationFlag) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.paths, "calibration", nil, "apply this `FILE` from gavel calibrate to the model that it was fitted on; repeat for other models")
+	flags.StringArrayVar(&f.paths, "calibration", nil,
+		"apply this `FILE` from gavel calibrate to the model that it was fitted on; repeat for other models")
 }
 
 // read comes before the models load, so that a wrong path costs no download.
 func (f *calibrationFlag) read() error {
+	f.files = nil
 	for _, path := range f.paths {
 		file, err := calibrate.Load(path)
 		if err != nil {
@@ -37,7 +39,8 @@ func (f *calibrationFlag) read() error {
 
 // apply returns the models, each under the file that is for it. Every file must find one.
 func (f *calibrationFlag) apply(models []model.Model, notes io.Writer) ([]model.Model, error) {
-	calibrated, applied := slices.Clone(models), make([]string, len(models))
+	calibrated := slices.Clone(models)
+	applied := make([]string, len(models))
 	for i, file := range f.files {
 		var mismatches []error
 		for at, m := range models {
@@ -47,9 +50,11 @@ func (f *calibrationFlag) apply(models []model.Model, notes io.Writer) ([]model.
 				continue
 			}
 			if applied[at] != "" {
-				return nil, fmt.Errorf("--calibration: %s and %s are both for %s; keep one", applied[at], f.paths[i], m.Info().Name)
+				return nil, fmt.Errorf("--calibration: %s and %s are both for %s; keep one",
+					applied[at], f.paths[i], m.Info().Name)
 			}
-			calibrated[at], applied[at] = wrapped, f.paths[i]
+			calibrated[at] = wrapped
+			applied[at] = f.paths[i]
 			fmt.Fprintln(notes, plain.Line(fmt.Sprintf("Calibrated %s with %s.", m.Info().Name, f.paths[i])))
 		}
 		if len(mismatches) == len(models) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
 	"gavel/model/tiny"
 )
 
@@ -29,7 +30,7 @@ type cascaded struct {
 // askTeam sends one question with the caller's key.
 func askTeam(t *testing.T, url string) cascaded {
 	t.Helper()
-	request := orPanic(http.NewRequest(http.MethodPost, url, strings.NewReader(`{"state": "Late again.", "questions": {"team": `+teamQuestion+`}}`)))
+	request := testutil.Must(http.NewRequest(http.MethodPost, url, strings.NewReader(`{"state": "Late again.", "questions": {"team": `+teamQuestion+`}}`)))
 	request.Header.Set("Authorization", "Bearer callers-key")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -46,7 +47,7 @@ func askTeam(t *testing.T, url string) cascaded {
 func TestServeFallsBackToAURLWithItsOwnKeyAndNeverTheCallers(t *testing.T) {
 	keys := make(chan string, 2)
 	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if sent := fmt.Sprint(r.Header, r.URL, string(orPanic(io.ReadAll(r.Body)))); strings.Contains(sent, "callers-key") {
+		if sent := fmt.Sprint(r.Header, r.URL, string(testutil.Must(io.ReadAll(r.Body)))); strings.Contains(sent, "callers-key") {
 			t.Errorf("the fallback got %s", sent)
 		}
 		keys <- r.Header.Get("Authorization")
@@ -82,13 +83,13 @@ func TestServeFallsBackToALocalModel(t *testing.T) {
 func TestServeAppliesAFittedQuestionsTemperatureAndThreshold(t *testing.T) {
 	dir := t.TempDir()
 	rows, question, out := filepath.Join(dir, "rows.csv"), filepath.Join(dir, "question.json"), filepath.Join(dir, "out.json")
-	orPanic(0, os.WriteFile(rows, []byte("text,label\n"+strings.Repeat("Late again.,a\nLate again.,a\nLate again.,b\n", 20)), 0o600))
-	orPanic(0, os.WriteFile(question, []byte(teamQuestion), 0o600))
+	testutil.Check(os.WriteFile(rows, []byte("text,label\n"+strings.Repeat("Late again.,a\nLate again.,a\nLate again.,b\n", 20)), 0o600))
+	testutil.Check(os.WriteFile(question, []byte(teamQuestion), 0o600))
 	succeed(t, "calibrate", tinyLaya, rows, "--question", question, "--out", out, "--precision", "fp32")
 	var file struct {
 		Questions []struct{ Temperature, Threshold float64 }
 	}
-	orPanic(0, json.Unmarshal(orPanic(os.ReadFile(out)), &file))
+	testutil.Check(json.Unmarshal(testutil.Must(os.ReadFile(out)), &file))
 
 	odds := func(a cascaded) float64 { return math.Log(a.Probabilities["a"] / a.Probabilities["b"]) }
 	plain := askTeam(t, startServe(t, tinyLaya, "--precision", "fp32"))
@@ -100,11 +101,66 @@ func TestServeAppliesAFittedQuestionsTemperatureAndThreshold(t *testing.T) {
 
 func TestServeRefusesAFallbackThatCouldNotWork(t *testing.T) {
 	for flags, want := range map[string]string{
-		"--fallback m":                     "--fallback-below P",
-		"--fallback-below 0.5":             "name a target",
-		"--fallback m --fallback-below 80": "from 0 to 1",
+		"--shadow": "name a target",
+		"--shadow --fallback m --fallback-on-overload":                           "drop one",
+		"--fallback-below 0.5":                                                   "name a target",
+		"--fallback m --fallback-below 80":                                       "from 0 to 1",
 		"--fallback-below 0.5 --fallback http://localhost:1/v1/chat/completions": "model=NAME",
 	} {
 		runGavel(t, "", slices.Concat([]string{"serve", "absent", "--addr", "127.0.0.1:0"}, strings.Fields(flags))...).expectFailure(t, want)
+	}
+}
+
+func TestServeNeverHidesACutByItsFallback(t *testing.T) {
+	cutter := startServe(t, tinyLaya, "--overflow", "truncate")
+	s := startServer(t, tiny.Dir("kev-qwen35"), "--fallback", "big="+cutter, "--fallback-below", "1")
+	long := teamRequest(strings.Repeat("word ", 300), "Which team?")
+	got := s.post(long)
+	if got.at("answers", "q", "x_answered_by") != "" || !strings.Contains(got.at("answers", "q", "x_fallback_error"), "cut") {
+		t.Errorf("a caller who allows no cut got %s", got.body)
+	}
+	got = s.post(strings.Replace(long, "{", `{"overflow":"truncate",`, 1))
+	if got.at("answers", "q", "x_answered_by") != "big" || got.at("usage", "truncated_questions") != `["q"]` {
+		t.Errorf("a caller who allows a cut got %s", got.body)
+	}
+}
+
+func TestServeHidesTheQueryOfItsFallbacksURL(t *testing.T) {
+	remote := startRemote(t, 404, `{"detail":"no route PATH"}`)
+	s := startServer(t, tinyLaya, "--fallback", remote+"?key=SECRET", "--fallback-below", "1")
+	got := s.post(teamRequest("hi", "Which team?"))
+	seen := got.body + s.get("/metrics").body
+	s.stop()
+	seen += s.log()
+	for _, mistake := range []string{
+		remote + "?key=SECRET,precision=int8", remote + "/v1/chat/completions?key=SECRET", remote + "?key=SECRET,colour=red",
+		"htp://localhost/?key=SECRET", "localhost/v1?key=SECRET", remote + "?tags=a,b&key=SECRET",
+	} {
+		seen += expectRefusalToServe(t, "--fallback", tinyLaya, "--fallback", mistake, "--fallback-below", "1")
+	}
+	for line := range strings.Lines(seen) {
+		if strings.Contains(line, "SECRET") {
+			t.Errorf("the key is in %s", line)
+		}
+	}
+	if !strings.Contains(got.body, "HTTP 404") {
+		t.Errorf("got %s", got.body)
+	}
+}
+
+func TestServeLogsWhyItsFallbackFailed(t *testing.T) {
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	for want, remote := range map[string]string{
+		"fallback_status=401":        startRemote(t, 401, `{"detail":"wrong key"}`),
+		"fallback_cause=bad_reply":   startRemote(t, 200, `{}`),
+		"fallback_cause=unreachable": closed.URL,
+	} {
+		s := startServer(t, tinyLaya, "--fallback", remote, "--fallback-below", "1")
+		s.post(teamRequest("hi", "Which team?"))
+		s.stop()
+		if !strings.Contains(s.log(), want) {
+			t.Errorf("the log lacks %s:\n%s", want, s.log())
+		}
 	}
 }

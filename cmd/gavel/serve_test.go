@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,36 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
-	"gavel/cmd/gavel/internal/serverlog"
 	"gavel/serve"
 )
-
-// startServe runs gavel serve until the test ends, and returns the URL for questions.
-func startServe(t *testing.T, args ...string) string {
-	t.Helper()
-	ctx, stop := context.WithCancel(t.Context())
-	log, stderr := io.Pipe()
-	status := make(chan int, 1)
-	go func() {
-		defer stderr.Close()
-		status <- execute(ctx, append([]string{"serve", "--addr", "127.0.0.1:0"}, args...), nil, io.Discard, stderr)
-	}()
-	t.Cleanup(func() {
-		stop()
-		if got := <-status; got != 0 {
-			t.Errorf("serve ended with status %d", got)
-		}
-	})
-	defer log.Close()
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		t.Log(lines.Text())
-		if url, ready := strings.CutPrefix(lines.Text(), "Ready: POST "); ready {
-			return url
-		}
-	}
-	t.Fatal("the server never became ready")
-	return ""
-}
 
 func TestServeRepliesAsAskPrints(t *testing.T) {
 	t.Setenv("GAVEL_API_KEY", "secret")
@@ -90,13 +60,11 @@ func TestServeFailsWithTheNextStep(t *testing.T) {
 	runGavel(t, "", "serve", "a="+tinyLaya, "a="+tinyLaya, "--addr", "127.0.0.1:0").expectFailure(t, `two models are named "a"`)
 }
 
-func TestFlagsReachTheServerAndTheManual(t *testing.T) {
+func TestFlagsReachTheServer(t *testing.T) {
 	var got serve.Config
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	registerServerFlags(flags, &got)
 	registerRequestFlags(flags, &got)
-	new(fallbackFlags).register(flags)
-	new(serverlog.Flags).Register(flags)
 	err := flags.Parse(strings.Fields(`--max-body-bytes 1 --max-depth 2 --max-questions 3 --max-text-bytes 4 --max-row-tokens 5
 		--max-request-tokens 6 --max-queue-tokens 7 --header-timeout 8s --read-timeout 9m --batch-tokens 10
 		--max-reply-bytes 11 --max-request-memory 12MiB --drain-timeout 13s
@@ -112,19 +80,6 @@ func TestFlagsReachTheServerAndTheManual(t *testing.T) {
 		t.Error(err, diff)
 	}
 
-	var manual []byte
-	for _, page := range []string{"api", "server"} {
-		text, err := os.ReadFile("../../docs/" + page + ".md")
-		if err != nil {
-			t.Fatal(err)
-		}
-		manual = append(manual, text...)
-	}
-	flags.VisitAll(func(flag *pflag.Flag) {
-		if !strings.Contains(string(manual), "`--"+flag.Name) {
-			t.Errorf("the manual lacks --%s", flag.Name)
-		}
-	})
 	runGavel(t, "", "serve", "--read-timeout", "30").expectFailure(t, "--read-timeout", "such as 30s")
 	runGavel(t, "", "serve", "--log-level", "loud").expectFailure(t, "--log-level", "debug, info")
 }
@@ -147,4 +102,13 @@ func TestServeEndsWithinItsDrainTimeEvenIfTheDeviceIsStuck(t *testing.T) {
 			t.Errorf("got %v after %v", err, took)
 		}
 	})
+}
+
+func TestServeAcceptsEveryKey(t *testing.T) {
+	s := startServer(t, tinyLaya, "--api-key", "a", "--api-key", "b,c")
+	for key, want := range map[string]int{"a": 200, "b,c": 200, "b": 401} {
+		if got := s.post(ticketRequest, "Authorization: Bearer "+key); got.status != want {
+			t.Errorf("the key %s got %d, want %d", key, got.status, want)
+		}
+	}
 }

@@ -2,16 +2,19 @@
 package serverlog
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"log/slog"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/spf13/pflag"
+
+	"gavel/internal/spool"
 )
+
+// waitingBytes is how far the log's reader may fall behind before lines are dropped.
+const waitingBytes = 1 << 20
 
 // Flags say how the server logs.
 type Flags struct {
@@ -28,7 +31,8 @@ func (f *Flags) Register(flags *pflag.FlagSet) {
 		f.json = text == "json"
 		return nil
 	})
-	flags.Func("log-level", "least `LEVEL` to log: debug (adds probes), info (default; every call), warn or error", func(text string) error {
+	const levelUsage = "least `LEVEL` to log: debug (adds probes), info (default; every call), warn or error"
+	flags.Func("log-level", levelUsage, func(text string) error {
 		if f.level.UnmarshalText([]byte(text)) != nil {
 			return errors.New("use debug, info, warn or error")
 		}
@@ -56,8 +60,12 @@ func (f *Flags) Open(stderr io.Writer) Log {
 		stderr = &lockedWriter{out: stderr}
 	}
 	direct := newLogger(stderr, slog.LevelInfo)
-	spool := newSpool(stderr, func(lines int) { direct.Warn("the log was read too slowly, and lines were lost", "lines", lines) })
-	log := Log{Logger: newLogger(spool, f.level), Notes: stderr, Close: spool.close}
+	lines := spool.New(stderr, waitingBytes, func(lost int, _ error) {
+		if lost > 0 {
+			direct.Warn("the log was read too slowly, and lines were lost", "lines", lost)
+		}
+	})
+	log := Log{Logger: newLogger(lines, f.level), Notes: stderr, Close: func() { lines.Close() }}
 	if f.json {
 		log.Notes = noteWriter{direct}
 	}
@@ -90,74 +98,4 @@ func (w noteWriter) Write(p []byte) (int, error) {
 		w.logger.Info(strings.TrimSpace(line))
 	}
 	return len(p), nil
-}
-
-const (
-	spoolBytes = 1 << 20
-	// spoolPatience is how long an exit waits for a reader that has stopped.
-	spoolPatience = 2 * time.Second
-)
-
-// spool writes lines in the background, so that a full pipe or a paused
-// terminal cannot stop the server. What does not fit is dropped, and counted.
-type spool struct {
-	mutex   sync.Mutex
-	pending bytes.Buffer
-	dropped int
-
-	wake       chan struct{}
-	stop, done chan struct{}
-}
-
-func newSpool(out io.Writer, reportDropped func(lines int)) *spool {
-	s := &spool{wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{})}
-	go func() {
-		defer close(s.done)
-		for stopping := false; !stopping; {
-			select {
-			case <-s.wake:
-			case <-s.stop:
-				stopping = true
-			}
-			lines, dropped := s.take()
-			if len(lines) > 0 {
-				_, _ = out.Write(lines) // There is nowhere left to report a failure.
-			}
-			if dropped > 0 {
-				reportDropped(dropped)
-			}
-		}
-	}()
-	return s
-}
-
-func (s *spool) take() (lines []byte, dropped int) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	lines, dropped = s.pending.Bytes(), s.dropped
-	s.pending, s.dropped = bytes.Buffer{}, 0
-	return lines, dropped
-}
-
-func (s *spool) Write(line []byte) (int, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.pending.Len() < spoolBytes {
-		s.pending.Write(line)
-	} else {
-		s.dropped++
-	}
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-	return len(line), nil
-}
-
-func (s *spool) close() {
-	close(s.stop)
-	select {
-	case <-s.done:
-	case <-time.After(spoolPatience):
-	}
 }
