@@ -23,7 +23,8 @@ func coresOf(root fs.FS, allowed unix.CPUSet) int {
 		if !allowed.IsSet(cpu) {
 			continue
 		}
-		siblings, err := fs.ReadFile(root, fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu))
+		name := fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu)
+		siblings, err := fs.ReadFile(root, name)
 		if err != nil {
 			return 0
 		}
