@@ -78,6 +78,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newServeCommand(),
+		newTrainCommand(),
 		newAskCommand(),
 		newLabelCommand(),
 		newMCPCommand(),
