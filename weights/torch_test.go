@@ -64,7 +64,7 @@ func TestReadTorchReadsWhatTorchSaved(t *testing.T) {
 }
 
 // torchFile packs a pickle, a storage "0" of 12 zeros, and any other names and contents.
-func torchFile(t testing.TB, pickle string, others ...string) string {
+func torchFile(pickle string, others ...string) string {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	entries := append([]string{"data.pkl", pickle, "data/0", strings.Repeat("\x00", 48)}, others...)
@@ -111,10 +111,10 @@ var badPickles = []struct{ pickle, want string }{
 }
 
 func TestReadTorchNamesTheFault(t *testing.T) {
-	_, err := ReadTorch(tempFile(t, torchFile(t, vectorOf("0", "K\x0c", "K\x01"))))
+	_, err := ReadTorch(tempFile(t, torchFile(vectorOf("0", "K\x0c", "K\x01"))))
 	testutil.Check(err)
 	for _, bad := range badPickles {
-		_, err := ReadTorch(tempFile(t, torchFile(t, bad.pickle)))
+		_, err := ReadTorch(tempFile(t, torchFile(bad.pickle)))
 		wantError(t, err, bad.want)
 	}
 	head := contentOf(t, "testdata/head.pt")
@@ -125,10 +125,10 @@ func TestReadTorchNamesTheFault(t *testing.T) {
 		"truncated":            head[:len(head)/2],
 		"checksum":             strings.Replace(head, "Qwen3.5", "Qwen3.6", 1),
 		"git lfs pull":         "version https://git-lfs.github.com/spec/v1\n",
-		"byte order":           torchFile(t, "}.", "byteorder", "big"),
-		"two entries":          torchFile(t, "}.", "data.pkl", "}."),
-		"steps":                torchFile(t, strings.Repeat("(", maxPickleValues+1)),
-		"more than the limit":  torchFile(t, strings.Repeat("(", maxPickleBytes+1)),
+		"byte order":           torchFile("}.", "byteorder", "big"),
+		"two entries":          torchFile("}.", "data.pkl", "}."),
+		"steps":                torchFile(strings.Repeat("(", maxPickleValues+1)),
+		"more than the limit":  torchFile(strings.Repeat("(", maxPickleBytes+1)),
 	} {
 		_, err := ReadTorch(tempFile(t, content))
 		wantError(t, err, want)
@@ -154,7 +154,7 @@ func FuzzTorch(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, pickle string) {
 		zeros := strings.Repeat("\x00", 48)
-		file := torchFile(t, pickle, "data/1", zeros, "data/2", zeros)
+		file := torchFile(pickle, "data/1", zeros, "data/2", zeros)
 		archive, err := zip.NewReader(strings.NewReader(file), int64(len(file)))
 		testutil.Check(err)
 		root, _ := readTorchArchive(archive)
