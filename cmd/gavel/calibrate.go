@@ -1,21 +1,16 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"gavel/bench/workload"
 	"gavel/calibrate"
 	"gavel/internal/plain"
-	"gavel/model"
-	"gavel/model/tree"
 	"gavel/target"
 )
 
@@ -32,8 +27,11 @@ func newCalibrateCommand() *cobra.Command {
 		Short: "Fit a model's probabilities to labelled examples",
 		Long: "Calibrate fits a temperature for each question on one part of a labelled file, and finds the\n" +
 			"threshold above which its answers reach a wanted accuracy. It tests both on the rest.\n\n" +
-			"FILE and --questions are read as `gavel bench` reads them.",
+			"FILE and --questions are read as `gavel bench` reads them. FILE may be a log of requests\n" +
+			"and replies. Its answers are then the labels, and --accuracy is the agreement with them.\n" +
+			"Only the fitted questions change; any other is answered as before.",
 		Example: "  gavel calibrate MODEL tickets.csv --questions questions.json --accuracy 0.95\n" +
+			"  gavel calibrate MODEL jev-calls.jsonl\n" +
 			"  gavel serve MODEL --calibration calibration.json",
 		Args: cobra.ExactArgs(2),
 		RunE: f.calibrate,
@@ -42,8 +40,12 @@ func newCalibrateCommand() *cobra.Command {
 	registerExampleFlags(flags, &f.read)
 	flags.IntVar(&f.read.Limit, "limit", 0, "size of a seeded sample of the examples (default all)")
 	flags.Float64Var(&f.config.Holdout, "holdout", 0.5, "`share` of the examples that tests the fit")
-	flags.Float64Var(&f.config.Accuracy, "accuracy", 0.95, "the wanted precision: the `share` of right answers above a threshold")
-	flags.StringVar(&f.config.Out, "out", "calibration.json", "`file` to write; one for the same checkpoint is added to")
+	flags.Float64Var(&f.config.Accuracy, "accuracy", 0.95,
+		"the wanted precision: the `share` of right answers above a threshold")
+	flags.StringVar(&f.config.Out, "out", "calibration.json",
+		"`file` to write; one for the same checkpoint is added to")
+	plain.GroupFlags(flags, "", "questions", "text-column")
+	plain.GroupFlags(flags, "Sampling", "holdout", "limit", "seed")
 	flags.AddFlagSet(f.load.FlagSet)
 	return cmd
 }
@@ -57,8 +59,11 @@ func (f *calibrateFlags) calibrate(cmd *cobra.Command, args []string) (err error
 	if err != nil {
 		return err
 	}
-	f.read.CacheDir, f.read.Log, f.config.Progress = f.load.CacheDir(), stderr, stderr
-	if f.config.Examples, err = readExamples(cmd.Context(), args[1], f.read); err != nil {
+	f.read.CacheDir = f.load.CacheDir()
+	f.read.Stdin = cmd.InOrStdin()
+	f.read.Log = stderr
+	f.config.Progress = stderr
+	if err := f.readExamples(cmd.Context(), args[1]); err != nil {
 		return err
 	}
 	if err := f.config.Check(); err != nil {
@@ -72,7 +77,8 @@ func (f *calibrateFlags) calibrate(cmd *cobra.Command, args []string) (err error
 
 	// A report comes even when the file could not be written.
 	report, err := calibrate.Run(cmd.Context(), m, f.config)
-	if _, printErr := fmt.Fprint(cmd.OutOrStdout(), report); err != nil || printErr != nil {
+	_, printErr := fmt.Fprint(cmd.OutOrStdout(), report)
+	if err != nil || printErr != nil {
 		return errors.Join(err, printErr)
 	}
 	fmt.Fprintf(stderr, "\nTo use it: gavel serve %q --calibration %q\n", source, f.config.Out)
@@ -88,8 +94,9 @@ func (f *calibrateFlags) localModel(spec string) (source string, err error) {
 	switch {
 	case err != nil:
 		return "", err
-	case targets[0].Start == nil:
-		return "", errors.New("a calibration belongs to the weights that gavel loads, not to a URL; name the model that is served there, or measure the URL with gavel bench")
+	case !targets[0].IsLocal():
+		return "", errors.New("a calibration belongs to the weights that gavel loads, not to a URL; " +
+			"name the model that is served there, or measure the URL with gavel bench")
 	case targets[0].Extra != "":
 		return "", errors.New("calibrate takes no extra; put those fields in the file of questions")
 	}
@@ -97,38 +104,4 @@ func (f *calibrateFlags) localModel(spec string) (source string, err error) {
 		err = errors.Join(err, f.load.Set(name, value))
 	}
 	return targets[0].Source, err
-}
-
-// readExamples reads a file, or a built-in workload, in a seeded order.
-func readExamples(ctx context.Context, name string, o workload.Options) (examples []calibrate.Example, err error) {
-	if err := o.Check(name); err != nil {
-		return nil, err
-	}
-	w, err := workload.Open(ctx, name, o)
-	if err != nil {
-		return nil, err
-	}
-	for _, note := range w.Notes {
-		fmt.Fprintln(o.Log, plain.Line(note))
-	}
-	parsed := map[*workload.Workload]*model.Request{}
-	for _, item := range w.Items(0) {
-		asked := w.For(item)
-		if parsed[asked] == nil {
-			if parsed[asked], err = model.ParseRequest(tree.JSON(tree.With(asked.Request, "state", model.Text("")))); err != nil {
-				return nil, fmt.Errorf("%s: %w", cmp.Or(o.Question, name), err)
-			}
-		}
-		request := *parsed[asked]
-		request.State, _ = model.ParseValue(item.State) // A workload's states are valid.
-		for i, truth := range item.Truths() {
-			if truth.Label != nil {
-				examples = append(examples, calibrate.Example{ID: item.ID, Request: &request, Question: i, Truth: slices.Index(asked.Questions[i].Labels, *truth.Label)})
-			}
-		}
-	}
-	if len(examples) == 0 || name == workload.Mixed {
-		return nil, fmt.Errorf("%s has no labels for questions that its rows share; use routing, bird or a labelled file", name)
-	}
-	return examples, nil
 }
