@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gavel/bench/report"
+	"gavel/bench/workload"
+	"gavel/internal/testutil"
 	"gavel/target/cost"
 )
 
@@ -70,4 +72,19 @@ func TestASampleOfALogHasTheWholeLogsBill(t *testing.T) {
 		"The log's bill is unknown; add --price log,", "At hosted Jev's price, its 40 calls would come to $0.0017.")
 	priced := report.Options{Prices: map[string]cost.Price{"log": {Input: 50}}}
 	wantText(t, rendered(t, c.Out, "table", priced), "The log's 40 calls came to $2.00", "On x they cost $0.00040 at")
+}
+
+func TestASmallerSampleOfALogIsTheStartOfALargerOne(t *testing.T) {
+	c, _ := replayConfig(t, "jev")
+	ids := func(limit int) (ids []string) {
+		c.Limit = limit
+		for _, item := range testutil.Must(workload.Open(t.Context(), c.Workloads[0], c.Options)).Items(0) {
+			ids = append(ids, item.ID)
+		}
+		return ids
+	}
+	all := ids(0)
+	for _, limit := range []int{1, 3, 20, 39} {
+		checkEqual(t, all[:limit], ids(limit))
+	}
 }

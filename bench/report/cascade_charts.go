@@ -16,7 +16,7 @@ type thresholdChart struct {
 	// alone is the figure of the fallback by itself.
 	alone    float64
 	fromZero bool
-	// chosen is nil unless a threshold is recommended.
+	// chosen is the threshold of which the finding speaks, if any.
 	chosen *plot.Point
 }
 

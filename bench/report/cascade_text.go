@@ -64,24 +64,32 @@ func (c *cascade) explainThreshold() (sentences []string) {
 		return append(sentences, "Its cost is unknown until both targets have one.")
 	}
 	own, alone := h.Per1000[0], c.better.Cost.at(0)
-	saves := own.Attempts < alone.Attempts
+	// least is the cost with nothing sent on.
+	cascade, single, least := own.Attempts, alone.Attempts, c.first.Cost.at(0).Attempts
 	sentences = append(sentences,
 		fmt.Sprintf("It costs %s, against %s.", c.describePrice(h.operatingPoint), plain.Dollars(alone.Attempts)))
 	if own.Monthly != nil {
-		saves = own.Monthly.Dollars < alone.Monthly.Dollars
+		cascade, single, least = own.Monthly.Dollars, alone.Monthly.Dollars, c.first.Cost.at(0).Monthly.Dollars
 		sentences = append(sentences,
 			fmt.Sprintf("A month is %s, against %s.", describeBill(*own.Monthly), describeBill(*alone.Monthly)))
 	}
-	if !saves {
-		return append([]string{"It saves nothing."}, sentences...)
+	switch {
+	case cascade < single:
+		return sentences
+	case c.costIsUpperBound() && least < single:
+		return append([]string{"It may save nothing."}, sentences...)
 	}
-	return sentences
+	return append([]string{"It saves nothing."}, sentences...)
+}
+
+// costIsUpperBound is true where a request with one of its questions sent on is charged as if all were.
+func (c *cascade) costIsUpperBound() bool {
+	return slices.ContainsFunc(c.requests, func(r stats.Request) bool { return len(r.Relays) > 1 })
 }
 
 func (c *cascade) describePrice(p operatingPoint) string {
 	price := plain.Dollars(p.Per1000[0].Attempts) + " per 1,000 attempts" + atUse(p.Per1000[0])
-	// A request with one of its questions sent on is charged as if all were.
-	if slices.ContainsFunc(c.requests, func(r stats.Request) bool { return len(r.Relays) > 1 }) {
+	if c.costIsUpperBound() {
 		return "at most " + price
 	}
 	return price

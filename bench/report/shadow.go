@@ -99,7 +99,7 @@ func (s *logSummary) read(ctx context.Context, path string, options dataset.Opti
 	s.Files = append(s.Files, filepath.Base(source.Name))
 	log, err := source.Calls(func(e dataset.Example) error {
 		s.add(e)
-		return nil
+		return ctx.Err()
 	})
 	if err != nil {
 		return err

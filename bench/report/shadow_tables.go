@@ -198,6 +198,9 @@ func (s *logSummary) panels() []panel {
 		for _, p := range s.All.Curve {
 			c.points = append(c.points, plot.Point{X: p.Threshold, Y: of(p)})
 		}
+		if s.All.Fitted == nil {
+			c.chosen = &plot.Point{X: headlineThreshold, Y: of(s.All.at(headlineThreshold))}
+		}
 		return c.draw(
 			legendEntry{"s0 d0", s.localTitle() + ", then the fallback"},
 			legendEntry{"s1 d1", "the fallback alone"})

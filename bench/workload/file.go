@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,11 @@ import (
 	"gavel/dataset"
 )
 
+// mostLogBytes bounds the states of a log that are held in memory.
+const mostLogBytes = 256 << 20
+
 func openFile(ctx context.Context, path string, options Options) (*Workload, error) {
-	file, err := dataset.ReadContext(ctx, path, options.Options)
+	source, err := dataset.OpenContext(ctx, path, options.Options)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no workload or file %q; use routing, bird, bird-243, bird-agent, short, "+
 			"route, multi, cells, mixed or the path of a file of examples", path)
@@ -21,38 +25,85 @@ func openFile(ctx context.Context, path string, options Options) (*Workload, err
 	if err != nil {
 		return nil, err
 	}
-	w := asking(file.Asks)
-	w.Name = filepath.Base(path)
-	w.Size = len(file.Examples)
-	w.Notes = []string{file.Note}
-	w.Varied = file.Varied
-	w.ownQuestions = options.Question == ""
-	w.byQuestion = w.ownQuestions || len(file.Questions) > 1
-	if file.Log != nil {
-		w.log = &record.CallLog{}
-		w.log.AddLeftOut(file.Log)
+	defer source.Close()
+	w := &Workload{Name: filepath.Base(path), ownQuestions: source.Asks == nil}
+	w.byQuestion = w.ownQuestions || len(source.Asks.Questions) > 1
+	if source.IsLog() {
+		err = w.readLog(ctx, source, options)
+	} else {
+		err = w.readTable(ctx, source)
 	}
+	w.Size = len(w.pool)
+	if !w.Varied {
+		for i := range w.pool {
+			w.pool[i].own = nil
+		}
+	}
+	return w, err
+}
+
+func (w *Workload) readTable(ctx context.Context, source *dataset.Source) error {
+	file, err := source.Read(ctx)
+	if err != nil {
+		return err
+	}
+	w.Notes = []string{file.Note}
 	for i, example := range file.Examples {
-		item := Item{ID: example.ID, State: example.State, tags: example.Tags}
+		item := w.newItem(example)
 		if !w.ownQuestions {
 			item.Key = strconv.Itoa(i + 1)
 		}
-		if file.Varied {
-			item.own = asking(example.Asks)
-		}
-		if w.byQuestion {
-			item.truths = truthsOf(example)
-		} else {
-			item.Label = example.Labels[0]
-		}
-		if w.log != nil {
-			item.Logged = example.Call.Reply.Answers
-			item.usage = record.UsageOf(example.Call.Reply)
-			w.log.Add(example.Call.Reply)
-		}
 		w.pool = append(w.pool, item)
 	}
-	return w, nil
+	return nil
+}
+
+// readLog holds twice the sample at most, so that a log of any length can be sampled.
+func (w *Workload) readLog(ctx context.Context, source *dataset.Source, options Options) error {
+	w.log = &record.CallLog{}
+	held := 0
+	read, err := source.Calls(func(example dataset.Example) error {
+		reply := example.Call.Reply
+		w.log.Add(reply)
+		item := w.newItem(example)
+		item.Key = strconv.Itoa(example.Line) // The lines of a batch share an id.
+		item.Logged = reply.Answers
+		item.usage = record.UsageOf(reply)
+		w.pool = append(w.pool, item)
+		held += len(item.State)
+		if options.Limit > 0 && len(w.pool)/2 >= options.Limit {
+			shuffle(w.pool, options.Seed)
+			w.pool = w.pool[:options.Limit]
+			held = 0
+		}
+		if held > mostLogBytes {
+			return fmt.Errorf("%s has more than %d MiB of text; take a sample with --limit", w.Name, mostLogBytes>>20)
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	w.log.AddLeftOut(read)
+	w.Notes = []string{read.Note}
+	return nil
+}
+
+// newItem also makes the first example's questions the workload's, and notes if a later one has others.
+func (w *Workload) newItem(example dataset.Example) Item {
+	item := Item{ID: example.ID, State: example.State, tags: example.Tags, own: asking(example.Asks)}
+	if w.raw == nil {
+		w.Request, w.Questions, w.raw = example.Asks.Request, example.Asks.Questions, example.Asks.Spelling
+	}
+	if !bytes.Equal(example.Asks.Spelling, w.raw) {
+		w.Varied = true
+	}
+	if w.byQuestion {
+		item.truths = truthsOf(example)
+	} else {
+		item.Label = example.Labels[0]
+	}
+	return item
 }
 
 func asking(asks *dataset.Asks) *Workload {
