@@ -23,8 +23,8 @@ type knownField struct {
 }
 
 var knownFields = slices.Concat(
-	fieldsIn(inBody,
-		"state", "questions", "model", "overflow", "orders", "max_len", "head_max_len", "min_confidence", "temperature"),
+	fieldsIn(inBody, "state", "questions", "model", "overflow", "orders",
+		"max_len", "head_max_len", "min_confidence", "temperature"),
 	fieldsIn(inQuestion, "type", "instructions", "criteria", "labels", "option_order"),
 	fieldsIn(inBatch, "states", "batch_size", "sort_by_length"),
 )

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json/jsontext"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -56,7 +57,7 @@ func (s *Server) record(c echo.Context, x *transcript, replies []Reply) {
 	if s.decisionLog == nil && !s.shadowing() || replies == nil && x.request == nil {
 		return
 	}
-	line := decisionLine{head: s.lineHead(c, replies != nil), transcript: x}
+	line := decisionLine{head: s.lineHead(c), transcript: x}
 	switch {
 	case replies == nil && s.shadowing():
 		s.logDecision(line, nil, &shadowResult{err: errShadowSkipped})
@@ -87,7 +88,7 @@ type decisionLine struct {
 	*transcript
 }
 
-func (s *Server) lineHead(c echo.Context, answered bool) model.Value {
+func (s *Server) lineHead(c echo.Context) model.Value {
 	from := callerOf(c.Request().Context())
 	var head object
 	head.add("version", integer(decisionLogVersion))
@@ -101,7 +102,7 @@ func (s *Server) lineHead(c echo.Context, answered bool) model.Value {
 	}
 	head.add("route", model.Text(c.Path()))
 	head.add("status", integer(c.Response().Status))
-	if answered && s.shadowing() {
+	if s.shadowing() && c.Response().Status == http.StatusOK {
 		head.add("answered_by", model.Text(s.config.Fallback.Name))
 	}
 	return head.value()

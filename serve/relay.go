@@ -93,6 +93,7 @@ func (s *Server) relay(c echo.Context, l *lease, x *transcript, parsed *model.Re
 	x.response = got.Body
 	x.jevResponse = x.jevRequest
 	x.relayFailure = failure
+	c.Response().Header().Set(shadowHeader, f.Name)
 	l.awaitClient()
 	return writeRelayed(c, got)
 }

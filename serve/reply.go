@@ -97,15 +97,10 @@ func (r Reply) answerValue(a model.Answer) model.Value {
 		o.add("x_orders", integer(a.Orders))
 		o.add("x_orders_agreed", integer(a.OrdersAgreed))
 	}
-	if least, applies := r.Threshold(a); applies {
-		verdict := "passed"
-		if r.Abstains(a) {
-			verdict = "abstained"
-			o.add("x_low_confidence", boolean(true))
-		}
-		o.add("x_abstention", model.Text(verdict))
-		o.add("x_abstention_threshold", float(least))
+	if r.MinConfidence != nil {
+		r.addAbstention(&o, "", a) // Laya's clients, which send min_confidence, read these names.
 	}
+	r.addAbstention(&o, "x_", a)
 	if r.lacksThreshold(a) {
 		o.add("x_no_threshold", boolean(true))
 	}
@@ -116,6 +111,20 @@ func (r Reply) answerValue(a model.Answer) model.Value {
 		o.add("x_fallback_error", model.Text(cause))
 	}
 	return o.value()
+}
+
+func (r Reply) addAbstention(o *object, prefix string, a model.Answer) {
+	least, applies := r.Threshold(a)
+	if !applies {
+		return
+	}
+	verdict := "passed"
+	if r.Abstains(a) {
+		verdict = "abstained"
+		o.add(prefix+"low_confidence", boolean(true))
+	}
+	o.add(prefix+"abstention", model.Text(verdict))
+	o.add(prefix+"abstention_threshold", float(least))
 }
 
 // legend spells out a number or a boolean, which Jev's clients do not take for a level.

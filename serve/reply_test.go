@@ -155,3 +155,10 @@ func TestEveryAnswerHasItsTopProbabilityUnlessStrict(t *testing.T) {
 		t.Errorf("got %d answers, and under --strict-jev %s", len(answers), strict.Body)
 	}
 }
+
+func TestMinConfidenceGetsItsVerdictUnderLayasNamesToo(t *testing.T) {
+	s := newServer(t, Config{}, &fake{name: "m"})
+	expect(t, post(s, body(`"min_confidence": 0.9`)), 200,
+		`,"low_confidence":true,"abstention":"abstained","abstention_threshold":0.9,`)
+	expect(t, post(s, body(`"min_confidence": 0.5`)), 200, `,"abstention":"passed","abstention_threshold":0.5,`)
+}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gavel/internal/testutil"
+	"gavel/model/tiny"
 )
 
 // tinyCalibration is a calibration of tinyLaya, with the given fields after its checkpoint.
@@ -66,4 +67,19 @@ func TestServeRefusesAFallbackForAModelWithoutThresholds(t *testing.T) {
 	expectRefusalToServe(t, "--fallback-below P", tinyLaya, fallback)
 	expectRefusalToServe(t, "--fallback-below P", tinyLaya, fallback, "--calibration", version1)
 	startServer(t, tinyLaya, fallback, "--calibration", version1, "--fallback-below", "0.5")
+}
+
+func TestServeNeedsNoThresholdForATrainedHead(t *testing.T) {
+	head := tiny.Dir("head-bert")
+	alone := startServer(t, head)
+	known := alone.get("/v1/models").at("models", 0, "x_questions", "refund")
+	mixed := strings.Replace(teamRequest("The package is held at customs, and I want my money back.", "Which team?"),
+		`"questions":{`, `"questions":{"money":`+known+`,`, 1)
+	if got := alone.post(mixed); got.status != 400 || !strings.Contains(got.body, "refund") {
+		t.Errorf("without a fallback, got %+v", got)
+	}
+	got := startServer(t, head, "--fallback", "big="+startRemote(t, 200, remoteSaysB)).post(mixed)
+	if got.at("answers", "money", "x_abstention") != "passed" || got.at("answers", "q", "x_answered_by") != "big" {
+		t.Errorf("with a fallback, got %+v", got)
+	}
 }

@@ -28,6 +28,7 @@ func newLoaded(h *Head, info model.Info, encoder *sharedEncoder) *loaded {
 	for _, q := range h.Questions {
 		fitted := model.FittedQuestion{ID: q.ID, Digest: q.Digest(), Threshold: q.Threshold}
 		m.info.Fit.Questions = append(m.info.Fit.Questions, fitted)
+		m.info.Fit.Trained = append(m.info.Fit.Trained, q.Question)
 		m.byDigest[fitted.Digest] = q
 		m.sensitivity = max(m.sensitivity, q.sensitivity())
 	}
