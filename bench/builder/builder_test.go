@@ -125,8 +125,8 @@ func TestPairedWorkloads(t *testing.T) {
 	drawn, places := map[string]int{}, map[int]int{}
 	for i, one := range similar {
 		other, near, far := random[i], one.Asks.Questions[0], random[i].Asks.Questions[0]
-		place := slices.Index(near.Labels, *one.Label)
-		if one.ID != other.ID || string(one.State) != string(other.State) || far.Labels[place] != *other.Label || *one.Label != *other.Label ||
+		place := slices.Index(near.Labels, *one.Labels[0])
+		if one.ID != other.ID || string(one.State) != string(other.State) || far.Labels[place] != *other.Labels[0] || *one.Labels[0] != *other.Labels[0] ||
 			!slices.Equal(slices.Sorted(slices.Values(near.Labels)), summary.Group) || len(far.Labels) != 3 ||
 			strings.Join(far.Descriptions, "") != strings.ToUpper(strings.Join(far.Labels, "")) ||
 			one.Tags[0] != record.SimilarTag || other.Tags[0] != record.RandomTag {

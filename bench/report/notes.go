@@ -118,7 +118,7 @@ func (r run) describe() (heading string, targets []string) {
 		facts := map[string]string{}
 		maps.Copy(facts, t.Flags)
 		maps.Copy(facts, t.Server)
-		facts["fingerprint"] = facts["fingerprint"][:min(len(facts["fingerprint"]), 12)]
+		delete(facts, "fingerprint") // It is for programs, which find it in the JSON.
 		facts["extra"] = string(t.Extra)
 		facts["hardware"] = t.Hardware
 		facts["price"] = t.Price.String()

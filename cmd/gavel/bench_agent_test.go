@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/testutil"
+
 	_ "modernc.org/sqlite" // the driver that writes the databases
 )
 
@@ -18,14 +20,14 @@ import (
 func TestAnAgentBehindALocalRouter(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"mill", "quay", "yard"} {
-		db := orPanic(sql.Open("sqlite", filepath.Join(dir, name+".db")))
-		orPanic(db.Exec("CREATE TABLE thing (x)"))
-		orPanic(0, db.Close())
+		db := testutil.Must(sql.Open("sqlite", filepath.Join(dir, name+".db")))
+		testutil.Must(db.Exec("CREATE TABLE thing (x)"))
+		testutil.Check(db.Close())
 	}
-	orPanic(0, os.WriteFile(filepath.Join(dir, "questions.csv"), []byte("question,db_id\nHow much flour?,mill\n"), 0o600))
+	testutil.Check(os.WriteFile(filepath.Join(dir, "questions.csv"), []byte("question,db_id\nHow much flour?,mill\n"), 0o600))
 	chat := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ Messages []struct{ Content string } }
-		orPanic(0, json.NewDecoder(r.Body).Decode(&request))
+		testutil.Check(json.NewDecoder(r.Body).Decode(&request))
 		alias := strings.Split(request.Messages[0].Content, "\n- ")[1][:5]
 		text := fmt.Sprintf(`run_sql(%q, "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x FROM n) SELECT count(*) FROM n")`, alias)
 		if strings.Contains(request.Messages[len(request.Messages)-1].Content, "time limit of 1s") {

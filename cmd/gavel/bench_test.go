@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"gavel/internal/testutil"
 	"gavel/model/tiny"
 )
 
@@ -124,9 +125,9 @@ func TestAReportReplacesOnlyAReport(t *testing.T) {
 	for _, name := range []string{"tickets.csv", "notes.md", "data.json", "index.html", "notes.txt"} {
 		out := filepath.Join(dir, name)
 		const mine = "## Runs\n\ntext,label\n"
-		orPanic(0, os.WriteFile(out, []byte(mine), 0o600))
+		testutil.Check(os.WriteFile(out, []byte(mine), 0o600))
 		runGavel(t, "", "report", results, "--out", out).expectFailure(t, name, "--force")
-		if got := string(orPanic(os.ReadFile(out))); got != mine {
+		if got := string(testutil.Must(os.ReadFile(out))); got != mine {
 			t.Errorf("%s now holds %.80q", name, got)
 		}
 		succeed(t, "report", results, "--out", out, "--force")

@@ -5,13 +5,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"gavel/internal/testutil"
 )
 
 func TestWorkloadsAreBuiltAndBenched(t *testing.T) {
 	dir := t.TempDir()
 	rows, question, out := filepath.Join(dir, "rows.csv"), filepath.Join(dir, "question.json"), filepath.Join(dir, "hard")
-	orPanic(0, os.WriteFile(rows, []byte("text,label\n"+strings.Repeat("the ferry leaves,a\nhow many lanterns,b\n", 3)+"the ferry leaves in,c\n"), 0o600))
-	orPanic(0, os.WriteFile(question, []byte(`{"type": "choice", "instructions": "Which?", "criteria": ["a", "b", "c"]}`), 0o600))
+	testutil.Check(os.WriteFile(rows, []byte("text,label\n"+strings.Repeat("the ferry leaves,a\nhow many lanterns,b\n", 3)+"the ferry leaves in,c\n"), 0o600))
+	testutil.Check(os.WriteFile(question, []byte(`{"type": "choice", "instructions": "Which?", "criteria": ["a", "b", "c"]}`), 0o600))
 	wantPrinted(t, []string{
 		"workload", rows, "--questions", question, "--out", out, "--embeddings", "../../model/bert/testdata/tiny", "--neighbours", "2", "--elsewhere", "1", "--others", "1",
 	}, "marked.jsonl: 7 questions, 1 hard")
