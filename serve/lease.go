@@ -25,8 +25,9 @@ const (
 	perJSONEntry = 256
 	// Each state has a coroutine.
 	perState = 16 << 10
-	// A token lies in a row, which has markers and gets an output.
-	perToken = 96
+	// A row is a question in one order of its options, with its plan and its output.
+	perRow   = 2 << 10
+	perToken = 32
 	// Merging one long word is the tokenizer's worst case.
 	perTokenizedByte = 40
 )

@@ -125,7 +125,7 @@ func (s *Server) checkCall(ctx context.Context, l *lease, c call) error {
 	if err != nil {
 		return err
 	}
-	kept := len(c.requests)*perState + (size.text+size.reply)*perTextByte
+	kept := len(c.requests)*perState + size.rows*perRow + (size.text+size.reply)*perTextByte
 	return l.prepare(ctx, kept, size.text*perTokenizedByte)
 }
 

@@ -13,12 +13,14 @@ const (
 
 // inputSize is what can be known of a call's cost before its text is tokenized.
 type inputSize struct {
+	rows int
 	// text is what the tokenizer gets, and reply the most that the answers take as JSON.
 	text, reply int
 }
 
 func (s *inputSize) add(request *model.Request, replyScale int) {
 	s.text += valueBytes(request.State, 0)
+	s.rows += len(request.Questions) * max(request.Orders, 1)
 	reply := replyBytesPerState
 	for _, q := range request.Questions {
 		s.text += valueBytes(q.Instructions, 0)
