@@ -81,7 +81,7 @@ func run(ctx context.Context, o options, f family) error {
 	}
 	defer server.kill()
 	s := &soak{options: o, family: f, server: server}
-	for _, stage := range []func(context.Context) error{s.overload, s.growth, s.mixture, s.longest} {
+	for _, stage := range []func(context.Context) error{s.overload, s.growth, s.mixture, s.longest, s.reload} {
 		if err := errors.Join(stage(ctx), ctx.Err()); err != nil {
 			return fmt.Errorf("%s: %w", f.folder, err)
 		}

@@ -25,6 +25,9 @@ type server struct {
 	// ended is closed once it has exited, with outcome.
 	ended   chan struct{}
 	outcome error
+	// modelsLoaded counts the models that it has announced, and reloaded gets the end of a reload.
+	modelsLoaded atomic.Int64
+	reloaded     chan struct{}
 }
 
 func newClient() *http.Client {
@@ -35,7 +38,12 @@ func startServer(ctx context.Context, o options, model string) (*server, error) 
 	// The last flag wins, so nothing moves the server off loopback.
 	fixed := []string{"--addr=127.0.0.1:0", "--api-key=", "--log-format=text"}
 	args := slices.Concat([]string{"serve", model}, o.serveFlags, fixed)
-	s := &server{process: exec.Command(o.binary, args...), ended: make(chan struct{}), client: newClient()}
+	s := &server{
+		process:  exec.Command(o.binary, args...),
+		client:   newClient(),
+		ended:    make(chan struct{}),
+		reloaded: make(chan struct{}, 1),
+	}
 	log, err := s.process.StderrPipe()
 	if err != nil {
 		return nil, err
@@ -46,13 +54,7 @@ func startServer(ctx context.Context, o options, model string) (*server, error) 
 	ready := make(chan string, 1)
 	go func() {
 		defer close(s.ended)
-		for lines := bufio.NewScanner(log); lines.Scan(); {
-			if url, found := strings.CutPrefix(lines.Text(), "Ready: POST http://"); found {
-				ready <- strings.TrimSuffix(url, "/v1/systemone")
-			} else if !strings.Contains(lines.Text(), " level=INFO ") {
-				fmt.Fprintln(os.Stderr, "server:", lines.Text())
-			}
-		}
+		s.readLog(log, ready)
 		s.outcome = s.process.Wait()
 	}()
 	select {
@@ -63,6 +65,25 @@ func startServer(ctx context.Context, o options, model string) (*server, error) 
 	}
 	s.kill()
 	return nil, errors.Join(errors.New("the server did not become ready"), s.outcome)
+}
+
+// readLog follows what the server says of itself, and passes on all but its routine records.
+func (s *server) readLog(log io.Reader, ready chan<- string) {
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		line := lines.Text()
+		url, isReady := strings.CutPrefix(line, "Ready: POST http://")
+		switch {
+		case isReady:
+			ready <- strings.TrimSuffix(url, "/v1/systemone")
+		case strings.HasPrefix(line, "Serving "):
+			s.modelsLoaded.Add(1)
+			fmt.Fprintln(os.Stderr, "server:", line)
+		case strings.Contains(line, `msg="reload ended"`):
+			s.reloaded <- struct{}{}
+		case !strings.Contains(line, " level=INFO "):
+			fmt.Fprintln(os.Stderr, "server:", line)
+		}
+	}
 }
 
 func (s *server) kill() {
