@@ -122,7 +122,7 @@ func doubtEnglish(rows []*row) string {
 	return ""
 }
 
-// embed gives each text its vector. It goes by length, so that a batch has next to no padding.
+// embed gives each text its vector. It goes by length, for the back ends that pad a batch.
 func (e *encoder) embed(ctx context.Context, texts []*text, log io.Writer) error {
 	bar := progress.Steps(log, "embedding", len(texts))
 	defer bar.Done()

@@ -153,9 +153,9 @@ func (e *Embedder) sample(p *nn.Pass) {
 		texts = append(texts, tokens)
 		length = min(length, len(tokens))
 	}
-	rows := make([][]int32, len(texts))
+	rows := make([]pack, len(texts))
 	for i, tokens := range texts {
-		rows[i] = e.row(tokens[:length])
+		rows[i].add(e.row(tokens[:length]))
 	}
-	e.encoder.forward(p, rows, device.Shape{Rows: len(rows), Length: len(rows[0])})
+	e.encoder.forward(p, rows, device.Shape{Rows: len(rows), Length: len(rows[0].tokens)})
 }

@@ -67,21 +67,29 @@ func (e *Embedder) Rows(tokens []int32) [][]int32 {
 
 // Run returns a vector of length 1 for each row.
 func (e *Embedder) Run(ctx context.Context, rows [][]int32) ([][]float32, error) {
-	lengths := make([]int, len(rows))
+	var packs []pack
+	var firstRows, lengths []int
 	for i, row := range rows {
-		lengths[i] = len(row)
+		if i == 0 || lengths[len(packs)-1]+len(row) > e.packTokens() {
+			packs = append(packs, pack{})
+			firstRows = append(firstRows, i)
+			lengths = append(lengths, 0)
+		}
+		packs[len(packs)-1].add(row)
+		lengths[len(packs)-1] += len(row)
 	}
-	vectors := make([][]float32, len(rows))
-	width := e.config.Hidden
+
+	vectors, width := make([][]float32, len(rows)), e.config.Hidden
 	for _, batch := range e.shapes.Batches(lengths) {
 		err := nn.Compute(ctx, e.device, func(p *nn.Pass) {
-			hidden := e.encoder.forward(p, device.Pick(batch, rows), batch.Shape)
+			hidden := e.encoder.forward(p, device.Pick(batch, packs), batch.Shape)
 			for r, member := range batch.Members {
-				states := hidden[r*batch.Length*width:][:lengths[member]*width]
-				if e.config.firstOnly {
-					states = states[:width]
+				states := hidden[r*batch.Length*width:]
+				for i := range int(packs[member].texts) {
+					row := firstRows[member] + i
+					vectors[row] = e.pool(states[:len(rows[row])*width])
+					states = states[len(rows[row])*width:]
 				}
-				vectors[member] = UnitMean(slices.Collect(slices.Chunk(states, width)))
 			}
 		}, nil)
 		if err != nil {
@@ -89,6 +97,23 @@ func (e *Embedder) Run(ctx context.Context, rows [][]int32) ([][]float32, error)
 		}
 	}
 	return vectors, nil
+}
+
+// packTokens is how many tokens share a row. gavel's kernels take any length and skip the keys that a
+// token cannot see, so there a ragged batch needs no padding. Other back ends would score every pair.
+func (e *Embedder) packTokens() int {
+	if e.device.Length(1) > 1 {
+		return 0
+	}
+	return 512
+}
+
+// pool takes one text's hidden states.
+func (e *Embedder) pool(states []float32) []float32 {
+	if e.config.firstOnly {
+		states = states[:e.config.Hidden]
+	}
+	return UnitMean(slices.Collect(slices.Chunk(states, e.config.Hidden)))
 }
 
 // UnitMean returns the mean of some vectors, scaled to length 1.

@@ -109,6 +109,22 @@ func TestVectorsAreThoseOfSentenceTransformers(t *testing.T) {
 	})
 }
 
+func TestPackedTextsGetTheVectorsThatTheyGetAlone(t *testing.T) {
+	e := testutil.Must(load(t, weights.Folder("testdata/tiny")))
+	defer e.Close()
+	var rows [][]int32
+	for i := range 90 {
+		rows = append(rows, e.row(slices.Repeat([]int32{int32(5 + i)}, i*37%50)))
+	}
+	for i, got := range testutil.Must(e.Run(t.Context(), rows)) {
+		for j, want := range testutil.Must(e.Run(t.Context(), rows[i:i+1]))[0] {
+			if !(math.Abs(float64(got[j]-want)) < 1e-5) {
+				t.Fatalf("row %d has %v, want %v", i, got[j], want)
+			}
+		}
+	}
+}
+
 func TestRowsHoldEveryToken(t *testing.T) {
 	e := testutil.Must(load(t, weights.Folder("testdata/tiny")))
 	defer e.Close()

@@ -57,33 +57,59 @@ func newEncoder(loader *nn.Loader, c config) *encoder {
 	return e
 }
 
-// forward returns [rows, length, hidden], flat. The batch may be larger than ids.
-func (e *encoder) forward(p *nn.Pass, ids [][]int32, shape device.Shape) []float32 {
-	counts := slices.Repeat([]int32{1}, shape.Rows)
-	for r, row := range ids {
-		counts[r] = int32(len(row))
+// pack is one row of a batch: the tokens of some texts, end to end. No text sees another.
+type pack struct {
+	tokens, positions []int32
+	// groups numbers each token's text, from 1.
+	groups []int32
+	texts  int32
+}
+
+func (k *pack) add(tokens []int32) {
+	k.texts++
+	k.tokens = append(k.tokens, tokens...)
+	for position := range tokens {
+		k.positions = append(k.positions, int32(position))
+		k.groups = append(k.groups, k.texts)
 	}
-	places := make([]int32, slices.Max(counts))
-	for i := range places {
-		places[i] = int32(i)
+}
+
+// forward returns [rows, length, hidden], flat. The batch may be larger than packs.
+func (e *encoder) forward(p *nn.Pass, packs []pack, shape device.Shape) []float32 {
+	var tokens, positions [][]int32
+	lengths, isPacked := slices.Repeat([]int32{1}, shape.Rows), false
+	for r, k := range packs {
+		tokens = append(tokens, k.tokens)
+		positions = append(positions, k.positions)
+		lengths[r] = int32(len(k.tokens))
+		isPacked = isPacked || k.texts > 1
 	}
-	lengths := p.Ints(counts, shape.Rows)
-	tokens := e.tokens.Lookup(p, ids, shape.Rows, shape.Length)
+	mask := []*nn.Array{p.Ints(lengths, shape.Rows)}
+	if isPacked {
+		places, groups := make([]int32, shape.Rows*shape.Length), make([]int32, shape.Rows*shape.Length)
+		for r, k := range packs {
+			copy(places[r*shape.Length:], k.positions)
+			copy(groups[r*shape.Length:], k.groups)
+		}
+		mask = append(mask, p.Ints(places, shape.Rows, shape.Length), p.Ints(groups, shape.Rows, shape.Length))
+	}
+
+	x := e.tokens.Lookup(p, tokens, shape.Rows, shape.Length)
 	segment := e.segments.Lookup(p, [][]int32{{0}}, 1, 1)
-	positions := e.positions.Lookup(p, [][]int32{places}, 1, shape.Length)
-	x := e.enter.Next(p, tokens, segment, positions)
+	x = e.enter.Next(p, x, segment, e.positions.Lookup(p, positions, shape.Rows, shape.Length))
 	for _, l := range e.layers {
-		x = l.Next(p, x, lengths)
+		x = l.Next(p, x, mask...)
 	}
 	return p.Read(x)
 }
 
+// forward takes x, the rows' lengths and, if rows have several texts, the tokens' positions and groups.
 func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
-	x, lengths := in[0], in[1]
+	x, lengths, places := in[0], in[1], in[2:]
 	q := l.query.Forward(x).Heads(l.headSize)
 	k := l.key.Forward(x).Heads(l.headSize)
 	v := l.value.Forward(x).Heads(l.headSize)
-	x = l.attentionNorm.Forward(x.Add(l.out.Forward(nn.Attention(q, k, v, lengths).MergeHeads())))
+	x = l.attentionNorm.Forward(x.Add(l.out.Forward(nn.Attention(q, k, v, lengths, places...).MergeHeads())))
 	x = l.mlpNorm.Forward(x.Add(l.down.Forward(nn.GELU(l.up.Forward(x)))))
 	return []nn.Tensor{x}
 }

@@ -11,11 +11,10 @@ package head
 
 import (
 	"math"
-	"slices"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
 
+	"gavel/internal/matvec"
 	"gavel/model"
 )
 
@@ -61,8 +60,9 @@ type Calibration struct {
 // Logits returns one for each option, before the temperature.
 func (q *Question) Logits(vector []float32, ngrams Sparse) []float32 {
 	products, options := blas32.Implementation(), len(q.Bias)
-	logits := slices.Clone(q.Bias)
-	products.Sgemv(blas.NoTrans, options, len(vector), 1, q.Dense, len(vector), vector, 1, 1, logits, 1)
+	logits := make([]float32, options)
+	matvec.Multiply(logits, q.Dense, vector)
+	products.Saxpy(options, 1, q.Bias, 1, logits, 1)
 	for i, ngram := range ngrams.Indices {
 		products.Saxpy(options, ngrams.Values[i], q.Sparse[int(ngram)*options:], 1, logits, 1)
 	}
@@ -71,9 +71,8 @@ func (q *Question) Logits(vector []float32, ngrams Sparse) []float32 {
 
 // Similarities returns the cosine of a vector with each example.
 func (h *Head) Similarities(vector []float32) []float32 {
-	width := len(vector)
-	cosines := make([]float32, len(h.Examples)/width)
-	blas32.Implementation().Sgemv(blas.NoTrans, len(cosines), width, 1, h.Examples, width, vector, 1, 0, cosines, 1)
+	cosines := make([]float32, len(h.Examples)/len(vector))
+	matvec.Multiply(cosines, h.Examples, vector)
 	return cosines
 }
 

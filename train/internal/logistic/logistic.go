@@ -14,9 +14,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/floats"
+
+	"gavel/internal/matvec"
 )
 
 // mostNewtonSteps only bounds a loop that ends far sooner.
@@ -87,8 +88,8 @@ func softmax(probabilities []float64, logits []float32) (logSum float64) {
 
 // multiply writes W·x.
 func (m *Model) multiply(logits []float32, row *Row) {
-	products, width := blas32.Implementation(), len(row.Dense)
-	products.Sgemv(blas.NoTrans, m.classes, width, 1, m.Dense, width, row.Dense, 1, 0, logits, 1)
+	matvec.Multiply(logits, m.Dense, row.Dense)
+	products := blas32.Implementation()
 	for i, feature := range row.Indices {
 		products.Saxpy(m.classes, row.Values[i], m.Sparse[int(feature)*m.classes:], 1, logits, 1)
 	}
