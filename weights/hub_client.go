@@ -47,8 +47,8 @@ func newHubClient(id string, log io.Writer) (*hubClient, error) {
 	var errs [4]error
 	c.endpoint, errs[0] = hubEndpoint()
 	c.token, errs[1] = hubToken()
-	c.heads.Patience, errs[2] = envTimeout("HF_HUB_ETAG_TIMEOUT", 15*time.Second)
-	c.files.Patience, errs[3] = envTimeout("HF_HUB_DOWNLOAD_TIMEOUT", 30*time.Second)
+	c.heads.IdleTimeout, errs[2] = envTimeout("HF_HUB_ETAG_TIMEOUT", 15*time.Second)
+	c.files.IdleTimeout, errs[3] = envTimeout("HF_HUB_DOWNLOAD_TIMEOUT", 30*time.Second)
 	return c, cmp.Or(errs[:]...)
 }
 

@@ -27,11 +27,11 @@ var ErrUnreachable = errors.New("the connection failed")
 
 // Client says how to speak to a server. The zero value is usable.
 type Client struct {
-	HTTP     http.Client
-	Patience time.Duration              // the longest silence, by default a minute
-	Delay    time.Duration              // before the first retry, by default half a second; later ones double
-	Log      io.Writer                  // hears of the waits that a server asks for; may be nil
-	Explain  func(*http.Response) error // words a status that brings no file, by default with StatusError
+	HTTP        http.Client
+	IdleTimeout time.Duration              // the longest silence, by default a minute
+	Delay       time.Duration              // before the first retry, by default half a second; later ones double
+	Log         io.Writer                  // hears of the waits that a server asks for; may be nil
+	Explain     func(*http.Response) error // words a status that brings no file, by default with StatusError
 }
 
 // Do hands a request's response, of any status, to read. It tries again if the
@@ -83,7 +83,7 @@ func isBusy(status int) bool {
 func (c Client) attempt(request *http.Request, from int64, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	defer cancel(nil)
-	timeout := cmp.Or(c.Patience, time.Minute)
+	timeout := cmp.Or(c.IdleTimeout, time.Minute)
 	idle := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no data for %s", timeout)) })
 	defer idle.Stop()
 	request = request.Clone(ctx)

@@ -12,16 +12,16 @@ type Text struct {
 	Branches [][]int32
 }
 
-// Room is what a stem or a branch of that many tokens takes of a pack's length.
-func Room(tokens int) int { return (tokens + ops.Chunk - 1) / ops.Chunk * ops.Chunk }
+// PaddedLength is what a stem or a branch of that many tokens takes of a pack's length.
+func PaddedLength(tokens int) int { return (tokens + ops.Chunk - 1) / ops.Chunk * ops.Chunk }
 
-// Room is what the text takes of a pack's length.
-func (t Text) Room() int {
-	room := Room(len(t.Stem))
+// PaddedLength is what the text takes of a pack's length.
+func (t Text) PaddedLength() int {
+	length := PaddedLength(len(t.Stem))
 	for _, branch := range t.Branches {
-		room += Room(len(branch))
+		length += PaddedLength(len(branch))
 	}
-	return room
+	return length
 }
 
 // Pack lays texts end to end in one row, so that a causal model reads its weights
@@ -33,8 +33,8 @@ type Pack struct {
 	IDs, Positions []int32
 	// Starts has, for each text, where its stem starts and then each of its branches.
 	Starts [][]int
-	// Remembered counts the tokens up to the end of the last stem.
-	Remembered int
+	// CachedTokens counts the tokens up to the end of the last stem.
+	CachedTokens int
 
 	// chunks has each chunk's row of the order, without its history.
 	chunks [][ops.History]int
@@ -62,7 +62,7 @@ func NewPack(past int, texts []Text, length int) *Pack {
 			starts = append(starts, k.add(tokens, branch))
 		}
 		if len(text.Stem) > 0 {
-			k.after, k.Remembered = branch, past+len(text.Stem)
+			k.after, k.CachedTokens = branch, past+len(text.Stem)
 		}
 		k.Starts, past = append(k.Starts, starts), 0
 	}
@@ -115,16 +115,16 @@ func (k *Pack) Order(p *Pass, history int) *Array {
 	return p.Ints(table, len(k.chunks)+1, ops.History+history)
 }
 
-// Present is [1, length, 1], with 1 at a token and 0 at padding.
-func (k *Pack) Present(p *Pass, order *Array) *Array {
-	return p.apply("present", ops.Present{}, []*Array{order}, 1, len(k.IDs), 1)
+// PaddingMask is [1, length, 1], with 1 at a token and 0 at padding.
+func (k *Pack) PaddingMask(p *Pass, order *Array) *Array {
+	return p.apply("mask", ops.PaddingMask{}, []*Array{order}, 1, len(k.IDs), 1)
 }
 
-// Places tells [Pass.Splice] how to fill a capacity with the tokens up to the end of
+// SlotMapping tells [Pass.Splice] how to fill a capacity with the tokens up to the end of
 // the last stem, from a past of the capacity before and from the pack.
-func (k *Pack) Places(p *Pass, before, capacity int) *Array {
+func (k *Pack) SlotMapping(p *Pass, before, capacity int) *Array {
 	places, past := slices.Repeat([]int32{ops.Nowhere}, capacity), k.after[ops.PastTokens]
-	for i := range min(k.Remembered, capacity) {
+	for i := range min(k.CachedTokens, capacity) {
 		places[i] = int32(i)
 		if i >= past {
 			places[i] = int32(before + k.after[ops.StemStart] + i - past)

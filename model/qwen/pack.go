@@ -21,13 +21,13 @@ func (b *Backbone) ForwardPack(
 		convHistory = c.ConvWidth - 1
 	}
 	order := pack.Order(p, convHistory)
-	slotMapping := pack.Places(p, pastCapacity, capacity)
+	slotMapping := pack.SlotMapping(p, pastCapacity, capacity)
 	mixerInput := map[string]*nn.Array{
 		fullAttention:   b.rotary.TableAt(p, pack.Positions),
-		linearAttention: pack.Present(p, order),
+		linearAttention: pack.PaddingMask(p, order),
 	}
 
-	next := &KVCache{Tokens: pack.Remembered, capacity: capacity}
+	next := &KVCache{Tokens: pack.CachedTokens, capacity: capacity}
 	x := b.embedding.Lookup(p, [][]int32{pack.IDs}, 1, len(pack.IDs))
 	for i, layer := range b.layers {
 		kind := c.layerTypes[i]

@@ -26,6 +26,10 @@ def server_ms(result: Facts) -> float:
     return float(result["server_ms"]["mean"])
 
 
+def within_limits(drift: Facts) -> bool:
+    return all(drift[part]["within_limits"] for part in ("as_answered", "at_temperature_0.5"))
+
+
 class Results:
     def __init__(self, binary: Path, folder: Path) -> None:
         self.folder = folder
@@ -74,10 +78,10 @@ class Results:
         for peer in peers:
             if ("laya", peer) not in self.drifts:
                 raise Missing
-            judged.append(self.drifts["laya", peer]["drift"]["as_answered"])
-            if judged[-1]["within_limits"]:
+            judged.append(self.drifts["laya", peer]["drift"])
+            if within_limits(judged[-1]):
                 ratio, detail = self.speed(section, peer)
-                unsettled = [j["questions"] for j in judged if j["verdict"] == "no verdict"]
+                unsettled = [j["as_answered"]["questions"] for j in judged if j["verdict"] == "no verdict"]
                 caveat = f"; provisional, from drift on {min(unsettled):,} questions" if unsettled else ""
                 return ratio, f"{peer}: {detail}{caveat}"
         raise Missing
@@ -163,10 +167,11 @@ class Results:
                 row += ["", "", "", "", "", "the reference"]
             elif result := self.drifts.get((model, "auto" if name == "gavel" else name)):
                 d = result["drift"]["as_answered"]
-                sample = "within the limits" if d["within_limits"] else "beyond the limits"
+                verdict = result["drift"]["verdict"]
+                sample = "within the limits" if within_limits(result["drift"]) else "beyond the limits"
                 row += [f"{d['questions']:,}", f"{d['clear_changed']} of {d['clear']:,}"]
                 row += [f"{d[move]:.4f}" for move in ("mean_move", "p99_move", "largest_move")]
-                row += [f"no verdict; {sample}" if d["verdict"] == "no verdict" else d["verdict"]]
+                row += [f"no verdict; {sample}" if verdict == "no verdict" else verdict]
             else:
                 row += ["", "", "", "", "", NOT_MEASURED]
             rows.append(row)

@@ -48,7 +48,7 @@ func (c *Cache) CheckMapped() error {
 		file, then := key.(*os.File), value.(os.FileInfo)
 		now, err := file.Stat()
 		if err == nil && (now.Size() != then.Size() || !now.ModTime().Equal(then.ModTime())) {
-			return fmt.Errorf("the prepared weights in %s changed while in use; restart, which rebuilds them", file.Name())
+			return fmt.Errorf("the prepared weights in %s changed while in use; restart to rebuild them", file.Name())
 		}
 	}
 	return nil

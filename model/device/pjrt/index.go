@@ -23,7 +23,7 @@ const (
 )
 
 // client waits long, since a mirror may fetch a whole wheel before it answers. Tests shorten it.
-var client = download.Client{Patience: 3 * time.Minute}
+var client = download.Client{IdleTimeout: 3 * time.Minute}
 
 // index is a Python package index that speaks PEP 503.
 type index struct{ root *url.URL }

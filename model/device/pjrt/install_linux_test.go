@@ -150,7 +150,7 @@ func TestInstallGivesUpOnASilentServer(t *testing.T) {
 	x := newFakeIndex(t)
 	x.pin(CPU, "xla_cpu_pjrt", nil)
 	x.fault = func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
-	client.Patience = 50 * time.Millisecond
+	client.IdleTimeout = 50 * time.Millisecond
 	_, _, err := Install(t.Context(), CPU, nil)
 	expectError(t, err, "no data for 50ms")
 }

@@ -157,7 +157,7 @@ func (g *graph) lower(step ops.Step, in []tensor) (y, next tensor) {
 		y = angles(in[0], op.Frequencies)
 	case ops.Splice:
 		y = splice(in[0], in[1], in[2])
-	case ops.Present:
+	case ops.PaddingMask:
 		y = present(in[0])
 	case ops.PackedAttention:
 		y = packedAttention(in[0], in[1], in[2], in[3], in[4], in[5])

@@ -58,7 +58,7 @@ func (m *pointerModel) runRagged(ctx context.Context, groups []group) error {
 // fillPack picks, in order, the groups that can share a pack of so many tokens.
 func (m *pointerModel) fillPack(groups []group, tokens int) (sharing, rest []group) {
 	for _, g := range groups {
-		needed := g.text().Room()
+		needed := g.text().PaddedLength()
 		if needed > tokens || !m.mayShare(g) {
 			rest = append(rest, g)
 			continue
@@ -143,7 +143,7 @@ func (m *pointerModel) runAlone(p *nn.Pass, g group) {
 	for len(pending) > 0 || len(short) > 0 {
 		text := nn.Text{Stem: pending[:min(len(pending), prefillChunk)]}
 		for _, i := range short {
-			if len(pending) > prefillChunk || text.Room()+nn.Room(len(g.rows[i].Tokens)) > limit {
+			if len(pending) > prefillChunk || text.PaddedLength()+nn.PaddedLength(len(g.rows[i].Tokens)) > limit {
 				break
 			}
 			text.Branches = append(text.Branches, g.rows[i].Tokens)
@@ -187,7 +187,7 @@ func (m *pointerModel) runPack(
 ) (packOutput, *qwen.KVCache) {
 	tokens := 0
 	for _, text := range texts {
-		tokens += text.Room()
+		tokens += text.PaddedLength()
 	}
 	shape := m.packShape(tokens, capacity)
 	if past.Tokens == 0 || past.Capacity() == capacity {

@@ -6,6 +6,7 @@ Usage: check.py GAVEL APIDIFF
 import json
 import math
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -37,7 +38,7 @@ Faults = Iterator[str]
 FP32 = 1e-5
 ROUNDED = 5e-3
 # What a report says in words may be said better.
-PROSE = {"reason", "notes"}
+PROSE = re.compile(r"\.(reason|notes)$|\.(findings|cascades)\[\d+\]\.(text|title)$")
 
 # The breaks whose upgrade steps are in CHANGELOG.md.
 ANNOUNCED = (
@@ -69,7 +70,7 @@ def differences(was: Any, now: Any, tolerance: float, path: str = "") -> Faults:
         for key in was:
             if key not in now:
                 yield f"{path}.{key} is gone"
-            elif key not in PROSE:
+            elif not PROSE.search(f"{path}.{key}"):
                 yield from differences(was[key], now[key], tolerance, f"{path}.{key}")
     elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
         for i, item in enumerate(was):
@@ -111,12 +112,23 @@ def programs(scratch: Scratch) -> Faults:
     yield from ()
 
 
+def upgraded(report: Any) -> Any:
+    """Take the step of CHANGELOG.md from version 1 of the JSON report, which had a verdict for each temperature."""
+    parts = "as_answered", "at_temperature_0.5"
+    for workload in report["workloads"]:
+        for drift in (result["drift"] for result in workload["results"] if result.get("drift")):
+            (drift["verdict"],) = {drift[part].pop("verdict") for part in parts}
+            for part in parts:
+                drift[part].pop("reason", None)
+    return report | {"version": 2}
+
+
 def report(scratch: Scratch, files: Path, name: str) -> Faults:
     (scratch.folder / name).write_text(recorded(scratch, files / name), encoding="utf-8")
     for form in ("table", "markdown", "csv", "html"):
         scratch.gavel("report", name, f"--format={form}")
     now = json.loads(scratch.gavel("report", name, "--format=json"))
-    yield from differences(json.loads(recorded(scratch, files / f"{name}.report.json")), now, 1e-12)
+    yield from differences(upgraded(json.loads(recorded(scratch, files / f"{name}.report.json"))), now, 1e-12)
 
 
 def attempts(lines: list[Any]) -> list[Any]:

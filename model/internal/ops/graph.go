@@ -54,8 +54,8 @@ type (
 	Angles struct{ Frequencies []float32 }
 	// Splice takes a past, more tokens and places, which count through both.
 	Splice struct{}
-	// Present takes an order, and gives 1 at each token and 0 at padding.
-	Present struct{}
+	// PaddingMask takes an order, and gives 1 at each token and 0 at padding.
+	PaddingMask struct{}
 	// PackedAttention takes q, k, v, an order, and the past's keys and values.
 	PackedAttention struct{}
 	// PackedConv is Conv with an order in place of the number of tokens.
@@ -68,7 +68,7 @@ func (Part) op()            {}
 func (Lookup) op()          {}
 func (Angles) op()          {}
 func (Splice) op()          {}
-func (Present) op()         {}
+func (PaddingMask) op()     {}
 func (PackedAttention) op() {}
 func (PackedConv) op()      {}
 func (PackedDeltaRule) op() {}
