@@ -17,12 +17,25 @@ import (
 
 // keyFlags are --api-key and --api-keys.
 type keyFlags struct {
-	secrets []string
+	secrets secretsFlag
 	path    string
 }
 
+// secretsFlag may be repeated, and never prints what it holds.
+type secretsFlag []string
+
+func (s *secretsFlag) Type() string   { return "string" }
+func (s *secretsFlag) String() string { return "" }
+
+func (s *secretsFlag) Set(secret string) error {
+	if secret != "" {
+		*s = append(*s, secret)
+	}
+	return nil
+}
+
 func (f *keyFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.secrets, "api-key", nil, "require the header Authorization: Bearer `KEY`; repeat for more")
+	flags.Var(&f.secrets, "api-key", "require the header Authorization: Bearer `KEY`; repeat for more")
 	flags.StringVar(&f.path, "api-keys", "",
 		"`FILE` with a line of NAME KEY for each caller; the queue's shares, the logs and the metrics go by the name")
 }
@@ -30,9 +43,7 @@ func (f *keyFlags) register(flags *pflag.FlagSet) {
 func (f *keyFlags) read() ([]serve.Key, error) {
 	var keys []serve.Key
 	for _, secret := range f.secrets {
-		if secret != "" {
-			keys = append(keys, serve.Key{Secret: secret})
-		}
+		keys = append(keys, serve.Key{Secret: secret})
 	}
 	if f.path == "" {
 		return keys, nil
