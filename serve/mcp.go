@@ -38,7 +38,7 @@ type mcpExchangeKey struct{}
 // mcpHandler serves the tools with no sessions and no streams, so that nothing
 // outlasts the request that paid for it.
 func (s *Server) mcpHandler() echo.HandlerFunc {
-	server := tools.NewServer(s.callTool)
+	server := tools.NewServer(s.callTool, s.trainedQuestions)
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true,
 		// checkHost and receiveJSON have seen to these, by the server's own settings.
@@ -72,6 +72,18 @@ func (s *Server) mcpHandler() echo.HandlerFunc {
 		}
 		return nil
 	}
+}
+
+func (s *Server) trainedQuestions(_ context.Context, name string) model.Value {
+	set := s.models.Load()
+	if set == nil {
+		return model.Value{}
+	}
+	m := set.lookUp(name)
+	if m == nil || m.info.Fit == nil || len(m.info.Fit.Trained) == 0 {
+		return model.Value{}
+	}
+	return model.QuestionsValue(m.info.Fit.Trained)
 }
 
 // callTool runs on a goroutine of the SDK's, which the HTTP request waits for.

@@ -45,12 +45,15 @@ func TestMCPReadsJSONInAStringUnderTheSameLimits(t *testing.T) {
 
 func TestAFailedToolIsLoggedAndTellsNoMoreThanHTTP(t *testing.T) {
 	var log strings.Builder
-	s := newServer(t, Config{Log: slog.New(slog.NewTextHandler(&log, nil))}, &fake{name: "m", onAnswer: func(*model.Request) error { panic("inner detail") }})
+	broken := &fake{name: "m", onAnswer: func(*model.Request) error { panic("inner detail") }}
+	s := newServer(t, Config{Log: slog.New(slog.NewTextHandler(&log, nil))}, broken)
 	response := postMCP(s, toolCall("decide", body()))
-	if expect(t, response, 200, `"isError":true`); strings.Contains(response.Body.String(), "inner detail") || !strings.Contains(log.String(), "level=ERROR") {
+	expect(t, response, 200, `"isError":true`)
+	if strings.Contains(response.Body.String(), "inner detail") || !strings.Contains(log.String(), "level=ERROR") {
 		t.Errorf("got %s and the log %s", response.Body, &log)
 	}
-	expect(t, postMCP(s, toolCall("decide_schema", `{"state": "hi", "schema": {"properties": {"a": {"type": "string"}}}}`)), 200, `schema: property \"a\"`)
+	const freeText = `{"state": "hi", "schema": {"properties": {"a": {"type": "string"}}}}`
+	expect(t, postMCP(s, toolCall("decide_schema", freeText)), 200, `schema: property \"a\"`)
 	expect(t, get(s, "/metrics"), 200, `{reason="invalid_request"} 1`)
 }
 
@@ -86,7 +89,8 @@ func TestAToolEndsWithItsRequest(t *testing.T) {
 	defer stop(nil)
 	m := &waiting{fake: fake{name: "m"}, started: func() { stop(errStopping) }}
 	response := send(newServer(t, Config{}, m), newPostTo(mcpPath, toolCall("decide", body()), mcpHeaders...).WithContext(ctx))
-	if !m.ended || !strings.Contains(response.Body.String(), "the server is stopping") || response.Code != http.StatusOK && response.Code != http.StatusServiceUnavailable {
+	if !m.ended || !strings.Contains(response.Body.String(), "the server is stopping") ||
+		response.Code != http.StatusOK && response.Code != http.StatusServiceUnavailable {
 		t.Errorf("got %d %s", response.Code, response.Body)
 	}
 }

@@ -52,7 +52,8 @@ func TestAURLGetsTheStateAndTheQuestionsAlone(t *testing.T) {
 		reply, sent string
 		want        [][]float64
 	}{
-		"": {`{"answers":{"team":{"choice":"a","probabilities":{"z":0.33,"a":0.33,"m":0.33}},"spam":{"noul":0.25},"mood":{"probabilities":{"0":0.1,"1":0.9}}}}`,
+		"": {`{"answers":{"team":{"choice":"a","probabilities":{"z":0.33,"a":0.33,"m":0.33}},` +
+			`"spam":{"noul":0.25},"mood":{"probabilities":{"0":0.1,"1":0.9}}}}`,
 			`{"state":"hi","questions":` + asked + `,"model":"big"}`, [][]float64{{1. / 3, 1. / 3, 1. / 3}, {0.75, 0.25}, {0.1, 0.9}}},
 		"/chat/completions": {`{"choices":[{"message":{"content":"{\"team\":\"a\",\"spam\":false,\"mood\":1}"}}]}`,
 			`{"role":"user","content":"hi"}],"model":"big"}`, [][]float64{{0, 1, 0}, {1, 0}, {0, 1}}},

@@ -45,7 +45,8 @@ func TestTheDialectFollowsTheOptionTheHostOrTheModel(t *testing.T) {
 
 func TestOpenAIsShape(t *testing.T) {
 	const good = `{"model":"m","usage":{"input_tokens":9},"answers":[
-		{"type":"choice","name":"team","choice":"a","probabilities":[{"value":"a","probability":0.5},{"value":"z","probability":0.3},{"value":"m","probability":0.2}]},
+		{"type":"choice","name":"team","choice":"a",
+		"probabilities":[{"value":"a","probability":0.5},{"value":"z","probability":0.3},{"value":"m","probability":0.2}]},
 		{"type":"predicate","name":null,"probability":0.25},
 		{"type":"score","score":0.9,"probabilities":[{"value":0,"label":"low","probability":0.1},{"value":1,"label":"high","probability":0.9}]}]}`
 	const wantSent = `{"input":[{"role":"user","content":[{"type":"input_json","data":{"z":"secret","a":1}}]}],"questions":[` +

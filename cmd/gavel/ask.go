@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,8 @@ import (
 	"gavel/model"
 	"gavel/model/family/alias"
 	"gavel/model/tree"
+	"gavel/serve"
+	"gavel/target"
 )
 
 type askFlags struct {
@@ -26,13 +29,15 @@ func newAskCommand() *cobra.Command {
 		Short: "Answer one request, without a server",
 		Long: "Answer one request, without a server.\n\n" +
 			"With --choice, --score, --noul or --schema, it asks about TEXT, or else standard input.\n" +
+			"A folder from `gavel train` needs none of them: it is asked the questions that it knows.\n" +
 			"Otherwise FILE, or else standard input, holds the JSON body of POST /v1/systemone.\n\n" +
 			oneTargetHelp + " It replaces the request's own model.",
 		Example: `  gavel ask MODEL "I was charged twice" --choice billing,shipping` + "\n" +
 			`  gavel ask MODEL "I was charged twice" --score calm,angry --instructions "How upset are they?"` + "\n" +
 			`  gavel ask MODEL "I was charged twice" --noul "Is money owed to the customer?"` + "\n" +
 			"  gavel ask MODEL --schema ticket.schema.json < ticket.txt\n" +
-			"  gavel ask MODEL request.json",
+			"  gavel ask MODEL request.json\n" +
+			`  gavel ask ./trained "I was charged twice"`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: f.ask,
 	}
@@ -44,8 +49,8 @@ func newAskCommand() *cobra.Command {
 }
 
 func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
-	// The request comes first, so that a typo in it costs no download.
-	body, request, err := f.readRequest(cmd, args[1:])
+	limit := int64(f.target.config.Limits.BodyBytes)
+	questions, err := f.questions.read(cmd, limit)
 	if err != nil {
 		return err
 	}
@@ -53,12 +58,34 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	client, err := t.Open(cmd.Context())
+	var client *target.Client
+	open := sync.OnceValue(func() (err error) {
+		client, err = t.Open(cmd.Context())
+		return err
+	})
+	defer func() {
+		if client != nil {
+			err = errors.Join(err, client.Close())
+		}
+	}()
+	trained := func() (model.Value, error) {
+		if !t.MayBeTrained() {
+			return model.Value{}, nil
+		}
+		if err := open(); err != nil {
+			return model.Value{}, err
+		}
+		return client.TrainedQuestions(cmd.Context()), nil
+	}
+
+	// The request comes first, so that a typo in it costs no download.
+	request, body, err := askInput{cmd, args[1:], limit, trained}.read(questions)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, client.Close()) }()
-
+	if err := open(); err != nil {
+		return err
+	}
 	asked, name := request.Model, client.Info().Name
 	if asked != name && asked != t.Model && !alias.MeansDefault(asked) {
 		const format = "The request names the model %.80q; %s answers, as the command line says.\n"
@@ -66,13 +93,19 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	}
 	request.Model = ""
 	reply, replyJSON, err := client.Reply(cmd.Context(), request, body)
+	if fit := client.Info().Fit; err != nil && fit != nil && fit.Closed && questions.Kind != model.Null {
+		return fmt.Errorf("%w; give only a text, and the head is asked its own questions", err)
+	}
 	if err != nil {
 		return err
 	}
+	return f.print(cmd, reply, replyJSON, client.Info())
+}
 
-	text := display.Reply(reply, client.Info())
+func (f *askFlags) print(cmd *cobra.Command, reply serve.Reply, replyJSON model.Value, info model.Info) error {
+	text := display.Reply(reply, info)
 	if schema := f.questions.schema; schema != nil {
-		values := schema.Values(reply.Answers, request.MinConfidence)
+		values := schema.Values(reply.Answers, reply.MinConfidence)
 		replyJSON = tree.With(replyJSON, "values", values)
 		if !f.json {
 			// The table says what was cut and how sure each value is, and stays out of a pipe's way.
@@ -83,7 +116,7 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 	if f.json {
 		return printJSON(cmd, replyJSON)
 	}
-	_, err = fmt.Fprint(cmd.OutOrStdout(), text)
+	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
 	return err
 }
 

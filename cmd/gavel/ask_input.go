@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -16,76 +15,117 @@ import (
 	"gavel/model/tree"
 )
 
-// readRequest returns the request that the flags and the argument after the target make, and its JSON.
-func (f *askFlags) readRequest(cmd *cobra.Command, args []string) (model.Value, *model.Request, error) {
-	limit := int64(f.target.config.Limits.BodyBytes)
-	questions, err := f.questions.read(cmd, limit)
-	if err != nil {
-		return model.Value{}, nil, err
-	}
-	if questions.Kind == model.Null {
-		return readRequestFile(cmd, args, limit)
-	}
-	text, err := readState(cmd, args, limit)
-	if err != nil {
-		return model.Value{}, nil, err
-	}
-	body := tree.With(tree.Of("state", model.Text(text)), "questions", questions)
-	request, err := model.ReadRequest(body)
-	return body, request, err
+// askInput reads a request from the arguments after the target, and from standard input.
+type askInput struct {
+	cmd   *cobra.Command
+	args  []string
+	limit int64
+	// trained returns the target's own questions, or null. It may load a head, so it is asked last.
+	trained func() (model.Value, error)
 }
 
-func readRequestFile(cmd *cobra.Command, args []string, limit int64) (model.Value, *model.Request, error) {
+// read returns the request and its JSON. questions is null if no flag asks any.
+func (in askInput) read(questions model.Value) (*model.Request, model.Value, error) {
 	path := "-"
-	if len(args) > 0 {
-		path = args[0]
-	} else if isTyped(cmd) {
-		err := errors.New("there is no request; give a text and --choice, --score or --noul, or a request's file")
-		return model.Value{}, nil, usageError(cmd, err)
+	if len(in.args) > 0 {
+		path = in.args[0]
 	}
-	name, text, err := readInput(cmd, path, limit, dataset.ReadText)
+	if questions.Kind == model.Null && path != "-" && !mayBeFile(path) {
+		var err error
+		questions, err = in.trained()
+		if err != nil {
+			return nil, model.Value{}, err
+		}
+	}
+	if questions.Kind == model.Null {
+		return in.readRequest(path)
+	}
+	state, err := in.readState()
+	if err != nil {
+		return nil, model.Value{}, err
+	}
+	return in.requestAbout(state, questions)
+}
+
+func (in askInput) readRequest(path string) (*model.Request, model.Value, error) {
+	if len(in.args) == 0 && isTyped(in.cmd) {
+		err := errors.New("there is no request; give a text and --choice, --score or --noul, or a request's file")
+		return nil, model.Value{}, usageError(in.cmd, err)
+	}
+	name, text, err := readInput(in.cmd, path, in.limit)
 	if _, unopened := errors.AsType[*os.PathError](err); unopened {
 		err = fmt.Errorf("%w; give the path of a JSON request or - for standard input, "+
 			"or ask about a text with --choice, --score or --noul", err)
 	}
 	if err != nil {
-		return model.Value{}, nil, err
+		return nil, model.Value{}, err
 	}
-	body, err := model.ParseValue([]byte(text))
-	if err != nil {
-		return body, nil, fmt.Errorf("%s: %w", name, err)
+
+	json := withoutFence(text)
+	body, bodyErr := model.ParseValue([]byte(json))
+	// What begins as an object is meant as a request, however broken.
+	isText := path == "-" && !strings.HasPrefix(strings.TrimSpace(json), "{")
+	if isText || body.Kind == model.Object && tree.At(body, "questions").Kind == model.Null {
+		questions, err := in.trained()
+		switch {
+		case err != nil:
+			return nil, body, err
+		case questions.Kind == model.Null:
+		case isText:
+			return in.requestAbout(strings.TrimRight(text, "\n"), questions)
+		default:
+			body = tree.With(body, "questions", questions)
+		}
+	}
+	if bodyErr != nil {
+		return nil, body, fmt.Errorf("%s: %w", name, bodyErr)
 	}
 	request, err := model.ReadRequest(body)
 	if err != nil {
-		return body, nil, fmt.Errorf("%s: %w", name, err)
+		return nil, body, fmt.Errorf("%s: %w", name, err)
 	}
-	return body, request, nil
+	return request, body, nil
 }
 
 // readState returns the argument, or else standard input less its last line's end.
-func readState(cmd *cobra.Command, args []string, limit int64) (text string, err error) {
+func (in askInput) readState() (string, error) {
 	switch {
-	case len(args) > 0 && args[0] != "-":
-		if isFile(args[0]) {
+	case len(in.args) > 0 && in.args[0] != "-":
+		if isFile(in.args[0]) {
 			const format = "%s is a file, and its name would be taken for the text; pipe the text in, as in < %[1]s"
-			return "", fmt.Errorf(format, args[0])
+			return "", fmt.Errorf(format, in.args[0])
 		}
-		text = args[0]
-	case len(args) > 0 || !isTyped(cmd):
-		_, text, err = readInput(cmd, "-", limit, dataset.ReadPlainText)
-		if err != nil {
-			return "", err
-		}
-		text = strings.TrimRight(text, "\n")
+		return in.args[0], nil
+	case len(in.args) == 0 && isTyped(in.cmd):
+		return "", nil
 	}
-	if strings.TrimSpace(text) == "" {
+	_, text, err := readInput(in.cmd, "-", in.limit)
+	return strings.TrimRight(text, "\n"), err
+}
+
+func (in askInput) requestAbout(state string, questions model.Value) (*model.Request, model.Value, error) {
+	if strings.TrimSpace(state) == "" {
 		err := errors.New("there is no text to ask about; give it after the model, or pipe it in")
-		return "", usageError(cmd, err)
+		return nil, model.Value{}, usageError(in.cmd, err)
 	}
-	if !utf8.ValidString(text) {
-		return "", errors.New("the text is not UTF-8; convert it")
+	if !utf8.ValidString(state) {
+		return nil, model.Value{}, errors.New("the text is not UTF-8; convert it")
 	}
-	return text, nil
+	body := tree.With(tree.Of("state", model.Text(state)), "questions", questions)
+	request, err := model.ReadRequest(body)
+	return request, body, err
+}
+
+// withoutFence takes JSON that was pasted from Markdown out of its code fence. A state keeps its fence.
+func withoutFence(text string) string {
+	json, _ := dataset.ReadText("", strings.NewReader(text), int64(len(text)), "") // It has been read once.
+	return json
+}
+
+// mayBeFile is also true of a request's misspelt name, which must not be taken for a text.
+func mayBeFile(argument string) bool {
+	_, err := os.Stat(argument)
+	return err == nil || strings.HasSuffix(argument, ".json") && !strings.Contains(argument, " ")
 }
 
 func isFile(path string) bool {
@@ -99,11 +139,8 @@ func isTyped(cmd *cobra.Command) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// textReader is [dataset.ReadText], which takes JSON out of its code fence, or [dataset.ReadPlainText].
-type textReader func(name string, input io.Reader, limit int64, remedy string) (string, error)
-
 // readInput reads a file, or standard input if path is "-".
-func readInput(cmd *cobra.Command, path string, limit int64, readText textReader) (name, text string, err error) {
+func readInput(cmd *cobra.Command, path string, limit int64) (name, text string, err error) {
 	name, input := "standard input", cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
@@ -119,7 +156,7 @@ func readInput(cmd *cobra.Command, path string, limit int64, readText textReader
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		whole, err = readText(name, input, limit, "send less, or raise --max-body-bytes")
+		whole, err = dataset.ReadPlainText(name, input, limit, "send less, or raise --max-body-bytes")
 		read <- err
 	}()
 	select {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gavel/dataset"
 	"gavel/model"
 	"gavel/model/schema"
 	"gavel/model/tree"
@@ -95,11 +94,11 @@ func (f *questionFlags) question(kind model.Type, value string) (model.Value, er
 }
 
 func (f *questionFlags) readSchema(cmd *cobra.Command, limit int64) (model.Value, error) {
-	name, text, err := readInput(cmd, f.schemaPath, limit, dataset.ReadText)
+	name, text, err := readInput(cmd, f.schemaPath, limit)
 	if err != nil {
 		return model.Value{}, fmt.Errorf("--schema: %w", err)
 	}
-	root, err := tree.ParseObject([]byte(text))
+	root, err := tree.ParseObject([]byte(withoutFence(text)))
 	if err != nil {
 		return model.Value{}, fmt.Errorf("--schema: %s: %w", name, err)
 	}

@@ -44,6 +44,15 @@ func newMCPCommand() *cobra.Command {
 	return cmd
 }
 
+// toolBackend answers the tools' calls with one target.
+type toolBackend struct {
+	target target.Target
+	// open returns the client, once the model has loaded.
+	open func() (*target.Client, error)
+	// running ends with the session.
+	running context.Context
+}
+
 // serveTools answers until its input ends. The model loads meanwhile, because
 // a client gives a server only seconds to greet it.
 func serveTools(parent context.Context, t target.Target, in io.Reader, out io.Writer) error {
@@ -56,33 +65,13 @@ func serveTools(parent context.Context, t target.Target, in io.Reader, out io.Wr
 		}
 	}()
 
+	backend := toolBackend{target: t, open: open, running: ctx}
 	limits := t.Serving.Limits
-	server := tools.NewServer(func(callCtx context.Context, call *tools.Call) ([]model.Answer, model.Value, error) {
-		entries, _ := jsonshape.Count(call.Arguments)
-		call.Admit = func(text []byte) error {
-			more, _ := jsonshape.Count(text)
-			entries += more
-			return checkSize(limits, len(text), entries)
-		}
-		request, body, err := call.Read()
-		if err != nil {
-			return nil, model.Value{}, err
-		}
-		client, err := open()
-		if err != nil {
-			return nil, model.Value{}, err
-		}
-		// The SDK waits for its calls to end, and would not tell them of a signal.
-		callCtx, cancel := context.WithCancel(callCtx)
-		defer cancel()
-		defer context.AfterFunc(ctx, cancel)()
-		reply, replyJSON, err := client.Reply(callCtx, request, body)
-		return reply.Answers, replyJSON, err
-	})
-	err := server.Run(ctx, tools.Stdio(in, out, limits.BodyBytes, func(message []byte) error {
+	transport := tools.Stdio(in, out, limits.BodyBytes, func(message []byte) error {
 		entries, _ := jsonshape.Count(message)
 		return checkSize(limits, len(message), entries)
-	}))
+	})
+	err := tools.NewServer(backend.decide, backend.trained).Run(ctx, transport)
 
 	stop()
 	client, openErr := open()
@@ -93,6 +82,41 @@ func serveTools(parent context.Context, t target.Target, in io.Reader, out io.Wr
 		return err
 	}
 	return openErr
+}
+
+func (b toolBackend) decide(ctx context.Context, call *tools.Call) ([]model.Answer, model.Value, error) {
+	entries, _ := jsonshape.Count(call.Arguments)
+	call.Admit = func(text []byte) error {
+		more, _ := jsonshape.Count(text)
+		entries += more
+		return checkSize(b.target.Serving.Limits, len(text), entries)
+	}
+	request, body, err := call.Read()
+	if err != nil {
+		return nil, model.Value{}, err
+	}
+	client, err := b.open()
+	if err != nil {
+		return nil, model.Value{}, err
+	}
+	// The SDK waits for its calls to end, and would not tell them of a signal.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.running, cancel)()
+	reply, replyJSON, err := client.Reply(ctx, request, body)
+	return reply.Answers, replyJSON, err
+}
+
+// trained waits only for a head, which loads in a moment, and never for a large model.
+func (b toolBackend) trained(ctx context.Context, _ string) model.Value {
+	if !b.target.MayBeTrained() {
+		return model.Value{}
+	}
+	client, err := b.open()
+	if err != nil {
+		return model.Value{} // The session ends with this error.
+	}
+	return client.TrainedQuestions(ctx)
 }
 
 // checkSize counts entries too, because they parse to many times their bytes.

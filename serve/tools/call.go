@@ -17,6 +17,7 @@ type Call struct {
 	// Admit, when set, may refuse JSON that came inside a string, before that is parsed.
 	Admit func(text []byte) error
 
+	trained    func(name string) model.Value
 	schema     *schema.Schema
 	thresholds model.Thresholds
 }
@@ -45,7 +46,7 @@ func (c *Call) readBody() (model.Value, error) {
 	case !c.TakesSchema && given.Kind != model.Null:
 		return body, refuse("schema", "this tool would not read it; call "+schemaTool)
 	case !c.TakesSchema:
-		return body, nil
+		return c.withTrained(body), nil
 	case tree.At(body, "questions").Kind != model.Null:
 		return body, refuse("questions", "this tool would not read them; call "+decideTool)
 	}
@@ -56,10 +57,26 @@ func (c *Call) readBody() (model.Value, error) {
 	return tree.With(tree.Without(body, "schema"), "questions", c.schema.Questions()), nil
 }
 
+// withTrained gives a call that has no questions those of its model, if that is a trained head.
+func (c *Call) withTrained(body model.Value) model.Value {
+	given := tree.At(body, "questions")
+	hasNone := given.Kind == model.Null || given.Kind == model.Object && len(given.Fields) == 0
+	if !hasNone || body.Kind != model.Object {
+		return body
+	}
+	questions := c.trained(tree.At(body, "model").Text)
+	if questions.Kind == model.Null {
+		return body
+	}
+	return tree.With(body, "questions", questions)
+}
+
 // The arguments, and the fields of a question, that can never be strings.
 var (
-	typedArguments = []string{"questions", "schema", "min_confidence", "temperature", "orders", "max_len", "head_max_len"}
-	typedFields    = []string{"criteria", "labels", "option_order"}
+	typedArguments = []string{
+		"questions", "schema", "min_confidence", "temperature", "orders", "max_len", "head_max_len",
+	}
+	typedFields = []string{"criteria", "labels", "option_order"}
 )
 
 // readArguments parses a string wherever none can stand, since many agents send nested JSON as text.

@@ -31,10 +31,11 @@ type Decider func(context.Context, *Call) ([]model.Answer, model.Value, error)
 
 // NewServer returns a server whose tools ask decide. Whatever goes wrong in a
 // call is a tool error, which the caller's model gets to read.
-func NewServer(decide Decider) *mcp.Server {
+func NewServer(decide Decider, trained Trained) *mcp.Server {
 	// The tools never change, so no client need hold a stream open to hear of it.
 	options := &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "gavel", Version: Version}, options)
+	server.AddReceivingMiddleware(describeTrained(trained))
 	var listed []*mcp.Tool
 	if err := json.Unmarshal(descriptions, &listed); err != nil {
 		panic(err)
@@ -43,12 +44,13 @@ func NewServer(decide Decider) *mcp.Server {
 		// The generic mcp.AddTool would sort the keys of the arguments, and with them the options.
 		server.AddTool(tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			call := &Call{Arguments: request.Params.Arguments, TakesSchema: tool.Name == schemaTool}
+			call.trained = func(name string) model.Value { return trained(ctx, name) }
 			reply, err := answer(ctx, decide, call)
 			if err != nil {
 				return &mcp.CallToolResult{IsError: true, Content: textContent(err.Error())}, nil
 			}
-			result := &mcp.CallToolResult{StructuredContent: json.RawMessage(reply), Content: textContent(string(reply))}
-			return result, nil
+			content := textContent(string(reply))
+			return &mcp.CallToolResult{StructuredContent: json.RawMessage(reply), Content: content}, nil
 		})
 	}
 	return server

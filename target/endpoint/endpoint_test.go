@@ -53,7 +53,8 @@ func TestEachServersConvention(t *testing.T) {
 		header, fields string
 		want           Reply
 	}{
-		"gavel": {"", `"x_timing":{"queue_ms":50,"tokenize_ms":2,"inference_ms":30,"total_ms":90},"usage":{"input_tokens":7,"truncated":false,"state_cached":true}`,
+		"gavel": {"", `"x_timing":{"queue_ms":50,"tokenize_ms":2,"inference_ms":30,"total_ms":90},` +
+			`"usage":{"input_tokens":7,"truncated":false,"state_cached":true}`,
 			Reply{ServerMS: new(32.0), InferenceMS: new(30.0), Clock: "x_timing", InputTokens: new(7.0), Cut: new(false), Cached: true}},
 		"gavel's header": {`Server-Timing: queue;dur=50, tokenize;desc="t";dur=2, inference;dur=30, total;dur=90`, `"usage":{}`,
 			Reply{ServerMS: new(32.0), Clock: "Server-Timing"}},
@@ -226,7 +227,8 @@ func TestDescribe(t *testing.T) {
 		path, body string
 		want       map[string]string
 	}{
-		{"/v1/models", `{"models":[{"name":"other","x_device":"cuda"},{"name":"m","x_family":"laya","x_source":"s","x_revision":"r","x_device":"cpu","x_precision":"bf16"}]}`,
+		{"/v1/models", `{"models":[{"name":"other","x_device":"cuda"},` +
+			`{"name":"m","x_family":"laya","x_source":"s","x_revision":"r","x_device":"cpu","x_precision":"bf16"}]}`,
 			map[string]string{"family": "laya", "source": "s", "revision": "r", "device": "cpu", "precision": "bf16"}},
 		{"/v1/models", `{"models":[{"name":"kev-latest","run":"k","dtype":"fp32"}]}`, map[string]string{"source": "k", "precision": "fp32"}},
 		{"/health", `{"device":"cpu","revisions":{"english":"abc"}}`, map[string]string{"device": "cpu", "revision": `{"english":"abc"}`}},
@@ -279,7 +281,8 @@ func TestAnEchoOfTheStateIsForTheTerminalAlone(t *testing.T) {
 		})
 		questions := []dataset.Question{choice}
 		x := e.Send(t.Context(), e.Body(model.Value{}, questions, []byte(`"Иванова, card 4921"`)), questions)
-		if leak := regexp.MustCompile(`(?i)иван|4921|xd0`); leak.MatchString(x.Error) || !leak.MatchString(x.Message) || !strings.Contains(x.Error, "left out") {
+		leak := regexp.MustCompile(`(?i)иван|4921|xd0`)
+		if leak.MatchString(x.Error) || !leak.MatchString(x.Message) || !strings.Contains(x.Error, "left out") {
 			t.Errorf("%s is recorded as %q and shown as %q", c.reply, x.Error, x.Message)
 		}
 	}

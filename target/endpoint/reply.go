@@ -61,8 +61,5 @@ func (r Reply) Transient() bool {
 	return r.Outcome == RateLimited || r.Outcome == ServiceError && isOutage
 }
 
-// Passing is [Reply.Transient].
-func (r Reply) Passing() bool { return r.Transient() }
-
 // Distributions returns each question's probabilities, which are nil if the reply had none.
 func (r Reply) Distributions() [][]float64 { return append([][]float64{r.Probabilities}, r.Later...) }

@@ -26,6 +26,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gavel/internal/browsertest"
+	"gavel/model/tiny"
 )
 
 const (
@@ -36,6 +37,7 @@ const (
 
 func TestPage(t *testing.T) {
 	chromium, open, locked := browsertest.Start(t), startTiny(t), startTiny(t, "--api-key", testKey)
+	trained := startServer(t, "tickets="+tiny.Dir("head-bert"), "laya="+tiny.Dir("laya-english"), "--precision", "fp32")
 	for _, c := range []struct {
 		name   string
 		server *server
@@ -60,6 +62,7 @@ func TestPage(t *testing.T) {
 		{"names that look alike are repeats", open, checkLookalikes},
 		{"strict Jev is answered", startTiny(t, "--strict-jev"), checkStrictJev},
 		{"a fallback gets the credit and the blame", open, checkFallback},
+		{"a trained head offers its questions", trained, checkTrained},
 		{"the model list is kept fresh", open, checkModelList},
 		{"positions are those of the typed text", open, checkPositions},
 		{"a message names its field once", open, checkFieldNames},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 )
 
@@ -113,11 +114,22 @@ func checkHugePaste(p tab, _ *server) {
 	before := typed(p)
 	for _, field := range []string{"#state", question(1, ".instructions"), question(1, option(1, ".description"))} {
 		p.Fill(field, strings.Repeat("The parcel is late again. ", 200_000))
-		p.WantText("#error", "1,048,576")
+		p.WantText("#error", "limit is 250,000")
 		if !slices.Equal(typed(p), before) {
 			p.Fatalf("%s took the paste", field)
 		}
 	}
+	// The clipboard's way into a field is not the keyboard's.
+	eval[bool](p, `addEventListener("copy", (event) => {
+		event.clipboardData.setData("text/plain", "A line.\n".repeat(500000));
+		event.preventDefault();
+	}, {once: true}), true`)
+	p.Click("#state")
+	for _, command := range []string{"selectAll", "copy", "paste"} {
+		key := input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{command}}
+		p.Must(chromedp.Call(p.Ctx, input.DispatchKeyEvent, key))
+	}
+	p.WantText("#error", "4,000,000 characters")
 	p.ask()
 	p.WantText("#status", "Answered")
 

@@ -17,7 +17,7 @@ func TestScreenshot(t *testing.T) {
 	if *standIn == "" {
 		t.Skip("give -standin FOLDER to retake docs/images/playground.png")
 	}
-	p := openTab(t, browsertest.Start(t), startServer(t, "stand-in="+*standIn, "--precision", "bf16"))
+	p := openTab(t, browsertest.Start(t), startServer(t, "stand-in="+*standIn, "--precision", "int16"))
 	p.SetScheme("light")
 	p.Do(chromedp.EmulateViewport(1280, 1120))
 	p.ask() // The first answer of a shape pays for its graph.

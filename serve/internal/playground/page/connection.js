@@ -20,7 +20,8 @@ export function chooseModel(name) {
   showModels([]);
 }
 
-// loadModels sends the document "serverchange" when the server is back, or has other models.
+// loadModels sends the document "models" with each list, and "serverchange" when the
+// server is back, or has other models.
 export async function loadModels() {
   const sentKey = key();
   let models, problem;
@@ -37,6 +38,7 @@ export async function loadModels() {
     if (problem.mayPass) retry = setTimeout(loadModels, retryMs);
   } else {
     const isNewList = showModels(models);
+    document.dispatchEvent(new CustomEvent("models", { detail: models }));
     if (isCutOff || isNewList) document.dispatchEvent(new Event("serverchange"));
   }
   isCutOff = problem !== undefined;

@@ -69,3 +69,15 @@ export const examples = [
     questions: [{ id: "q1", type: "noul" }],
   },
 ];
+
+// trainedExample is a blank state with the questions of a trained head, from its card in /v1/models.
+export function trainedExample({ name, x_questions: questions }) {
+  const text = (value) => (typeof value === "string" ? value : value === undefined || value === null ? "" : JSON.stringify(value));
+  const inForm = ([id, { type, instructions, criteria = {} }]) => {
+    const question = { id, type, instructions: text(instructions) };
+    if (type === "noul") return { ...question, ifTrue: text(criteria.true), ifFalse: text(criteria.false) };
+    if (type === "score") return { ...question, options: criteria.map((level) => [text(level)]) };
+    return { ...question, options: Object.entries(criteria).map(([label, description]) => [label, text(description)]) };
+  };
+  return { name: `Questions of ${name}`, model: name, format: "text", state: "", questions: Object.entries(questions).map(inForm) };
+}

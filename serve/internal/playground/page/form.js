@@ -6,8 +6,8 @@ const form = byId("request");
 const list = byId("questions");
 const settings = [...byId("settings").querySelectorAll("[name]")];
 
-// mostCharacters is the server's default limit on a request's text. A browser would freeze on much more.
-const mostCharacters = 1 << 20;
+// mostCharacters is far more than a model reads in one pass. A browser freezes on a field with much more.
+const mostCharacters = 250_000;
 
 // undoable has a name and a way back for each removal and reset of the draft on show, the latest last.
 let undoable = [];
@@ -100,7 +100,9 @@ export function checkInsertion({ target: field, data }) {
 function checkLength(field, length) {
   if (length <= mostCharacters) return;
   const [size, limit] = [length, mostCharacters].map((count) => count.toLocaleString("en"));
-  throw new Problem("That text is too long", `It has ${size} characters, and the limit is ${limit} (1 MiB). Paste a part of it.`, field);
+  const message = `It comes to ${size} characters, and this page's limit is ${limit}. ` +
+    "Paste a part, or send it from code: the server's limit is 1 MiB of text, unless --max-text-bytes changes it.";
+  throw new Problem("That text is too long", message, field);
 }
 
 // asSeen is the same for names that a reader cannot tell apart.
