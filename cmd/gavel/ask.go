@@ -103,7 +103,7 @@ func (f *askFlags) ask(cmd *cobra.Command, args []string) (err error) {
 }
 
 func (f *askFlags) print(cmd *cobra.Command, reply serve.Reply, replyJSON model.Value, info model.Info) error {
-	text := display.Reply(reply, info)
+	text := display.Reply(reply, replyJSON, info)
 	if schema := f.questions.schema; schema != nil {
 		values := schema.Values(reply.Answers, reply.MinConfidence)
 		replyJSON = tree.With(replyJSON, "values", values)

@@ -131,3 +131,17 @@ func TestAPipedStateKeepsItsFence(t *testing.T) {
 	}
 	expectSameAnswers(t, askedOfTiny(t, "```json\n"+ticketRequest+"```\n"), askedOfTiny(t, ticketRequest))
 }
+
+func TestAskPassesOnWhatAServerSaysOfEachAnswer(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"answers":{"noul":{"noul":0.9,"x_answered_by":"kev"},
+			"noul2":{"noul":0.6,"x_fallback_error":"HTTP 401","x_low_confidence":true,"x_abstention_threshold":0.8}}}`)
+	}))
+	defer server.Close()
+	got := runGavel(t, "", "ask", server.URL, "hi", "--noul", "Late?", "--noul", "Rude?")
+	first, second, _ := strings.Cut(got.stdout, "noul2:")
+	if !strings.Contains(first, "the fallback, kev") || strings.Contains(first, "Abstained") ||
+		!strings.Contains(second, "HTTP 401") || !strings.Contains(second, "threshold of 0.8") {
+		t.Errorf("got %+v", got)
+	}
+}

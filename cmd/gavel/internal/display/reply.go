@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"gavel/internal/plain"
 	"gavel/model"
+	"gavel/model/tree"
 	"gavel/serve"
 )
 
-// Reply lays out the answers. Labels come last on their line,
+// Reply lays out the answers, and what their JSON adds. Labels come last on their line,
 // so that text of any width leaves the columns straight.
-func Reply(reply serve.Reply, info model.Info) string {
+func Reply(reply serve.Reply, replyJSON model.Value, info model.Info) string {
 	var out strings.Builder
 	for _, a := range reply.Answers {
 		fmt.Fprintf(&out, "%s: %s\n", plain.Line(a.ID), plain.Line(answerHeadline(a)))
@@ -24,7 +26,7 @@ func Reply(reply serve.Reply, info model.Info) string {
 			p := a.Probabilities[i]
 			fmt.Fprintf(&out, "  %s %5.1f%%  %s\n", probabilityBar(p), 100*p, plain.Line(optionCaption(a, i)))
 		}
-		for _, note := range notesOn(a, reply) {
+		for _, note := range notesOn(a, reply, tree.At(replyJSON, "answers", a.ID)) {
 			fmt.Fprintf(&out, "  %s\n", plain.Line(note))
 		}
 		out.WriteString("\n")
@@ -38,7 +40,7 @@ func Reply(reply serve.Reply, info model.Info) string {
 }
 
 // notesOn says who gave an answer, whether to trust it, and what was done to its input.
-func notesOn(a model.Answer, reply serve.Reply) (notes []string) {
+func notesOn(a model.Answer, reply serve.Reply, said model.Value) (notes []string) {
 	note := func(applies bool, format string, args ...any) {
 		if applies {
 			notes = append(notes, fmt.Sprintf(format, args...))
@@ -48,10 +50,15 @@ func notesOn(a model.Answer, reply serve.Reply) (notes []string) {
 	note(fallback != "", "Answered by the fallback, %s.", fallback)
 	note(failure != "", "The fallback failed, so this is the first model's answer: %s", failure)
 
-	least, _ := reply.Threshold(a)
-	asked := reply.MinConfidence != nil
-	note(reply.Abstains(a) && asked, "Abstained: no probability reaches the min_confidence of %g.", least)
-	note(reply.Abstains(a) && !asked, "Abstained: no probability reaches the calibrated threshold of %.4g.", least)
+	if reply.MinConfidence != nil {
+		least, _ := reply.Threshold(a)
+		note(reply.Abstains(a), "Abstained: no probability reaches the min_confidence of %g.", least)
+	} else {
+		// Only the JSON has the threshold of a server at a URL.
+		least, _ := strconv.ParseFloat(tree.At(said, "x_abstention_threshold").Text, 64)
+		abstained := tree.At(said, "x_low_confidence").Text == "true"
+		note(abstained, "Abstained: no probability reaches the calibrated threshold of %.4g.", least)
+	}
 
 	u := reply.Usage
 	note(slices.Contains(u.Truncated, a.ID), "Cut: the model did not read all of this question's input.")

@@ -51,7 +51,7 @@ late: 1.00 (noul)
 Cut: up to 7 of the state's 40 tokens were not read.
 laya (cpu, bf16) read 90 tokens in 12.5 ms.
 `
-	if diff := cmp.Diff(want, Reply(reply, model.Info{Name: "laya", Device: "cpu", Precision: "bf16"})); diff != "" {
+	if diff := cmp.Diff(want, Reply(reply, model.Value{}, model.Info{Name: "laya", Device: "cpu", Precision: "bf16"})); diff != "" {
 		t.Error(diff)
 	}
 }
