@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"gavel/internal/testutil"
 	"gavel/serve/internal/queue"
@@ -59,5 +60,23 @@ func TestAPanicInASharedPassFailsOnlyItsCulprit(t *testing.T) {
 			synctest.Wait()
 		}
 		clients.Wait()
+	})
+}
+
+func TestTheFairShareGoesByTheKeysNameThoughAllHaveOneAddress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, Config{Keys: []Key{{Name: "a", Secret: "a"}, {Name: "b", Secret: "b"}}}, &simulated{})
+		as := func(key string) *httptest.ResponseRecorder {
+			return post(s, work("1x500"), "Authorization: Bearer "+key)
+		}
+		expect(t, as("a"), 200, "answers") // The queue learns the speed.
+		var flood sync.WaitGroup
+		for range 20 {
+			flood.Go(func() { as("a") })
+		}
+		time.Sleep(1200 * time.Millisecond)
+		expect(t, as("a"), 529, "system_overloaded")
+		expect(t, as("b"), 200, "answers")
+		flood.Wait()
 	})
 }

@@ -36,7 +36,7 @@ func answerWarmUp(ctx context.Context, m *servedModel, sentences int) (time.Dura
 		Options: []model.Option{{Label: "yes"}, {Label: "no"}},
 	}
 	if fit := m.info.Fit; fit != nil && fit.Closed {
-		question = *fit.Example
+		question = fit.Trained[0]
 	}
 	request := &model.Request{
 		State:     model.Text(strings.TrimSpace(strings.Repeat("The server has just started. ", sentences))),

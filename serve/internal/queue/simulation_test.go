@@ -55,7 +55,7 @@ func TestClientsThatRetryShareASlowDeviceWithAFlood(t *testing.T) {
 		}
 		var all []*tally
 		for i, clients := range []int{5, 2, 1} {
-			all = append(all, w.persist(clients, sizes[i], time.Second, span))
+			all = append(all, w.persist(clients, sizes[i], span))
 		}
 		flood := w.offer(rowsOf(1, 1, 20), 5, span)
 		w.clients.Wait()

@@ -155,12 +155,12 @@ func (w *world) repeat(clients int, d time.Duration, do func()) {
 	}
 }
 
-// persist starts clients that send rows, wait for the outcome, pause and send them again.
-func (w *world) persist(clients int, rows []model.Row, pause, d time.Duration) *tally {
+// persist starts clients that send rows, wait for the outcome, pause for a second and send them again.
+func (w *world) persist(clients int, rows []model.Row, d time.Duration) *tally {
 	into := &tally{}
 	w.repeat(clients, d, func() {
 		w.send(rows, into)
-		time.Sleep(pause)
+		time.Sleep(time.Second)
 	})
 	return into
 }
