@@ -167,11 +167,8 @@ func (s *Server) sendOn(ctx context.Context, decide decideFunc, d *decision, pla
 	}
 
 	reply.AnsweredBy = byID(asked.Questions, s.config.Fallback.Name)
-	for i, place := range places {
-		answer := result.Answers[i]
-		answer.Type = asked.Questions[i].Type
-		answer.Options = asked.Questions[i].Options
-		reply.Answers[place] = answer.Tempered(d.request.Temperature)
+	for i, answer := range withOptions(result.Answers, asked.Questions) {
+		reply.Answers[places[i]] = answer.Tempered(d.request.Temperature)
 	}
 	if s.shadowing() {
 		reply.Usage = result.Usage
@@ -217,6 +214,16 @@ func fits(a model.Answer, q model.Question) bool {
 	outOfRange := func(p float64) bool { return !(p >= 0 && p <= 1) }
 	return a.ID == q.ID && len(a.Probabilities) == len(q.Options) &&
 		topProbability(a) > 0 && !slices.ContainsFunc(a.Probabilities, outOfRange)
+}
+
+// withOptions completes a fallback's answers, which need only their ids and probabilities.
+func withOptions(answers []model.Answer, questions []model.Question) []model.Answer {
+	complete := slices.Clone(answers)
+	for i, q := range questions {
+		complete[i].Type = q.Type
+		complete[i].Options = q.Options
+	}
+	return complete
 }
 
 // addOverflow adds to usage what the fallback did to make the questions fit.

@@ -131,7 +131,6 @@ func withThresholds(m *fake, closed bool, thresholds map[string]float64) fitted 
 		fit.Questions = append(fit.Questions, entry)
 		if closed {
 			fit.Trained = append(fit.Trained, q)
-			fit.Example = &q
 		}
 	}
 	return fitted{m, fit}

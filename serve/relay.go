@@ -83,8 +83,9 @@ func (s *Server) relay(c echo.Context, l *lease, x *transcript, parsed *model.Re
 
 	var replies []Reply
 	if got.Result != nil {
+		result := model.Result{Answers: withOptions(got.Result.Answers, parsed.Questions), Usage: got.Result.Usage}
 		replies = []Reply{{
-			Model: f.Name, Result: *got.Result, AnsweredBy: byID(parsed.Questions, f.Name),
+			Model: f.Name, Result: result, AnsweredBy: byID(parsed.Questions, f.Name),
 			request: parsed, callBytes: l.reserved, sentOn: len(parsed.Questions),
 			fingerprint: s.models.Load().fingerprintFor(parsed.Model),
 		}}

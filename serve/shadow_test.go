@@ -148,3 +148,22 @@ func TestAShadowThatFailsIsNoCallersConcern(t *testing.T) {
 		}
 	}
 }
+
+func TestUnderShadowOpenAIsDialectIsRelayedAndLoggedInJevs(t *testing.T) {
+	var sent []RelayRequest
+	config := shadowOf(200, remoteReply, &sent)
+	config.Fallback.Relay.OpenAI = true
+	s := newLoggingServer(t, config, &fake{name: "m"})
+	const openAI = `{"input": "hi", "questions": [{"type": "predicate", "name": "q", "instructions": "Late?"}]}`
+	expect(t, send(s, newPostTo(decisionsPath, openAI)), 200, remoteReply)
+	expect(t, post(s, body()), 200, `"x_answered_by":"big"`)
+	lines := loggedLines(t, s)
+	for _, line := range lines {
+		if line.at("request", "state") != "hi" || line.at("response", "answers", "q", "noul") != "0.1" {
+			t.Errorf("got %s", line)
+		}
+	}
+	if len(lines) != 2 || len(sent) != 1 {
+		t.Errorf("%d lines were logged, and %d requests relayed", len(lines), len(sent))
+	}
+}

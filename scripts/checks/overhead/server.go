@@ -16,7 +16,7 @@ import (
 type server struct {
 	url     string
 	process *exec.Cmd
-	ended   chan error
+	ended   chan struct{}
 	// startUpSeconds is the CPU time that it took to load.
 	startUpSeconds float64
 }
@@ -33,12 +33,15 @@ func startServer(dir string, flags ...string) (*server, error) {
 	}
 	defer stderr.Close()
 	args := append([]string{"serve", *head, "--addr=127.0.0.1:0", "--api-key=", "--log-format=text"}, flags...)
-	s := &server{process: exec.Command(*binary, args...), ended: make(chan error, 1)}
+	s := &server{process: exec.Command(*binary, args...), ended: make(chan struct{})}
 	s.process.Stderr = stderr
 	if err := s.process.Start(); err != nil {
 		return nil, fmt.Errorf("%w; run make build, or name the binary with -gavel", err)
 	}
-	go func() { s.ended <- s.process.Wait() }()
+	go func() {
+		_ = s.process.Wait() // Its log says why it ended.
+		close(s.ended)
+	}()
 	for {
 		logged, _ := os.ReadFile(stderr.Name())
 		match := listening.FindSubmatch(logged)
@@ -48,9 +51,9 @@ func startServer(dir string, flags ...string) (*server, error) {
 			return s, nil
 		}
 		select {
-		case err := <-s.ended:
+		case <-s.ended:
 			logged, _ = os.ReadFile(stderr.Name())
-			return nil, fmt.Errorf("the server ended (%w):\n%s", err, logged)
+			return nil, fmt.Errorf("the server ended:\n%s", logged)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
