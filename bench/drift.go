@@ -43,7 +43,7 @@ func Drift(ctx context.Context, c Config) (err error) {
 	if err := r.extend(c.Out); err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(slices.Clone(r.targets), func(t *subject) bool { return len(r.missing(t)) == 0 })
+	pending := slices.DeleteFunc(slices.Clone(r.targets), func(t *benchTarget) bool { return len(r.missing(t)) == 0 })
 	if len(pending) == 0 {
 		r.say(nothingToSend, c.Out)
 		return r.recordPrices()
@@ -105,7 +105,7 @@ func (r *runner) recorded(name string) *record.Target {
 	return &r.header.Targets[i]
 }
 
-func (r *runner) missing(t *subject) (jobs []job) {
+func (r *runner) missing(t *benchTarget) (jobs []job) {
 	for _, w := range r.workloads {
 		for _, item := range w.Items(0) {
 			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: record.Serial, Item: item.Key}
@@ -118,7 +118,7 @@ func (r *runner) missing(t *subject) (jobs []job) {
 }
 
 // checkServers finds a wrong URL now, and not after the reference's long run.
-func (r *runner) checkServers(ctx context.Context, targets []*subject) error {
+func (r *runner) checkServers(ctx context.Context, targets []*benchTarget) error {
 	for _, t := range targets {
 		if t.start != nil {
 			continue
@@ -133,7 +133,7 @@ func (r *runner) checkServers(ctx context.Context, targets []*subject) error {
 	return nil
 }
 
-func (r *runner) measureAlone(ctx context.Context, t *subject, path string) error {
+func (r *runner) measureAlone(ctx context.Context, t *benchTarget, path string) error {
 	defer t.halt()
 	if err := t.launch(ctx); err != nil {
 		return fmt.Errorf("%s: %w", t.entry.Name, err)
@@ -171,7 +171,7 @@ func (r *runner) measureAlone(ctx context.Context, t *subject, path string) erro
 }
 
 // enter puts a target that has started into the header.
-func (r *runner) enter(t *subject, server map[string]string, path string) error {
+func (r *runner) enter(t *benchTarget, server map[string]string, path string) error {
 	if before := r.recorded(t.entry.Name); before != nil {
 		if !sameServer(before.Server, server) {
 			return otherServer(path, t)

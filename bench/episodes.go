@@ -51,9 +51,9 @@ func (r *runner) addAgents(c Config) (err error) {
 	r.header.Router = new(r.router.entry)
 	r.header.Settings.Shortlist = shortlist
 	for _, t := range r.targets {
-		twin := &subject{entry: t.entry, endpoint: t.endpoint}
+		twin := &benchTarget{entry: t.entry, endpoint: t.endpoint}
 		twin.entry.Name, twin.entry.Routed = t.entry.Name+" + router", t.entry.Name
-		if slices.ContainsFunc(r.targets, func(other *subject) bool { return other.entry.Name == twin.entry.Name }) {
+		if slices.ContainsFunc(r.targets, twin.isNamedAlike) {
 			return fmt.Errorf("two targets are called %q; rename one", twin.entry.Name)
 		}
 		r.targets = append(r.targets, twin)

@@ -130,7 +130,7 @@ func sameServer(before, now map[string]string) bool {
 	return maps.Equal(before, now)
 }
 
-func otherServer(path string, t *subject) error {
+func otherServer(path string, t *benchTarget) error {
 	return otherRun(path, "another model, device or precision behind "+t.entry.Name)
 }
 

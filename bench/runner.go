@@ -27,10 +27,10 @@ const maxUnreachable = 10
 type runner struct {
 	header    record.Header
 	workloads []*workload.Workload
-	targets   []*subject
+	targets   []*benchTarget
 	// agent is nil unless the workload is an agent's, and router may be.
 	agent        *agent.Agent
-	router       *subject
+	router       *benchTarget
 	routerWarmup endpoint.Exchange
 	budget       budget
 	log          *record.Log
@@ -46,7 +46,7 @@ type runner struct {
 // job is an attempt that has yet to be made.
 type job struct {
 	key      record.Key
-	target   *subject
+	target   *benchTarget
 	workload *workload.Workload
 	item     workload.Item
 }
@@ -96,7 +96,7 @@ func (r *runner) begin() {
 }
 
 // warmUpAll warms a target up on every workload, and asks what it runs.
-func (r *runner) warmUpAll(ctx context.Context, t *subject) ([]record.Attempt, map[string]string, error) {
+func (r *runner) warmUpAll(ctx context.Context, t *benchTarget) ([]record.Attempt, map[string]string, error) {
 	var warmups []record.Attempt
 	for _, w := range r.workloads {
 		attempt, err := r.warmUp(ctx, t, w)
@@ -123,7 +123,7 @@ func (r *runner) writeHeader(warmups []record.Attempt) error {
 
 // warmUp fails only where every attempt would: a passing fault is the server's
 // to be measured on.
-func (r *runner) warmUp(ctx context.Context, t *subject, w *workload.Workload) (record.Attempt, error) {
+func (r *runner) warmUp(ctx context.Context, t *benchTarget, w *workload.Workload) (record.Attempt, error) {
 	j := job{record.Key{Workload: w.Name, Target: t.entry.Name}, t, w, w.Warmup}
 	send := r.send
 	if r.agent != nil {
@@ -135,7 +135,7 @@ func (r *runner) warmUp(ctx context.Context, t *subject, w *workload.Workload) (
 	return attempt, r.checkWarmUp(ctx, t, w, x)
 }
 
-func (r *runner) checkWarmUp(ctx context.Context, t *subject, w *workload.Workload, x endpoint.Exchange) error {
+func (r *runner) checkWarmUp(ctx context.Context, t *benchTarget, w *workload.Workload, x endpoint.Exchange) error {
 	mayPass := x.Status == http.StatusRequestTimeout || x.Status == http.StatusTooManyRequests
 	refused := x.Status >= 300 && x.Status < 500 && !mayPass
 	switch {
@@ -261,7 +261,7 @@ func (r *runner) attempt(ctx context.Context, j job, due time.Time) (err error) 
 }
 
 // keep records an attempt, and fails if the run cannot go on after it.
-func (r *runner) keep(t *subject, attempt record.Attempt, x endpoint.Exchange) error {
+func (r *runner) keep(t *benchTarget, attempt record.Attempt, x endpoint.Exchange) error {
 	if t.hasChanged(x) {
 		return fmt.Errorf("%s has changed its weights or calibration, and a run measures one model", attempt.Target)
 	}

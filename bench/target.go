@@ -16,8 +16,8 @@ import (
 	"gavel/target/endpoint"
 )
 
-// subject is a target under test.
-type subject struct {
+// benchTarget is a target under test.
+type benchTarget struct {
 	entry    record.Target
 	endpoint endpoint.Endpoint
 	start    func(context.Context) (string, func(), error)
@@ -29,17 +29,17 @@ type subject struct {
 	fingerprint atomic.Value
 }
 
-func (c Config) newTargets() ([]*subject, error) {
+func (c Config) newTargets() ([]*benchTarget, error) {
 	if len(c.Targets) == 0 {
 		return nil, errors.New("there is no target; give a model or a URL")
 	}
-	var targets []*subject
+	var targets []*benchTarget
 	for i, given := range c.Targets {
 		t, err := c.newTarget(given)
 		if err != nil {
 			return nil, fmt.Errorf("target %d: %w", i+1, err)
 		}
-		if slices.ContainsFunc(targets, func(other *subject) bool { return other.entry.Name == t.entry.Name }) {
+		if slices.ContainsFunc(targets, t.isNamedAlike) {
 			if given.Name != "" {
 				return nil, fmt.Errorf("two targets are called %q; rename one", given.Name)
 			}
@@ -50,6 +50,8 @@ func (c Config) newTargets() ([]*subject, error) {
 	return targets, nil
 }
 
+func (t *benchTarget) isNamedAlike(other *benchTarget) bool { return t.entry.Name == other.entry.Name }
+
 // newTransport keeps every connection, so that none is opened on the clock twice.
 func newTransport() http.RoundTripper {
 	return &http.Transport{
@@ -57,11 +59,11 @@ func newTransport() http.RoundTripper {
 	}
 }
 
-func (c Config) newTarget(given target.Target) (_ *subject, err error) {
+func (c Config) newTarget(given target.Target) (_ *benchTarget, err error) {
 	if err := given.Price.Check(); err != nil {
 		return nil, err
 	}
-	t := &subject{resident: given.Resident, entry: record.Target{
+	t := &benchTarget{resident: given.Resident, entry: record.Target{
 		Name: given.Title(), Source: given.Source, Flags: given.Flags, Hardware: given.Hardware, Price: given.Price,
 	}}
 	t.endpoint, err = given.Endpoint()
@@ -94,7 +96,7 @@ func redactedExtra(e *endpoint.Endpoint) model.Value {
 	return extra
 }
 
-func (t *subject) launch(ctx context.Context) error {
+func (t *benchTarget) launch(ctx context.Context) error {
 	if t.start == nil {
 		return nil
 	}
@@ -108,7 +110,7 @@ func (t *subject) launch(ctx context.Context) error {
 }
 
 // hasChanged reports whether a reply came from other weights than the first did, as after a reload.
-func (t *subject) hasChanged(x endpoint.Exchange) bool {
+func (t *benchTarget) hasChanged(x endpoint.Exchange) bool {
 	t.fingerprint.CompareAndSwap("", x.Fingerprint)
 	return x.Fingerprint != "" && x.Fingerprint != t.fingerprint.Load()
 }
@@ -120,14 +122,14 @@ func (r *runner) stopTargets() {
 }
 
 // servers are the targets and any router.
-func (r *runner) servers() []*subject {
+func (r *runner) servers() []*benchTarget {
 	if r.router == nil {
 		return r.targets
 	}
 	return append(slices.Clone(r.targets), r.router)
 }
 
-func (t *subject) halt() {
+func (t *benchTarget) halt() {
 	if transport, ok := t.endpoint.Transport.(*http.Transport); ok {
 		transport.CloseIdleConnections()
 	}

@@ -23,7 +23,7 @@ var results = flag.String("results", "", "retake the manual's picture from this 
 
 func address(t *testing.T, path string) string {
 	t.Helper()
-	return "file://" + saveText(t, "report.html", render(t, load(t, Options{Monthly: 1e6}, path), "html"))
+	return "file://" + saveText(t, "report.html", render(t, load(t, Options{}, path), "html"))
 }
 
 func TestPage(t *testing.T) {
@@ -36,7 +36,7 @@ func TestPage(t *testing.T) {
 
 	t.Run("the report opens with its findings", func(t *testing.T) {
 		p := browsertest.Open(t, chromium, bench)
-		p.WantText("h1 + *", "Most accurate\nspiky, at 87.5%")
+		p.WantText("h1 + *", "Most accurate\nNo clear leader. spiky is at 87.5%")
 		p.WantText("h1 + *", "could be chance")
 		p.WantText("figure", "A few extreme replies move a mean")
 		for n := 1; n <= 3; n++ {

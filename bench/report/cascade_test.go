@@ -128,7 +128,7 @@ func TestTheCascadesFindingLeadsWithWhatHolds(t *testing.T) {
 	}
 	f := tickets("team")
 	wantStart(cascadeOf(t, f, Options{}), "small, falling back on large below 0.6001, is at 100.0% against 100.0%")
-	wantStart(cascadeOf(t, f, Options{Monthly: 1000}), "It saves nothing.")
+	wantStart(cascadeOf(t, f, Options{Monthly: 1000}), "It saves nothing at this monthly volume.")
 	for _, i := range checkingItems {
 		f.attempts[i].Answers[0], f.attempts[i].Probabilities = "b", []float64{0.3, 0.7, 0}
 	}

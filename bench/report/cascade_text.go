@@ -68,7 +68,9 @@ func (c *cascade) explainThreshold() (sentences []string) {
 	cascade, single, least := own.Attempts, alone.Attempts, c.first.Cost.at(0).Attempts
 	sentences = append(sentences,
 		fmt.Sprintf("It costs %s, against %s.", c.describePrice(h.operatingPoint), plain.Dollars(alone.Attempts)))
+	volume := ""
 	if own.Monthly != nil {
+		volume = " at this monthly volume"
 		cascade, single, least = own.Monthly.Dollars, alone.Monthly.Dollars, c.first.Cost.at(0).Monthly.Dollars
 		sentences = append(sentences,
 			fmt.Sprintf("A month is %s, against %s.", describeBill(*own.Monthly), describeBill(*alone.Monthly)))
@@ -77,9 +79,9 @@ func (c *cascade) explainThreshold() (sentences []string) {
 	case cascade < single:
 		return sentences
 	case c.costIsUpperBound() && least < single:
-		return append([]string{"It may save nothing."}, sentences...)
+		return append([]string{"It may save nothing" + volume + "."}, sentences...)
 	}
-	return append([]string{"It saves nothing."}, sentences...)
+	return append([]string{"It saves nothing" + volume + "."}, sentences...)
 }
 
 // costIsUpperBound is true where a request with one of its questions sent on is charged as if all were.

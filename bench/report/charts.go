@@ -53,7 +53,7 @@ func (s *section) panels() (panels []panel) {
 		v.Charts = s.charts(&v)
 		if i == 0 && s.has(hasAccuracy) && len(s.topics) > 1 {
 			for n, t := range s.topics {
-				of := func(r *result) marks { return r.Questions[n].marks }
+				of := func(r *result) metrics { return r.Questions[n].metrics }
 				v.Charts = append(v.Charts, v.reliability("Reliability of "+s.name(t), of))
 			}
 		}
@@ -72,7 +72,7 @@ func (s *section) charts(v *panel) []chart {
 	case s.IsAgent():
 		charts = []chart{v.firstAgainstFinal(), v.accuracyByCost(), v.accuracyByLatency()}
 	case s.has(hasAccuracy):
-		reliability := v.reliability("Reliability", func(r *result) marks { return r.marks })
+		reliability := v.reliability("Reliability", func(r *result) metrics { return r.metrics })
 		charts = slices.Concat([]chart{priced.accuracyByCost(), v.accuracyByLatency()}, charts, []chart{reliability})
 	}
 	for _, c := range s.Cascades {
@@ -239,7 +239,7 @@ func (v *panel) costByUtilization() chart {
 	return c
 }
 
-func (v *panel) reliability(title string, of func(*result) marks) chart {
+func (v *panel) reliability(title string, of func(*result) metrics) chart {
 	c := chart{Title: title}
 	c.Caption = "Below the diagonal, a model is surer than it should be. Larger dots hold more answers."
 	results := v.plotted(&c, func(r *result) bool { return of(r).Calibration != nil })

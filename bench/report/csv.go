@@ -49,7 +49,7 @@ func newCSVRow(workload string, r *result, utilizations []float64) *csvRow {
 	row.count("bad_format", &r.BadFormat)
 	row.count("cut", r.Cut)
 	row.count("changed_between_repeats", r.Changed)
-	row.marks(r.marks)
+	row.metrics(r.metrics)
 
 	row.optional("mean_input_tokens", r.InputTokens)
 	row.spread("client", r.Client)
@@ -82,7 +82,7 @@ func (r *csvRow) identity(workload string, of *result) {
 	r.number("rate", of.Load.Rate > 0, of.Load.Rate)
 }
 
-func (r *csvRow) marks(m marks) {
+func (r *csvRow) metrics(m metrics) {
 	a, labelled := deref(m.Accuracy)
 	r.number("right", labelled, float64(a.Right))
 	r.number("accuracy", labelled, a.Share)
@@ -102,7 +102,7 @@ func (r *csvRow) marks(m marks) {
 	}
 }
 
-func (r *csvRow) answered(m marks) {
+func (r *csvRow) answered(m metrics) {
 	a, isKnown := deref(m.Answered)
 	r.number("answered", isKnown, float64(a.Of))
 	r.number("accuracy_answered", isKnown, a.Share)
@@ -123,7 +123,7 @@ func (r *csvRow) drift(reference string, of *result) {
 
 // last has the columns that follow even drift's, as programs may count from the left.
 func (r *csvRow) last(s *section, of *result, whole *summary) {
-	r.answered(of.marks)
+	r.answered(of.metrics)
 	r.text("models", strings.Join(of.Models, ", "))
 	var breakEvens []string
 	for _, b := range s.BreakEvens {
@@ -132,7 +132,7 @@ func (r *csvRow) last(s *section, of *result, whole *summary) {
 		}
 	}
 	r.text("break_even", strings.Join(breakEvens, " "))
-	r.questionCells("", of.marks)
+	r.questionCells("", of.metrics)
 	r.bills("", orZero(of.Cost).Per1000, whole)
 	r.cascade(s, of, whole)
 	r.ofWorkloads(of, whole)

@@ -9,7 +9,7 @@ import (
 )
 
 // questionCells are those that tell a question's row from its result's, or that both have.
-func (r *csvRow) questionCells(name string, m marks) {
+func (r *csvRow) questionCells(name string, m metrics) {
 	r.text("question", name)
 	var counts []byte
 	if m.Matrix != nil {
@@ -27,9 +27,9 @@ func (r *csvRow) questionCells(name string, m marks) {
 func (s *section) questionRow(r *result, q *questionResult, columns []string) []string {
 	row := &csvRow{}
 	row.identity(s.Name, r)
-	row.marks(q.marks)
-	row.answered(q.marks)
-	row.questionCells(s.name(q.topic), q.marks)
+	row.metrics(q.metrics)
+	row.answered(q.metrics)
+	row.questionCells(s.name(q.topic), q.metrics)
 	if q.Drift != nil {
 		row.count("drift_questions", &q.Drift.Questions)
 		row.moves("", true, *q.Drift)

@@ -107,7 +107,7 @@ func (s *section) verdicts(results []*result) finding {
 }
 
 // decide names the leader among results of one load, and tests its gap to each other one.
-func (c contest) decide(results []*result) finding {
+func (c ranking) decide(results []*result) finding {
 	f := finding{Load: results[0].Load, Title: c.superlative}
 	if len(results) == 1 {
 		f.Title = c.subject
@@ -158,7 +158,7 @@ func (c contest) decide(results []*result) finding {
 
 // weigh says which of the first leader's gaps could be chance. To lead, it must be
 // ahead of every rival, so the largest p-value needs no correction for their number.
-func (c contest) weigh(leaders, rivals []*result) (sentences []string, largest *float64, isClear bool) {
+func (c ranking) weigh(leaders, rivals []*result) (sentences []string, largest *float64, isClear bool) {
 	var readings []string
 	against, ps := map[string][]string{}, map[string][]float64{}
 	for _, rival := range rivals {

@@ -21,11 +21,11 @@ func (s *section) questionTables() []table {
 		if len(s.Options) > widestMatrix {
 			return nil
 		}
-		return []table{s.matrixTable("Confusion matrix", results, func(r *result) marks { return r.marks })}
+		return []table{s.matrixTable("Confusion matrix", results, func(r *result) metrics { return r.metrics })}
 	}
 	tables := []table{s.byQuestionTable(results), s.publishedTable(results), s.questionDriftTable(results)}
 	for i, t := range s.topics {
-		of := func(r *result) marks { return r.Questions[i].marks }
+		of := func(r *result) metrics { return r.Questions[i].metrics }
 		tables = append(tables, s.matrixTable("Confusion matrix of "+s.name(t), results, of))
 	}
 	return append(tables, s.questionConfusionTable(results))
@@ -50,13 +50,13 @@ func (s *section) tabulateQuestions(title string, results []*result, header []st
 	return t
 }
 
-// tabulateMarks has a row for each question that has cells, and ends with the total over all of them.
-func (s *section) tabulateMarks(title string, results []*result, header []string, cells func(marks) []string) table {
+// tabulateMetrics has a row for each question that has cells, and ends with the total over all of them.
+func (s *section) tabulateMetrics(title string, results []*result, header []string, of func(metrics) []string) table {
 	t := s.tabulateQuestions(title, results, header, func(_ *result, q *questionResult) [][]string {
-		return where([][]string{cells(q.marks)}, func(row []string) bool { return row != nil })
+		return where([][]string{of(q.metrics)}, func(row []string) bool { return row != nil })
 	})
 	for _, r := range results {
-		if row := cells(r.marks); row != nil && len(s.topics) > 1 {
+		if row := of(r.metrics); row != nil && len(s.topics) > 1 {
 			t.Rows = append(t.Rows, append([]string{allQuestions, s.label(r)}, row...))
 		}
 	}
@@ -71,7 +71,7 @@ func (s *section) byQuestionTable(results []*result) table {
 	if hasThresholds {
 		header = append(header, "of sure")
 	}
-	return s.tabulateMarks(title, results, header, func(m marks) []string {
+	return s.tabulateMetrics(title, results, header, func(m metrics) []string {
 		a := m.Accuracy
 		if a == nil {
 			return nil
@@ -87,7 +87,8 @@ func (s *section) byQuestionTable(results []*result) table {
 
 func (s *section) publishedTable(results []*result) table {
 	header := []string{"Brier to gold", "top Brier", "ECE, 15 bins", "score MAE"}
-	return s.tabulateMarks("As typed-decisions and laya-evals score", results, header, func(m marks) (row []string) {
+	const title = "As typed-decisions and laya-evals score"
+	return s.tabulateMetrics(title, results, header, func(m metrics) (row []string) {
 		p := m.Published
 		if p == nil {
 			return nil
@@ -129,7 +130,7 @@ func (s *section) questionConfusionTable(results []*result) table {
 }
 
 // matrixTable is a grid, or else a list of the cells that are not empty.
-func (s *section) matrixTable(title string, results []*result, of func(*result) marks) (t table) {
+func (s *section) matrixTable(title string, results []*result, of func(*result) metrics) (t table) {
 	for _, r := range results {
 		m := of(r).Matrix
 		if m == nil {

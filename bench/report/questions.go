@@ -27,7 +27,7 @@ type topic struct {
 // questionResult is one result's figures on one topic.
 type questionResult struct {
 	topic
-	marks
+	metrics
 	Drift *stats.Drift `json:"drift,omitempty"`
 }
 
@@ -60,8 +60,8 @@ func (s *section) groupByTopic(decisions []decision) map[topic][]decision {
 	return groups
 }
 
-// markQuestions gives every result an entry for each of the section's topics, in their order.
-func (s *section) markQuestions() {
+// measureQuestions gives every result an entry for each of the section's topics, in their order.
+func (s *section) measureQuestions() {
 	if !s.ByQuestion() {
 		return
 	}
@@ -80,8 +80,8 @@ func (s *section) markQuestions() {
 	for _, r := range s.Results {
 		own := s.groupByTopic(decisionsOf(r.attempts))
 		for _, t := range s.topics {
-			m := newMarks(s.Workload, own[t], matrixLabels(groups[t]))
-			r.Questions = append(r.Questions, &questionResult{topic: t, marks: m})
+			m := newMetrics(s.Workload, own[t], matrixLabels(groups[t]))
+			r.Questions = append(r.Questions, &questionResult{topic: t, metrics: m})
 		}
 	}
 }

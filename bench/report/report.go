@@ -122,7 +122,7 @@ func Load(paths []string, options Options) (*Report, error) {
 	for _, section := range s.Sections {
 		section.addLog(options)
 		section.contrastOptions(s.Sections)
-		section.markQuestions()
+		section.measureQuestions()
 		section.compare()
 		section.measureDrift()
 		section.findBreakEvens()

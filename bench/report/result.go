@@ -28,8 +28,8 @@ type result struct {
 	// Unlabelled counts the items that were asked and have no label at all.
 	Unlabelled int `json:"unlabelled_rows"`
 
-	// marks count each labelled question, and Questions split them where a row has several.
-	marks
+	// metrics count each labelled question, and Questions split them where a row has several.
+	metrics
 	Questions []*questionResult `json:"questions,omitempty"`
 	// AllRight counts the attempts that got every labelled question of their row right.
 	AllRight *accuracy `json:"rows_all_right,omitempty"`
@@ -141,7 +141,7 @@ func (r *result) measure(w record.Workload) {
 
 	labelled := where(r.attempts, isLabelled)
 	r.Unlabelled = len(byItem(r.attempts)) - len(byItem(labelled))
-	r.marks = newMarks(w, decisionsOf(r.attempts), w.Options)
+	r.metrics = newMetrics(w, decisionsOf(r.attempts), w.Options)
 	r.Hard = accuracyOf(decisionsOf(where(r.attempts, isHard)))
 	if slices.ContainsFunc(labelled, func(a record.Attempt) bool { return len(a.Decisions) > 1 }) {
 		r.AllRight = accuracyBy(labelled, func(a record.Attempt) bool {

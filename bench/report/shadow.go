@@ -64,7 +64,8 @@ type logSummary struct {
 func loadLogs(ctx context.Context, paths []string, read dataset.Options, options Options) (*Report, error) {
 	for _, name := range slices.Sorted(maps.Keys(options.Prices)) {
 		price := options.Prices[name]
-		if !(name == logName && price.IsAPI() || name == localName && price.IsMachine()) {
+		fits := name == logName && price.IsAPI() || name == localName && price.IsMachine()
+		if !fits {
 			return nil, fmt.Errorf("--price for %q: a log takes %s,hourly=DOLLARS and %s,input-price=DOLLARS",
 				name, localName, logName)
 		}

@@ -106,17 +106,15 @@ func (s *logSummary) questionTable() table {
 	if s.Compared > 0 {
 		t.Title = "Agreement by question"
 		t.Header = append(t.Header, "compared", "agreed", "agreement", "95% interval")
-	}
-	if s.All.ByFallback > 0 {
-		t.Header = append(t.Header, "answered by the fallback")
+	} else {
+		t.Header = append(t.Header, "answered by a fallback")
 	}
 	for _, q := range s.tallies() {
 		row := []string{s.name(q), plain.Count(q.Asked)}
 		if a := q.Agreement; s.Compared > 0 {
 			row = append(row, plain.Count(orZero(a).Of), orNone(a, countOfRight), orNone(a, sharePercent),
 				orNone(a, accuracy.interval))
-		}
-		if s.All.ByFallback > 0 {
+		} else {
 			row = append(row, percent(ratio(q.ByFallback, q.Asked)))
 		}
 		t.Rows = append(t.Rows, row)

@@ -23,8 +23,8 @@ type scale struct {
 	higherIsBest bool
 }
 
-// contest is a scale on which a finding names a leader.
-type contest struct {
+// ranking is a scale on which a finding names a leader.
+type ranking struct {
 	scale
 	superlative, subject, unit string
 	// missing says why no result has the figure.
@@ -43,16 +43,16 @@ var (
 	medianScale   = scale{field(clientOf, func(s stats.Spread) float64 { return s.Median }), milliseconds, false}
 	meanScale     = scale{field(clientOf, meanOf), milliseconds, false}
 
-	byAccuracy = contest{
+	byAccuracy = ranking{
 		scale: accuracyScale, missing: "no question that was asked has a label",
 		sample: func(_ *result, a record.Attempt) (float64, bool) { return countRight(a) }, caveats: accuracyCaveats,
 	}
-	bySpeed = contest{
+	bySpeed = ranking{
 		scale: medianScale, superlative: "Fastest", subject: "Speed", unit: " for the median reply",
 		missing: "no reply was valid", caveats: speedCaveats,
 		sample: func(_ *result, a record.Attempt) (float64, bool) { return a.ClientMS, isValid(a) },
 	}
-	byCost = contest{
+	byCost = ranking{
 		scale: costScale(0), superlative: "Cheapest", subject: "Cost", unit: " per 1,000 attempts",
 		missing: "no target has both a price and a reply to apply it to",
 		sample:  (*result).costOf, isSum: true, caveats: costCaveats,
@@ -110,7 +110,7 @@ func (s scale) upset(ranked []*result) *result {
 }
 
 // gap reads a's lead over b from the questions that both were asked. P is nil without a test.
-func (c contest) gap(a, b *result) (reading string, p *float64) {
+func (c ranking) gap(a, b *result) (reading string, p *float64) {
 	ours, theirs := c.samples(a), c.samples(b)
 	if len(ours) == 0 || len(theirs) == 0 {
 		return unpaired, nil
@@ -135,7 +135,7 @@ func (c contest) gap(a, b *result) (reading string, p *float64) {
 	}
 }
 
-func (c contest) samples(r *result) map[string]float64 {
+func (c ranking) samples(r *result) map[string]float64 {
 	return meansByItem(r.attempts, func(a record.Attempt) (float64, bool) { return c.sample(r, a) })
 }
 

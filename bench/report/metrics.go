@@ -27,8 +27,8 @@ func (s *section) terms() terms {
 	return accuracyTerms
 }
 
-// marks say how well some questions were answered. All are nil without labels.
-type marks struct {
+// metrics say how well some questions were answered. All are nil without labels.
+type metrics struct {
 	Accuracy *accuracy `json:"accuracy"`
 	// Answered is the accuracy over valid replies alone.
 	Answered *accuracy `json:"accuracy_answered"`
@@ -83,14 +83,14 @@ func decisionsOf(attempts []record.Attempt) (decisions []decision) {
 	return decisions
 }
 
-// newMarks has a matrix if there are labels for one.
-func newMarks(w record.Workload, decisions []decision, labels []string) marks {
+// newMetrics has a matrix if there are labels for one.
+func newMetrics(w record.Workload, decisions []decision, labels []string) metrics {
 	labelled := where(decisions, func(d decision) bool { return d.Label != nil })
 	if len(labelled) == 0 {
-		return marks{}
+		return metrics{}
 	}
 	answered := where(labelled, func(d decision) bool { return d.Answered })
-	m := marks{Accuracy: accuracyOf(labelled), Answered: accuracyOf(answered)}
+	m := metrics{Accuracy: accuracyOf(labelled), Answered: accuracyOf(answered)}
 	if slices.ContainsFunc(answered, func(d decision) bool { return d.Threshold > 0 }) {
 		m.Sure = accuracyOf(where(answered, func(d decision) bool { return !d.Unsure && d.AnsweredBy == "" }))
 	}
