@@ -131,6 +131,8 @@ func TestWhatIsKeptOfALogDoesNotGrowWithIt(t *testing.T) {
 		testutil.Check(file.Close())
 		heap := func() int64 {
 			var stats runtime.MemStats
+			// A sync.Pool keeps what earlier tests left in it until a second collection.
+			runtime.GC()
 			runtime.GC()
 			runtime.ReadMemStats(&stats)
 			return int64(stats.HeapAlloc)
