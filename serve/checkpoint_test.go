@@ -86,31 +86,31 @@ type overtaken struct {
 
 	queue      context.Context
 	executions int
-	await      func()
+	yield      func()
 	// ended has the length of each pass's state.
 	ended []int
 }
 
 func (m *overtaken) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
 	if m.queue == nil {
-		m.queue, ctx = ctx, queueing.WithTurns(ctx, m)
+		m.queue, ctx = ctx, queueing.WithScheduler(ctx, m)
 	}
 	defer func() { m.ended = append(m.ended, len(rows[0].Prefix)) }()
 	return m.Model.Run(ctx, rows)
 }
 
-func (m *overtaken) Over() bool {
+func (m *overtaken) ShouldYield() bool {
 	if m.executions++; m.executions != 3 {
 		return false
 	}
 	m.midway()
-	for start := time.Now(); m.await == nil && time.Since(start) < 30*time.Second; time.Sleep(time.Millisecond) {
-		m.await = queueing.Interruption(m.queue)
+	for start := time.Now(); m.yield == nil && time.Since(start) < 30*time.Second; time.Sleep(time.Millisecond) {
+		m.yield = queueing.Preemption(m.queue)
 	}
-	return m.await != nil
+	return m.yield != nil
 }
 
-func (m *overtaken) Await() { m.await() }
+func (m *overtaken) Yield() { m.yield() }
 
 func TestAShortRequestIsAnsweredInTheMiddleOfALongState(t *testing.T) {
 	opened := openTiny(t, tiny.Dir("kev-qwen35"))

@@ -85,9 +85,9 @@ func (s *Server) drain(server *http.Server, abandon context.CancelCauseFunc) err
 		case <-time.After(max(min(limit/50, 100*time.Millisecond), time.Millisecond)):
 		}
 		if time.Since(start) < limit/10*9 {
-			s.memory.CutSilent(drainSilence)
+			s.memory.EvictSilent(drainSilence)
 		} else {
-			s.memory.CutSilent(0)
+			s.memory.EvictSilent(0)
 		}
 	}
 }

@@ -96,7 +96,8 @@ func download(ctx context.Context, files []weights.File, options Options) ([]str
 	if missing > 0 {
 		cache := weights.CacheDir()
 		if free, err := machine.FreeDisk(cache); err == nil && free < missing {
-			return nil, fmt.Errorf("the download needs %s, and %s has %s free; make room, or set HF_HOME to a larger disk",
+			return nil, fmt.Errorf("the download needs %s, and %s has %s free; "+
+				"make room, or set HF_HOME to a larger disk",
 				machine.Size(missing), cache, machine.Size(free))
 		}
 		options.logf("downloading %s to %s", machine.Size(missing), cache)

@@ -85,7 +85,7 @@ func (p *probe) answer(
 	}
 	for _, request := range requests {
 		if fit := m.Info().Fit; fit != nil && fit.Closed {
-			request.Questions = []model.Question{*fit.Example} // It would refuse the probe's own.
+			request.Questions = fit.Trained[:1] // It would refuse the probe's own.
 		}
 		_, err := m.Answer(ctx, request, run)
 		if err != nil || enough(scored) {

@@ -94,7 +94,8 @@ func Open(name string, options Options) (*Device, error) {
 	}
 	if sets := kernel.Supported(); name == CPU && len(sets) > 0 {
 		kernels := cmp.Or(kernel.Set(options.Kernels), sets[len(sets)-1])
-		d := newDevice(name, cpu.New(kernels, min(cmp.Or(options.Threads, machine.ComputeThreads()), runtime.GOMAXPROCS(0))))
+		threads := min(cmp.Or(options.Threads, machine.ComputeThreads()), runtime.GOMAXPROCS(0))
+		d := newDevice(name, cpu.New(kernels, threads))
 		d.kernels, d.options = kernels, options
 		return d, nil
 	}

@@ -53,16 +53,16 @@ func isOutOfMemory(err error) bool {
 	return false
 }
 
-// Pause is called by a pass before each execution. The pass stops there if its
+// PreemptionPoint is called by a pass before each execution. The pass stops there if its
 // clients have left, and other passes run there if its queue wants them first.
-func (d *Device) Pause(ctx context.Context) error {
-	await := queueing.Interruption(ctx)
-	if await == nil {
+func (d *Device) PreemptionPoint(ctx context.Context) error {
+	yield := queueing.Preemption(ctx)
+	if yield == nil {
 		return ctx.Err()
 	}
 	wait := func() {
 		<-d.lock
-		await()
+		yield()
 		d.lock <- struct{}{} // Even a pass that ends here needs the device, to free its arrays.
 	}
 	if d.name == Metal {

@@ -22,7 +22,7 @@ func TestAnInterruptedPassLeavesTheDeviceToOthers(t *testing.T) {
 			go func() {
 				ended <- d.Do(ctx, func() error {
 					steps, threads[syscall.Gettid()] = append(steps, pass+"1"), true
-					err := d.Pause(ctx)
+					err := d.PreemptionPoint(ctx)
 					steps, threads[syscall.Gettid()] = append(steps, pass+"2"), true
 					return err
 				}, nil)
@@ -51,7 +51,7 @@ func TestAPassThatIsCancelledWhileInterruptedStops(t *testing.T) {
 	d := device.Adopt(device.CPU, nil)
 	ctx, cancel := context.WithCancel(t.Context())
 	ctx = testdevice.AlwaysPreempted(ctx, cancel)
-	if err := d.Do(ctx, func() error { return d.Pause(ctx) }, nil); !errors.Is(err, context.Canceled) {
+	if err := d.Do(ctx, func() error { return d.PreemptionPoint(ctx) }, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	if err := d.Do(t.Context(), func() error { return nil }, nil); err != nil {

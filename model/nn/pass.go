@@ -210,7 +210,7 @@ func (p *Pass) launch(
 	if p.dry {
 		check(p.ctx.Err())
 	} else {
-		check(p.device.Pause(p.ctx))
+		check(p.device.PreemptionPoint(p.ctx))
 	}
 	program := must(p.device.Program(key, pin, func() *ops.List {
 		l := list()
@@ -226,8 +226,8 @@ func (p *Pass) launch(
 	}
 	defer queueing.Executions.Add(1)
 	// One layer of a long row takes seconds.
-	if steps, can := program.Program.(ops.Interruptible); can {
-		return steps.RunWithPauses(buffers, func() { check(p.device.Pause(p.ctx)) }), program.Results
+	if steps, can := program.Program.(ops.Preemptible); can {
+		return steps.RunPreemptibly(buffers, func() { check(p.device.PreemptionPoint(p.ctx)) }), program.Results
 	}
 	return must(program.Run(buffers, spent)), program.Results
 }

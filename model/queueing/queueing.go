@@ -25,26 +25,26 @@ func Declare(ctx context.Context, plan Plan) {
 	}
 }
 
-// Turns decides when a pass gives the device up.
-type Turns interface {
-	// Over reports whether other work should run now.
-	Over() bool
-	// Await lets it run, and returns when the pass may go on.
-	Await()
+// Scheduler decides when a pass gives the device up.
+type Scheduler interface {
+	// ShouldYield reports whether other work should run now.
+	ShouldYield() bool
+	// Yield lets it run, and returns when the pass may go on.
+	Yield()
 }
 
-type turnsKey struct{}
+type schedulerKey struct{}
 
-// WithTurns puts a pass under turns.
-func WithTurns(ctx context.Context, turns Turns) context.Context {
-	return context.WithValue(ctx, turnsKey{}, turns)
+// WithScheduler puts a pass under a scheduler.
+func WithScheduler(ctx context.Context, scheduler Scheduler) context.Context {
+	return context.WithValue(ctx, schedulerKey{}, scheduler)
 }
 
-// Interruption returns nil if the pass may go on. Otherwise the pass frees the
-// device, and then calls await.
-func Interruption(ctx context.Context) (await func()) {
-	if turns, queued := ctx.Value(turnsKey{}).(Turns); queued && turns.Over() {
-		return turns.Await
+// Preemption returns nil if the pass may go on. Otherwise the pass frees the
+// device, and then calls yield.
+func Preemption(ctx context.Context) (yield func()) {
+	if scheduler, queued := ctx.Value(schedulerKey{}).(Scheduler); queued && scheduler.ShouldYield() {
+		return scheduler.Yield
 	}
 	return nil
 }

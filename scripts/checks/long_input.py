@@ -1,4 +1,4 @@
-"""Measure the ways of reading long input, for docs/overflow.md.
+"""Measure the ways of reading long input, for docs/performance.md.
 
 Usage: long_input.py GAVEL MODEL FOLDER
 

@@ -73,11 +73,11 @@ func (p *program) plan() {
 }
 
 func (p *program) Run(inputs []ops.Buffer, _ []bool) ([]ops.Buffer, error) {
-	return p.RunWithPauses(inputs, func() {}), nil
+	return p.RunPreemptibly(inputs, func() {}), nil
 }
 
-// RunWithPauses keeps all that lasts from one call to the next in its own workspace.
-func (p *program) RunWithPauses(inputs []ops.Buffer, pause func()) []ops.Buffer {
+// RunPreemptibly keeps all that lasts from one call to the next in its own workspace.
+func (p *program) RunPreemptibly(inputs []ops.Buffer, pause func()) []ops.Buffer {
 	w := p.backend.idleWorkspaces.Get().(*workspace)
 	defer p.backend.idleWorkspaces.Put(w)
 	if len(w.arena) < p.arenaSize {

@@ -174,7 +174,8 @@ func (c *Cores) attend(
 	w.sums = resized(w.sums, queriesAtOnce*padded)
 	clear(w.sums)
 	t = floatTile{
-		rowStride: 4 * scoreStride, columnStride: 4 * padded, baseStride: 4 * padded, outStride: 4 * padded, ahead: near,
+		rowStride: 4 * scoreStride, columnStride: 4 * padded, baseStride: 4 * padded, outStride: 4 * padded,
+		ahead: near,
 	}
 	from, to := seen(0, count)
 	for _, g := range texts {

@@ -27,10 +27,10 @@ type Program interface {
 	Finalize()
 }
 
-// Interruptible is a Program that can let others run between two of its steps.
-type Interruptible interface {
-	// RunWithPauses calls pause, which may panic, before each step but the first.
-	RunWithPauses(inputs []Buffer, pause func()) []Buffer
+// Preemptible is a Program that can let others run between two of its steps.
+type Preemptible interface {
+	// RunPreemptibly calls pause, which may panic, before each step but the first.
+	RunPreemptibly(inputs []Buffer, pause func()) []Buffer
 }
 
 // Buffer is a tensor's values on a back end.

@@ -112,8 +112,8 @@ func (l *Ledger) evict(bytes int64, asker *Account) bool {
 	return true
 }
 
-// CutSilent evicts every client that has moved no byte for so long.
-func (l *Ledger) CutSilent(d time.Duration) {
+// EvictSilent evicts every client that has moved no byte for so long.
+func (l *Ledger) EvictSilent(d time.Duration) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for a := range l.waiting {

@@ -103,8 +103,8 @@ func (m *simulated) compute(ctx context.Context, left time.Duration) error {
 		if left == 0 {
 			return nil
 		}
-		if await := queueing.Interruption(ctx); await != nil {
-			await()
+		if yield := queueing.Preemption(ctx); yield != nil {
+			yield()
 		}
 	}
 }

@@ -92,7 +92,7 @@ func (p *pass) wanted() bool {
 }
 
 func (p *pass) start() {
-	ctx, cancel := context.WithCancel(queueing.WithTurns(context.Background(), p))
+	ctx, cancel := context.WithCancel(queueing.WithScheduler(context.Background(), p))
 	p.cancel = cancel
 	p.resumed = time.Now()
 	go func() {
@@ -105,8 +105,8 @@ func (p *pass) start() {
 	}()
 }
 
-// Over is asked by the device, between two operations.
-func (p *pass) Over() bool {
+// ShouldYield is asked by the device, between two operations.
+func (p *pass) ShouldYield() bool {
 	q := p.queue
 	q.lock()
 	defer q.unlock()
@@ -114,8 +114,8 @@ func (p *pass) Over() bool {
 	return next != nil && next.round.pass != p && p.wanted() && len(q.preempted) < maxPreempted
 }
 
-// Await is called with the device free, and returns when the pass has it again.
-func (p *pass) Await() {
+// Yield is called with the device free, and returns when the pass has it again.
+func (p *pass) Yield() {
 	q := p.queue
 	q.lock()
 	p.leaveDevice()
