@@ -55,7 +55,9 @@ def suites(binary: Path, script: Path) -> Iterator[tuple[str, Iterator[Outcome]]
             yield f"OpenAI's Python package, {label}", openai_sdk.check(server)
             yield f"Laya's remote client, {label}", laya_client.check(server)
             yield f"MCP's Python client, {label}", mcp_client.check(server)
-    yield "Playground in Chromium", browser(binary)
+    with serving(binary, None, "--strict-jev") as server:
+        yield "jevcompat on Laya, with --strict-jev", conformance.check(server, "jev-latest", strict=True)
+    yield "The pages in Chromium", browser(binary)
 
 
 def main() -> int:

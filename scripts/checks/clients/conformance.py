@@ -16,23 +16,30 @@ LIVE_SERVICE_400S: dict[str, tuple[type, str]] = {
     "out-of-range:score-11": (str, "11 levels"),
 }
 
+# jevcompat wants x_ before every added field. Under --strict-jev this one is left out, and is no exception.
+LAYAS_FIELD = "unprefixed field(s) answer_confidence"
+
 ONLY_WITH_A_KEY = {"auth.bearer", "auth.missing", "auth.invalid"}
 ONLY_WITHOUT_A_KEY = {"auth.ignored-when-off"}
 
 
-def check(server: Server, model: str) -> Iterator[Outcome]:
+def check(server: Server, model: str, strict: bool = False) -> Iterator[Outcome]:
     report = runner.run(server.url, key=server.key, model=model)
     unfinished = [report.aborted, *report.inconclusive, *(f"{case}: {error}" for case, error in report.case_errors)]
     yield Outcome("every case ran to its end", "\n".join(filter(None, unfinished)))
 
     for result in report.results:
         name = f"{result.level} {result.id}"
-        faults = [finding for finding in result.findings if not follows_live_service(report, finding)]
+        for_laya = [finding for finding in result.findings if not strict and finding.message == LAYAS_FIELD]
+        others = [finding for finding in result.findings if finding not in for_laya]
+        faults = [finding for finding in others if not follows_live_service(report, finding)]
         if result.status == "skip":
             if result.id not in (ONLY_WITHOUT_A_KEY if server.key else ONLY_WITH_A_KEY):
                 yield Outcome(name, f"not tested: {result.reason}")
         elif faults:
             yield Outcome(name, "\n".join(f"{fault.case}: {fault.message}" for fault in faults))
+        elif for_laya:
+            yield Outcome(name, exception="answer_confidence has no x_, since Laya's clients read it by that name")
         elif result.findings:
             cases = dict.fromkeys(LIVE_SERVICE_400S[finding.case][1] for finding in result.findings)
             yield Outcome(name, exception=f"400 and not 422, as from the live service, for {', '.join(cases)}")

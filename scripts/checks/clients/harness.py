@@ -54,8 +54,8 @@ def isolate() -> None:
 
 
 @contextmanager
-def serving(binary: Path, key: str | None) -> Iterator[Server]:
-    command = [str(binary), "serve", "--addr", "127.0.0.1:0", *LOADING, *map(spec, MODELS)]
+def serving(binary: Path, key: str | None, *flags: str) -> Iterator[Server]:
+    command = [str(binary), "serve", "--addr", "127.0.0.1:0", *LOADING, *flags, *map(spec, MODELS)]
     command += ["--api-key", key] if key else []
     with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, stderr=log) as process:
         try:
