@@ -102,8 +102,7 @@ func fitThreshold(answers []stats.Forecast, accuracy, noise float64) float64 {
 	if !found || len(tops) < stats.MinKept {
 		return model.NoThreshold
 	}
-	aboveFlat := 1/float64(len(answers[0].Probabilities)) + 2*head.FlatLead
-	return max(counted, math.Floor(1e4*max(tops[0], unsure, aboveFlat))/1e4)
+	return max(counted, math.Floor(1e4*max(tops[0], unsure))/1e4)
 }
 
 // lowQuantile returns the value under which a new one falls with at most the given

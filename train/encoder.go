@@ -20,7 +20,7 @@ import (
 	"gavel/weights"
 )
 
-// The default encoders. docs/performance.md compares them.
+// The default encoders.
 const (
 	EnglishEncoder      = "sentence-transformers/all-MiniLM-L6-v2"
 	MultilingualEncoder = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

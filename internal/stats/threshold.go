@@ -9,6 +9,10 @@ import (
 // MinKept keeps a few lucky answers from setting a threshold.
 const MinKept = 10
 
+// evenMargin is how near to even an answer is no answer. A trained head gives such answers to
+// texts unlike its own, so however many of them happen to be right, they set no threshold.
+const evenMargin = 0.01
+
 // TopProbability is the usual measure of how sure a forecast is.
 func TopProbability(f Forecast) float64 { return slices.Max(f.Probabilities) }
 
@@ -22,9 +26,11 @@ func FitThreshold(forecasts []Forecast, measure func(Forecast) float64, accuracy
 		level float64
 		right bool
 	}
-	sorted := make([]scored, len(forecasts))
-	for i, f := range forecasts {
-		sorted[i] = scored{min(math.Floor(measure(f)*1e4), 9999) / 1e4, f.Chosen == f.Truth}
+	var sorted []scored
+	for _, f := range forecasts {
+		if TopProbability(f) >= 1/float64(len(f.Probabilities))+evenMargin {
+			sorted = append(sorted, scored{min(math.Floor(measure(f)*1e4), 9999) / 1e4, f.Chosen == f.Truth})
+		}
 	}
 	slices.SortFunc(sorted, func(a, b scored) int { return cmp.Compare(b.level, a.level) })
 
