@@ -161,9 +161,6 @@ func (s *spyReader) Read([]byte) (int, error) {
 }
 
 func TestTheCopyOfAPipeHasNoName(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows does not remove an open file")
-	}
 	spy := &spyReader{folder: t.TempDir()}
 	t.Setenv("TMPDIR", spy.folder)
 	testutil.Must(states(t, "-", Options{Stdin: io.MultiReader(strings.NewReader("text\nsecret\n"), spy)}))

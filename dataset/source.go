@@ -1,7 +1,7 @@
 // Package dataset reads users' tables, logs and questions, and writes a table back with columns added.
 //
 // A format is a function that scans a file into records (csv.go, jsonl.go, parquet.go, xlsx.go) and
-// one that writes it (write_*.go). rows.go finds each record's state and questions, and file.go its labels.
+// one that writes it (write_*.go). rows.go finds each record's state and questions, and labels.go its labels.
 package dataset
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"gavel/internal/tempfile"
 	"gavel/model"
 )
 
@@ -51,12 +52,10 @@ type Source struct {
 	// Asks is nil if the rows carry their own questions.
 	Asks *Asks
 
-	options Options
-	columns columns
-	file    *os.File
-	opened  os.FileInfo
-	// leftover is the name of our copy of a pipe, on a system that cannot remove an open file.
-	leftover string
+	options  Options
+	columns  columns
+	file     *os.File
+	opened   os.FileInfo
 	encoding encoding.Encoding
 	book     *workbook
 }
@@ -130,13 +129,9 @@ func (s *Source) openFile(path string) error {
 
 // spool keeps a pipe on disk, because a file is checked whole before its first row is asked about.
 func (s *Source) spool(pipe io.Reader) (err error) {
-	s.file, err = os.CreateTemp("", "gavel-input-")
+	s.file, err = tempfile.Unlinked("")
 	if err != nil {
 		return err
-	}
-	// The file loses its name while it is empty, so that not even a kill leaves the user's text behind.
-	if os.Remove(s.file.Name()) != nil {
-		s.leftover = s.file.Name()
 	}
 	if _, err := io.Copy(s.file, pipe); err != nil {
 		return fmt.Errorf("copying %s to a temporary file: %w", s.Name, err)
@@ -181,15 +176,7 @@ const (
 )
 
 // Close frees the file.
-func (s *Source) Close() (err error) {
-	if s.file != nil {
-		err = s.file.Close()
-	}
-	if s.leftover != "" {
-		err = errors.Join(err, os.Remove(s.leftover))
-	}
-	return err
-}
+func (s *Source) Close() error { return s.file.Close() }
 
 func (s *Source) bytes() *io.SectionReader { return io.NewSectionReader(s.file, 0, s.opened.Size()) }
 
@@ -234,9 +221,13 @@ func (s *Source) scan(visit func(Record) error) error {
 	}
 	now, err := s.file.Stat()
 	if err != nil || now.Size() != s.opened.Size() || !now.ModTime().Equal(s.opened.ModTime()) {
-		return fmt.Errorf("%s changed while it was being read; work on a copy", s.Name)
+		return s.changed()
 	}
 	return nil
+}
+
+func (s *Source) changed() error {
+	return fmt.Errorf("%s changed while it was being read; work on a copy", s.Name)
 }
 
 // At names a place in the file.

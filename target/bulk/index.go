@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"gavel/internal/tempfile"
 )
 
 // What the index holds in place of an offset. No entry starts at 0, where the journal's head is.
@@ -22,20 +24,8 @@ func newRowIndex(journalPath string) (*rowIndex, error) {
 	if journalPath != "" {
 		dir = filepath.Dir(journalPath)
 	}
-	file, err := createNameless(dir)
+	file, err := tempfile.Unlinked(dir)
 	return &rowIndex{file}, err
-}
-
-// createNameless returns a temporary file of which not even a kill leaves anything.
-func createNameless(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, ".gavel-answers-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
 }
 
 func (x *rowIndex) set(row int, offset int64) error {

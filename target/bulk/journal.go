@@ -15,6 +15,8 @@ import (
 	"slices"
 
 	"github.com/gofrs/flock"
+
+	"gavel/internal/tempfile"
 )
 
 const (
@@ -48,7 +50,7 @@ type journalHead struct {
 
 func openJournal(path string) (*journal, error) {
 	if path == "" {
-		file, err := createNameless(os.TempDir())
+		file, err := tempfile.Unlinked(os.TempDir())
 		return &journal{file: file}, err
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
