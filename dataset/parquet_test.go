@@ -148,3 +148,12 @@ func TestADamagedArrowSchemaIsIgnored(t *testing.T) {
 		}
 	}
 }
+
+// Arrow cannot read a page whose header has the copies of a long text.
+func TestParquetStoresALongTextOnce(t *testing.T) {
+	const size = 1 << 20
+	written := convert(t, save(t, "a.csv", "text\n"+strings.Repeat("t", size)+"\n"), "x.parquet")
+	if len(written) > size/2 {
+		t.Errorf("a text of %d equal bytes took %d", size, len(written))
+	}
+}

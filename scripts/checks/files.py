@@ -204,6 +204,14 @@ def check_conversions(label: Label, folder: Path) -> None:
         expect([got[0], got[1][:-1], float(got[1][-1])], [list(row), texts[:-1], 0.75])
 
 
+def check_long_text(label: Label, folder: Path) -> None:
+    rows = [{"text": "hi", "log": "x" * (8 << 20)}, {"text": "ho", "log": "y"}]
+    (folder / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    written = label(folder / "in.jsonl", "out.parquet")
+    expect(pq.read_table(written, columns=["text", "log"]).to_pylist(), rows)
+    expect(pq.read_table(written, filters=[("text", "=", "ho"), ("q_answer", "=", "true")]).num_rows, 1)
+
+
 def check_layouts(label: Label, folder: Path) -> None:
     def labelled(change: Callable[[Any], object]) -> Any:
         book = openpyxl.Workbook()
@@ -247,6 +255,7 @@ def run(gavel: Path, more: list[Path], folder: Path) -> int:
 
     checks: dict[str, Callable[[], None]] = {
         "conversions": partial(check_conversions, label, folder),
+        "long text": partial(check_long_text, label, folder),
         "layouts": partial(check_layouts, label, folder),
         "sheet": partial(check_sheet_values, label, folder, mac=False),
         "sheet of 1904": partial(check_sheet_values, label, folder, mac=True),
