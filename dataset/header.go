@@ -56,30 +56,12 @@ func (s *Source) checkHeader(head header, rows []header) error {
 	if s.options.HeaderLine != 0 || s.columns.fit(head.names) == 0 {
 		return nil
 	}
-	// The delimiter is not settled either, so a row is compared with the header's line under its own.
-	widths := map[rune]int{}
-	for _, row := range rows {
-		if row.line == head.line {
-			widths[row.delimiter] = len(row.names)
-		}
-	}
-	oneColumn := len(head.names) == 1
-	var above header
-	for _, row := range rows {
-		width := widths[row.delimiter]
-		spansTable := row.filled() > 1 && width > 1 && len(row.names) >= width
-		isFirst := above.names == nil || row.line == above.line && len(row.names) > len(above.names)
-		if row.line < head.line && isFirst && (spansTable || oneColumn) {
-			above = row
-		}
-	}
-	if above.names != nil {
+	if above, found := head.rowAbove(rows); found {
 		err := s.columns.text.missing(above.names)
 		return s.fault(above.line, fmt.Errorf("%w; or if this is a title, set --header-line %d", err, head.line))
 	}
 	for _, row := range rows {
-		isWider := len(row.names) > len(head.names) && (oneColumn || row.delimiter == head.delimiter)
-		if row.line > head.line && isWider && s.columns.fit(row.names) > 0 {
+		if row.line > head.line && row.startsWiderTable(head, rows) && s.columns.fit(row.names) > 0 {
 			return s.fault(head.line, fmt.Errorf("both %q and, further down, %q could be the header; "+
 				"set --header-line to %d or %d", head.summary(), row.summary(), head.line, row.line))
 		}
@@ -87,49 +69,58 @@ func (s *Source) checkHeader(head header, rows []header) error {
 	return nil
 }
 
-func (h header) filled() int {
-	return len(slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return name == "" }))
+// rowAbove returns the first row above the header that is as wide as the table, and so may be no title.
+func (h header) rowAbove(rows []header) (above header, found bool) {
+	if h.isUnderHeading(rows) {
+		return above, false
+	}
+	// The delimiter is not settled either, so a row is compared with the header's line under its own.
+	widths := map[rune]int{}
+	for _, row := range rows {
+		if row.line == h.line {
+			widths[row.delimiter] = len(row.names)
+		}
+	}
+	for _, row := range rows {
+		width := widths[row.delimiter]
+		spansTable := len(h.names) == 1 || width > 1 && len(row.names) >= width
+		isFirst := !found || row.line == above.line && len(row.names) > len(above.names)
+		if row.line < h.line && row.hasCells() && spansTable && isFirst {
+			above, found = row, true
+		}
+	}
+	return above, found
 }
+
+// isUnderHeading reports whether only one row is above the header, and a blank one sets it off.
+// A blank row below the header too would be the double spacing of a table.
+func (h header) isUnderHeading(rows []header) bool {
+	var above []header
+	for _, row := range rows {
+		switch {
+		case row.delimiter != h.delimiter:
+		case row.line < h.line:
+			above = append(above, row)
+		case row.line > h.line:
+			heading := slices.IndexFunc(above, header.hasCells)
+			isSetOff := heading < len(above)-1 && !slices.ContainsFunc(above[heading+1:], header.hasCells)
+			return isSetOff && row.hasCells()
+		}
+	}
+	return false
+}
+
+// startsWiderTable reports whether this row and a later one have more cells than head.
+func (h header) startsWiderTable(head header, rows []header) bool {
+	if len(h.names) <= len(head.names) || len(head.names) > 1 && h.delimiter != head.delimiter {
+		return false
+	}
+	return slices.ContainsFunc(rows, func(row header) bool {
+		return row.line > h.line && row.delimiter == h.delimiter && len(row.names) > len(head.names)
+	})
+}
+
+// hasCells is false for a blank row and for a comment.
+func (h header) hasCells() bool { return len(h.names) > 0 && !strings.HasPrefix(h.names[0], "# ") }
 
 func (h header) summary() string { return plain.Shorten(strings.Join(h.names, ", "), 60) }
-
-// table names the cells of rows, of which the first is the header.
-type table struct {
-	header []cell
-	names  []string
-}
-
-func (t *table) record(r Record, cells []cell) Record {
-	r.part, r.width = dataPart, len(cells)
-	switch {
-	case t.header == nil:
-		r.part = headerPart
-		t.header = slices.Clone(cells)
-		t.names = newHeader(r.Line, r.delimiter, cells).names
-	case t.isRepeat(cells):
-		r.part = headerPart
-	}
-	r.cells = make([]cell, max(len(t.names), len(trimEnd(cells))))
-	copy(r.cells, cells)
-	for i, name := range t.names {
-		r.cells[i].name = name
-	}
-	return r
-}
-
-// isRepeat finds the header of a concatenated file. One cell alone may as well be a text.
-func (t *table) isRepeat(cells []cell) bool {
-	same := func(a, b cell) bool { return strings.TrimSpace(a.text) == strings.TrimSpace(b.text) }
-	return len(t.names) > 1 && slices.EqualFunc(trimEnd(cells), trimEnd(t.header), same)
-}
-
-var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-
-// tableCell has a look without the padding and the line ends that depend on the program which saved it.
-func tableCell(text string) cell {
-	c := textCell(text)
-	if len(strings.TrimSpace(text)) < len(text) || strings.Contains(text, "\r") {
-		c.format = func() string { return strings.TrimSpace(lineEnds.Replace(text)) }
-	}
-	return c
-}
