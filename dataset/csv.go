@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// This file parses CSV itself. encoding/csv changes the line ends inside a cell, and takes
+// a quote in an unquoted cell only by forgiving an unclosed one too, which swallows rows.
+
 const delimiters = ",;\t|"
 
 var (
@@ -17,8 +20,7 @@ var (
 		"set --quotes csv for the first, or --quotes none for the second")
 )
 
-// csvReader is our own because encoding/csv cannot give a row's bytes back, changes the line
-// ends inside a cell, and takes a quote in an unquoted cell only by forgiving an unclosed one too.
+// csvReader reads rows under one delimiter.
 type csvReader struct {
 	*lines
 	delimiter rune

@@ -17,16 +17,7 @@ const (
 	byteOrderMark = "\uFEFF"
 	// endOfFile is the Ctrl-Z with which DOS tools end one.
 	endOfFile = "\x1A"
-	// maxRowBytes stops a quote or a brace that is never closed from filling the memory.
-	maxRowBytes = 64 << 20
-	// maxRowCells bounds a row's memory too, since an empty cell takes 1 byte of a file and 88 here.
-	maxRowCells = 100_000
 )
-
-var errWideRow = fmt.Errorf("the row has more than %d cells; drop the columns that are not needed", maxRowCells)
-
-var errLongRow = fmt.Errorf("the row does not end within %d MiB; close its quotes or braces, or shorten it",
-	maxRowBytes>>20)
 
 // encodingOf lets a byte-order mark outrank the name, as browsers do. The mark
 // stays in the text, so that it is written back.
@@ -62,15 +53,18 @@ func (f filling) Read(p []byte) (int, error) {
 
 // checkText refuses what the file's encoding could not have written.
 func (s *Source) checkText(text string) error {
-	switch {
-	case strings.Contains(text, "\x00"):
-		return errors.New("there is a NUL byte, as in UTF-16 or a binary file; " +
-			"remove it, or name the encoding, as in --encoding utf-16le")
-	case !utf8.ValidString(text):
-		return errors.New("the text is not UTF-8; " +
-			"name its encoding, as in --encoding windows-1252, or save it as UTF-8")
-	case s.options.Encoding != "" && s.encoding != encoding.Nop && strings.Contains(text, "\uFFFD"):
+	if s.options.Encoding != "" && s.encoding != encoding.Nop && strings.Contains(text, "\uFFFD") {
 		return fmt.Errorf("the text is not %s; correct --encoding", s.options.Encoding)
+	}
+	return checkUTF8(text, "name its encoding, as in --encoding windows-1252 or utf-16le, or save it as UTF-8")
+}
+
+func checkUTF8(text, remedy string) error {
+	if strings.Contains(text, "\x00") {
+		return errors.New("there is a NUL byte, as in UTF-16 or a binary file; remove it, or " + remedy)
+	}
+	if !utf8.ValidString(text) {
+		return errors.New("the text is not UTF-8; " + remedy)
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 	"gavel/model"
 )
 
+// This file reads and extends Arrow's schema, which parquet-go does not know.
+
 // Arrow stores its own schema in a Parquet file, for the types that Parquet lacks: a duration's
 // unit, a timestamp's zone, a category. It is a FlatBuffer, laid out by Arrow's Message.fbs and Schema.fbs.
 const arrowSchemaKey = "ARROW:schema"

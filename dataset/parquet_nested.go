@@ -13,6 +13,9 @@ import (
 	"gavel/model"
 )
 
+// This file builds lists, maps and structs itself. parquet-go's Reconstruct loses
+// the order of their keys, and turns a decimal into a binary float.
+
 // parquetField is a node of a schema, with the leaf columns from first up to end under it.
 type parquetField struct {
 	*parquet.Column

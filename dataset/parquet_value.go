@@ -3,7 +3,6 @@ package dataset
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -12,31 +11,15 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+	"uuid"
 
+	"github.com/gomlx/compute/dtypes/float16"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"gavel/model"
 )
-
-// localTimestamp is ISO 8601 with no zone.
-const localTimestamp = "2006-01-02T15:04:05.999999999"
-
-func numberCell(literal string) cell { return cell{kind: model.Number, text: literal} }
-
-// floatCell has the fewest digits that give the number back. What JSON cannot hold becomes text.
-func floatCell[F float32 | float64](number F) cell {
-	literal, err := json.Marshal(number)
-	if err == nil {
-		return numberCell(string(literal))
-	}
-	c := textCell(fmt.Sprint(number))
-	if math.IsNaN(float64(number)) {
-		c.format = func() string { return "" } // It is how pandas says that a cell is empty.
-	}
-	return c
-}
 
 // leafCell writes a value as people do, and bytes that are no text in base64.
 func leafCell(kind parquet.Type, v parquet.Value, durationUnit time.Duration) cell {
@@ -95,10 +78,9 @@ func logicalCell(annotation *format.LogicalType, v parquet.Value) (c cell, found
 		mask := uint64(math.MaxUint64) >> (64 - logical.BitWidth)
 		return numberCell(strconv.FormatUint(v.Uint64()&mask, 10)), !logical.IsSigned
 	case *format.UUIDType:
-		id := v.ByteArray()
-		return textCell(fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])), true
+		return textCell(uuid.UUID(v.ByteArray()).String()), true
 	case *format.Float16Type:
-		return floatCell(float16(binary.LittleEndian.Uint16(v.ByteArray()))), true
+		return floatCell(float16.Float16(binary.LittleEndian.Uint16(v.ByteArray())).Float64()), true
 	}
 	return cell{}, false
 }
@@ -157,22 +139,4 @@ func durationText(count int64, unit time.Duration) string {
 func intervalText(stored []byte) string {
 	part := func(i int) uint32 { return binary.LittleEndian.Uint32(stored[4*i:]) }
 	return fmt.Sprintf("P%dM%dD%s", part(0), part(1), durationText(int64(part(2)), time.Millisecond)[1:])
-}
-
-// float16 reads IEEE 754's binary16.
-func float16(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&0x1F), float64(bits&0x3FF)
-	magnitude := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		magnitude = math.Ldexp(fraction, -24)
-	case exponent == 0x1F && fraction == 0:
-		magnitude = math.Inf(1)
-	case exponent == 0x1F:
-		return math.NaN()
-	}
-	if bits>>15 == 1 {
-		return -magnitude
-	}
-	return magnitude
 }

@@ -1,12 +1,9 @@
 package dataset
 
 import (
-	"encoding/json/jsontext"
-	"slices"
-	"strings"
+	"fmt"
 
 	"gavel/model"
-	"gavel/model/tree"
 )
 
 // Record is a row of a file, with no meaning given to its cells.
@@ -32,111 +29,24 @@ const (
 	dataPart part = iota
 	headerPart
 	titlePart
+	// totalsPart is the last row of an Excel table that sums up the others.
+	totalsPart
 	// fillerPart is all else that a text file must get back: blank lines, comments, an array's brackets.
 	fillerPart
 )
 
-// cell has a value, which a conversion writes, and a look, which a model is sent.
-type cell struct {
-	name string
-	kind model.Kind
-	// text is a string's content, or any other value's JSON. An array stays text until it is
-	// needed, because its tree would be 36 times as large.
-	text string
-	// format gives the look, where that is not the value.
-	format func() string
-	// unknown says why the file does not hold the value, and notText why the value is nothing to ask about.
-	unknown, notText error
-}
-
-func textCell(text string) cell { return cell{kind: model.String, text: text} }
-
-func cellOf(value model.Value) cell { return cell{kind: value.Kind, text: tree.Text(value)} }
-
-func (c cell) look() string {
-	if c.format != nil {
-		return c.format()
-	}
-	return c.text
-}
-
-func (c cell) isNested() bool { return c.kind == model.Object || c.kind == model.Array }
-
-func (c cell) isEmpty() bool { return c.unknown == nil && strings.TrimSpace(c.text) == "" }
-
-// shown returns the look as a tree. JSON that is too deep for one stays text.
-func (c cell) shown() model.Value {
-	switch {
-	case c.isNested():
-		return embedded(model.Text(c.text))
-	case c.format != nil:
-		return model.Text(c.format())
-	}
-	return model.Value{Kind: c.kind, Text: c.text}
-}
-
-// flat returns the value as one cell of a table holds it.
-func (c cell) flat() string {
-	if !c.isNested() {
-		return c.text
-	}
-	value := jsontext.Value(c.text)
-	_ = value.Format(jsontext.AllowDuplicateNames(true)) // Its reader has checked it.
-	return string(value)
-}
-
-func (c cell) appendJSON(out []byte) []byte {
-	switch c.kind {
-	case model.Null:
-		return append(out, "null"...)
-	case model.String:
-		return append(out, tree.JSON(model.Text(c.text))...)
-	}
-	return append(out, c.flat()...)
-}
-
-// objectOf returns cells as the JSON of one object.
-func objectOf(cells []cell) []byte {
-	out := []byte{'{'}
-	for i, c := range cells {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = textCell(c.name).appendJSON(out)
-		out = c.appendJSON(append(out, ':'))
-	}
-	return append(out, '}')
-}
-
-// named returns the cell of that name, or null.
-func named(cells []cell, name string) cell {
-	return cellAt(cells, slices.IndexFunc(cells, func(c cell) bool { return c.name == name }))
-}
-
-// cellAt returns null for an index that is [absent] or past the end.
-func cellAt(cells []cell, index int) cell {
-	if index < 0 || index >= len(cells) {
-		return cell{}
-	}
-	return cells[index]
-}
-
-func namesOf(cells []cell) []string {
-	names := make([]string, len(cells))
-	for i, c := range cells {
-		names[i] = c.name
-	}
-	return names
-}
-
-// trimEnd drops the empty cells that end a row.
-func trimEnd(cells []cell) []cell {
-	for len(cells) > 0 && cells[len(cells)-1].isEmpty() {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
-}
-
 func (r Record) isEmpty() bool { return len(trimEnd(r.cells)) == 0 }
 
 func (r Record) field(name string) model.Value { return named(r.cells, name).shown() }
+
+const (
+	// maxRowBytes stops a quote or a brace that is never closed from filling the memory.
+	maxRowBytes = 64 << 20
+	// maxRowCells bounds a row's memory too, since an empty cell takes 1 byte of a file and 88 here.
+	maxRowCells = 100_000
+)
+
+var errWideRow = fmt.Errorf("the row has more than %d cells; drop the columns that are not needed", maxRowCells)
+
+var errLongRow = fmt.Errorf("the row does not end within %d MiB; close its quotes or braces, or shorten it",
+	maxRowBytes>>20)

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"gavel/model"
-	"gavel/model/tree"
 )
 
 // Row is a record with its state and its questions.
@@ -67,7 +64,7 @@ func (p *pass) walk(visit func(Row) error) error {
 	return p.scan(func(r Record) error {
 		p.width = max(p.width, r.width)
 		p.counts[r.part]++
-		if r.part == titlePart || r.part == fillerPart {
+		if r.part != headerPart && r.part != dataPart {
 			return visit(Row{Record: r})
 		}
 		row, err := p.read(r)
@@ -180,64 +177,6 @@ func (p *pass) locate(r Record) (err error) {
 	return nil
 }
 
-// state writes a row's text in one way, whatever file it came from.
-func (p *pass) state(r Record) (json.RawMessage, error) {
-	var texts []cell
-	for _, at := range p.places.text {
-		text := cellAt(r.cells, at)
-		if err := cmp.Or(text.unknown, text.notText); err != nil {
-			return nil, err
-		}
-		if text.format != nil {
-			text = textCell(text.format())
-		}
-		if text.isEmpty() {
-			text = textCell("")
-		}
-		texts = append(texts, text)
-	}
-	if len(trimEnd(texts)) == 0 {
-		return nil, nil
-	}
-
-	state := texts[0]
-	if len(texts) > 1 {
-		for i, part := range p.wanted.parts {
-			texts[i].name = part.names[0]
-		}
-		state = cell{kind: model.Object, text: string(objectOf(texts))}
-	} else if p.Asks == nil && state.kind == model.String && named(r.cells, "questions").kind == model.String {
-		// Where the questions are JSON inside a text, a state may be too.
-		state = cellOf(embedded(state.shown()))
-	}
-	if p.Asks != nil && p.Asks.stateKey != "" {
-		state = underKey(state, p.Asks.stateKey)
-	}
-	return stateOf(state)
-}
-
-// underKey leaves alone an object that has the key already.
-func underKey(state cell, key string) cell {
-	if state.kind == model.Object && tree.At(state.shown(), key).Kind != model.Null {
-		return state
-	}
-	if !state.isNested() {
-		state.kind = model.String
-	}
-	state.name = key
-	return cell{kind: model.Object, text: string(objectOf([]cell{state}))}
-}
-
-func stateOf(c cell) (json.RawMessage, error) {
-	if !c.isNested() {
-		return json.Marshal(c.text) // A bare number is not a state, so it becomes text.
-	}
-	if _, err := model.ParseValue([]byte(c.text)); err != nil {
-		return nil, err
-	}
-	return compact(c.text), nil
-}
-
 func (p *pass) note(count, labels string) string {
 	note := fmt.Sprintf("%s: %s, text from %s%s", filepath.Base(p.Name), count, quoteAll(p.text), labels)
 	if p.Asks == nil {
@@ -248,6 +187,9 @@ func (p *pass) note(count, labels string) string {
 	}
 	if titles := p.counts[titlePart]; titles > 0 {
 		note += fmt.Sprintf(", below %d title line(s)", titles)
+	}
+	if p.counts[totalsPart] > 0 {
+		note += ", above a row of totals"
 	}
 	if headers := p.counts[headerPart]; headers > 1 {
 		note += fmt.Sprintf(", and %d repeat(s) of the header", headers-1)

@@ -23,8 +23,6 @@ type Survey struct {
 	// width is that of a table's widest row, and delimiter a CSV file's.
 	width     int
 	delimiter rune
-	// textColumn counts a table's columns from 1.
-	textColumn int
 	// unknown and tooLong are the first faults that stop any conversion, and one to a sheet.
 	unknown, tooLong error
 }
@@ -59,7 +57,6 @@ func (s *Source) Survey(visit func(Row) error) (*Survey, error) {
 	survey.Rows = p.counts[dataPart]
 	survey.Note = p.note(plain.Count(survey.Rows)+" rows", "")
 	survey.width, survey.delimiter = p.width, p.first.delimiter
-	survey.textColumn = p.places.text[0] + 1
 	return survey, nil
 }
 

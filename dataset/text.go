@@ -7,7 +7,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -47,17 +46,12 @@ func ReadPlainText(name string, input io.Reader, limit int64, remedy string) (st
 	}
 	// DOS tools end a file with Ctrl-Z, and concatenated files have marks inside.
 	text := lineEnds.Replace(strings.TrimSuffix(string(raw), endOfFile))
-	text = strings.ReplaceAll(strings.TrimLeft(text, "\uFEFF"), "\n\uFEFF", "\n")
+	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		if strings.Contains(line, "\x00") {
-			return "", fmt.Errorf("%s line %d: there is a NUL byte, as in UTF-16 or a binary file; "+
-				"remove it, or save the file as UTF-8", name, number)
-		}
-		if !utf8.ValidString(line) {
-			return "", fmt.Errorf("%s line %d: the text is not UTF-8, and its encoding cannot be told; "+
-				"save it as UTF-8", name, number)
+		if err := checkUTF8(line, "save the file as UTF-8"); err != nil {
+			return "", fmt.Errorf("%s line %d: %w", name, number, err)
 		}
 	}
 	return text, nil

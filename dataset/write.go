@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"gavel/model"
 )
@@ -42,7 +41,7 @@ func (s *Survey) Output(path string, added []Column, texts []string) (*Output, e
 		added: added, places: map[string]int{}, extension: extension(path),
 	}
 	for i, column := range added {
-		clashes := func(own typedColumn) bool { return strings.EqualFold(own.name, column.Name) }
+		clashes := func(own typedColumn) bool { return own.name == column.Name }
 		if slices.ContainsFunc(s.columns, clashes) {
 			return nil, fmt.Errorf("%s already has a column %q; rename it, or give the question another id",
 				s.source.Name, column.Name)
@@ -147,6 +146,14 @@ func (o *Output) convertedHeader() (names []cell) {
 	return names
 }
 
+// convertedTable visits the header, and then the rows.
+func (o *Output) convertedTable(fill Filler, visit func([]cell) error) error {
+	if err := visit(o.convertedHeader()); err != nil {
+		return err
+	}
+	return o.convertedRows(fill, visit)
+}
+
 // convertedRows visits each row's own cells and its added ones, in the order of the header.
 func (o *Output) convertedRows(fill Filler, visit func([]cell) error) error {
 	return o.source.Rows(func(row Row) error {
@@ -160,7 +167,7 @@ func (o *Output) convertedRows(fill Filler, visit func([]cell) error) error {
 				i = o.keys[c.name]
 			}
 			if i >= len(cells) {
-				return fmt.Errorf("%s changed while it was being read; work on a copy", o.source.Name)
+				return o.source.changed()
 			}
 			cells[i] = c
 		}

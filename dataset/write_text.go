@@ -62,8 +62,8 @@ func (o *Output) extendCSVRow(row Row, fill Filler) (string, error) {
 
 var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?([eE][+-]?\d+)?$`)
 
-// joinCells keeps a spreadsheet from running a text as a formula. It quotes every
-// delimiter, since a spreadsheet splits at the one of its user's language.
+// joinCells keeps a spreadsheet from running a text as a formula. Unlike encoding/csv it
+// quotes every delimiter, since a spreadsheet splits at the one of its user's language.
 func joinCells(cells []cell, delimiter rune, quotes bool) string {
 	texts := make([]string, len(cells))
 	for i, c := range cells {
@@ -118,14 +118,10 @@ func (o *Output) convertToCSV(w io.Writer, fill Filler) error {
 	if o.extension == ".tsv" {
 		delimiter = '\t'
 	}
-	add := func(cells []cell) error {
+	return o.convertedTable(fill, func(cells []cell) error {
 		_, err := io.WriteString(w, joinCells(cells, delimiter, true)+"\n")
 		return err
-	}
-	if err := add(o.convertedHeader()); err != nil {
-		return err
-	}
-	return o.convertedRows(fill, add)
+	})
 }
 
 func (o *Output) convertToJSONL(w io.Writer, fill Filler) error {

@@ -1,16 +1,15 @@
 package dataset
 
 import (
-	"archive/zip"
-	"bytes"
 	"encoding/xml"
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"strconv"
-	"strings"
 )
+
+// This file edits a sheet's XML as it passes. excelize would hold every cell in memory, and write
+// anew the parts that it reads, less what it does not know of them.
 
 // workbookCopy copies a workbook's archive, and adds cells to the XML of one sheet as it passes.
 type workbookCopy struct {
@@ -19,40 +18,11 @@ type workbookCopy struct {
 }
 
 func (c *workbookCopy) writeArchive(w io.Writer, fill Filler) error {
-	archive := zip.NewWriter(w)
-	for _, part := range c.source.book.archive.File {
-		var err error
-		switch {
-		case part == c.part:
-			err = c.writeSheet(archive, fill)
-		case c.table != nil && part == c.table.part:
-			err = rewritePart(archive, part, c.editTable)
-		default:
-			err = archive.Copy(part)
-		}
-		if err != nil {
-			return err
-		}
+	writers := map[string]partWriter{c.part.Name: func(w io.Writer) error { return c.writeSheet(w, fill) }}
+	if c.table != nil {
+		writers[c.table.part.Name] = func(w io.Writer) error { return editXML(w, c.table.part, c.editTable) }
 	}
-	return archive.Close()
-}
-
-// edit returns what takes the place of a token's bytes.
-type edit func(x *xmlPart, token xml.Token, raw []byte) ([]byte, error)
-
-func rewritePart(archive *zip.Writer, part *zip.File, edit edit) error {
-	out, err := archive.CreateHeader(&zip.FileHeader{Name: part.Name, Method: zip.Deflate, Modified: part.Modified})
-	if err != nil {
-		return err
-	}
-	return walkXML(part, func(x *xmlPart, token xml.Token, raw []byte) error {
-		edited, err := edit(x, token, raw)
-		if err != nil {
-			return err
-		}
-		_, err = out.Write(edited)
-		return err
-	})
+	return copyArchive(w, c.source.book.archive, writers)
 }
 
 // addedRow is what one row of the sheet gains.
@@ -85,12 +55,12 @@ func (c *workbookCopy) addedRows(fill Filler) iter.Seq[addedRow] {
 	}
 }
 
-func (c *workbookCopy) writeSheet(archive *zip.Writer, fill Filler) error {
+func (c *workbookCopy) writeSheet(w io.Writer, fill Filler) error {
 	next, stop := iter.Pull(c.addedRows(fill))
 	defer stop()
 	s := &sheetEditor{sheetLayout: c.sheetLayout, next: next}
 	s.pending, _ = next()
-	if err := rewritePart(archive, c.part, s.edit); err != nil {
+	if err := editXML(w, c.part, s.edit); err != nil {
 		return err
 	}
 	if s.pending.number != 0 {
@@ -213,34 +183,4 @@ func (c *workbookCopy) editTable(x *xmlPart, token xml.Token, raw []byte) ([]byt
 		return startTag(withAttribute(tag, "ref", a.String()), raw), nil
 	}
 	return raw, nil
-}
-
-func prefixOf(name xml.Name) string {
-	if name.Space == "" {
-		return ""
-	}
-	return name.Space + ":"
-}
-
-// withAttribute drops the attribute if value is empty.
-func withAttribute(tag xml.StartElement, name, value string) xml.StartElement {
-	key := xml.Name{Local: name}
-	tag.Attr = slices.DeleteFunc(slices.Clone(tag.Attr), func(a xml.Attr) bool { return a.Name == key })
-	if value != "" {
-		tag.Attr = append(tag.Attr, xml.Attr{Name: key, Value: value})
-	}
-	return tag
-}
-
-// startTag writes a tag that closes itself if the one that it replaces did.
-func startTag(tag xml.StartElement, replaced []byte) []byte {
-	var out strings.Builder
-	out.WriteString("<" + prefixOf(tag.Name) + tag.Name.Local)
-	for _, a := range tag.Attr {
-		fmt.Fprintf(&out, ` %s%s="%s"`, prefixOf(a.Name), a.Name.Local, escapeXML(a.Value))
-	}
-	if bytes.HasSuffix(replaced, []byte("/>")) {
-		out.WriteByte('/')
-	}
-	return []byte(out.String() + ">")
 }

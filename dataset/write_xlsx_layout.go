@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -19,18 +20,6 @@ type sheetLayout struct {
 	table *excelTable
 }
 
-// excelTable is what Excel makes of a range with "Format as Table". It sorts as one.
-type excelTable struct {
-	Name    string `xml:"displayName,attr"`
-	Ref     string `xml:"ref,attr"`
-	Kind    string `xml:"tableType,attr"`
-	Columns []struct {
-		ID int `xml:"id,attr"`
-	} `xml:"tableColumns>tableColumn"`
-
-	part *zip.File
-}
-
 // planWorkbook puts the added columns right after an Excel table, and otherwise after all that the sheet has.
 func (o *Output) planWorkbook() error {
 	book := o.source.book
@@ -39,9 +28,9 @@ func (o *Output) planWorkbook() error {
 			o.source.Name)
 	}
 	if o.extension == ".xlsm" && !book.hasMacros && extension(o.source.Name) != ".xlsm" {
-		return fmt.Errorf("%s has no macros; name an xlsx file with --out", o.source.Name)
+		return o.noMacros()
 	}
-	layout, err := book.layOut(len(o.added), o.textColumn)
+	layout, err := book.layOut(o.added)
 	if err != nil {
 		return o.source.workbookFault(err)
 	}
@@ -49,7 +38,11 @@ func (o *Output) planWorkbook() error {
 	return nil
 }
 
-func (b *workbook) layOut(added, textColumn int) (layout sheetLayout, err error) {
+func (o *Output) noMacros() error {
+	return fmt.Errorf("%s has no macros; name an xlsx file with --out", o.source.Name)
+}
+
+func (b *workbook) layOut(added []Column) (layout sheetLayout, err error) {
 	layout.part, err = b.part(b.sheet.part)
 	if err != nil {
 		return layout, err
@@ -58,26 +51,19 @@ func (b *workbook) layOut(added, textColumn int) (layout sheetLayout, err error)
 	if err := walkXML(layout.part, used.note); err != nil {
 		return layout, err
 	}
-	tables, err := b.tables()
-	if err != nil {
-		return layout, err
+	for _, table := range b.tables {
+		used.add(parseArea(table.Ref))
 	}
-	for _, table := range tables {
-		a := parseArea(table.Ref)
-		used.add(a)
-		if a.top == b.head.line && a.left <= textColumn && textColumn <= a.right {
-			layout.table = table
-		}
-	}
+	layout.table = b.table
 	layout.first, layout.height = len(used.taken)+1, used.height
 	if layout.table != nil {
 		layout.first = parseArea(layout.table.Ref).right + 1
 	}
-	layout.last = layout.first + added - 1
-	return layout, layout.check(used)
+	layout.last = layout.first + len(added) - 1
+	return layout, layout.check(used, added)
 }
 
-func (l sheetLayout) check(used usedColumns) error {
+func (l sheetLayout) check(used usedColumns, added []Column) error {
 	const remedy = "or name a file of another format with --out"
 	if l.last > excelize.MaxColumns {
 		return errors.New("the sheet has no room for more columns; delete some, " + remedy)
@@ -89,6 +75,12 @@ func (l sheetLayout) check(used usedColumns) error {
 		return fmt.Errorf("a query fills the table %q, so the answers cannot join it; convert it to a range, %s",
 			l.table.Name, remedy)
 	}
+	for _, own := range l.table.Columns {
+		// Excel takes a table for damaged if two of its names differ only in case.
+		if slices.ContainsFunc(added, func(c Column) bool { return strings.EqualFold(c.Name, own.Name) }) {
+			return fmt.Errorf("the table %q already has a column %q; rename it, %s", l.table.Name, own.Name, remedy)
+		}
+	}
 	if slices.Contains(used.taken[l.first-1:min(l.last, len(used.taken))], true) {
 		first, _ := excelize.ColumnNumberToName(l.first)
 		last, _ := excelize.ColumnNumberToName(l.last)
@@ -96,28 +88,6 @@ func (l sheetLayout) check(used usedColumns) error {
 			"insert empty ones there, %s", l.table.Name, first, last, remedy)
 	}
 	return nil
-}
-
-func (b *workbook) tables() (tables []*excelTable, err error) {
-	links, err := b.links(b.sheet.part)
-	if err != nil {
-		return nil, err
-	}
-	for _, link := range links {
-		if !link.is("table") {
-			continue
-		}
-		table := &excelTable{}
-		table.part, err = b.part(link.Target)
-		if err != nil {
-			return nil, err
-		}
-		if err := b.unmarshal(link.Target, table); err != nil {
-			return nil, err
-		}
-		tables = append(tables, table)
-	}
-	return tables, nil
 }
 
 // usedColumns finds the columns in which an answer would replace or be hidden by something.

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/xuri/excelize/v2"
-
-	"gavel/model"
 )
 
 // numberFormat is how a sheet shows a number. Only the format tells a date or a time from any other.
@@ -27,6 +25,8 @@ var (
 	// notTimeCodes matches a format's literal text, colours, conditions, locales, exponents and words.
 	notTimeCodes = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|e[+-]`)
 	durationCode = regexp.MustCompile(`\[(h+|m+|s+)\]`)
+	// digitCode matches a place for a digit, other than those of a second's fraction.
+	digitCode = regexp.MustCompile(`[#?]|(^|[^.0])0`)
 )
 
 // The built-in ids are those of ECMA-376 part 1, section 18.8.30, with its East Asian and Thai ones.
@@ -42,6 +42,9 @@ func newNumberFormat(id int, code string) numberFormat {
 	}
 	code = strings.ToLower(code)
 	letters := notTimeCodes.ReplaceAllString(code, "")
+	if digitCode.MatchString(letters) {
+		return f // Its letters are a unit, as in 0.00 USD.
+	}
 	f.isDuration = durationCode.MatchString(code)
 	f.hasTime = f.isDuration || strings.ContainsAny(letters, "hs")
 	f.hasDate = strings.ContainsAny(letters, "yd") || !f.hasTime && strings.Contains(letters, "m")
@@ -60,22 +63,22 @@ const (
 var wholeNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)$`)
 
 // value returns a stored number whole, or in ISO 8601's order if it is a date or a time.
-func (f numberFormat) value(stored string, date1904 bool) (cell, error) {
+func (f numberFormat) value(stored string, date1904 bool) cell {
 	number, err := strconv.ParseFloat(stored, 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		return cell{}, fmt.Errorf("%.40q is no number", stored)
+		return textCell(stored) // Some libraries store a NaN or an infinity by its name.
 	}
 	isClock := f.hasTime && !f.hasDate && math.Abs(number) < maxClockDays
 	isDate := (f.hasDate || f.hasTime) && number >= 0 && number <= lastSerial
 	switch {
 	case isClock || f.isDuration && math.Abs(number) <= lastSerial:
-		return textCell(clockText(number)), nil
+		return textCell(clockText(number))
 	case isDate && (date1904 || int(number) != leapSerial):
-		return textCell(dateText(number, date1904, f.hasTime)), nil
+		return textCell(dateText(number, date1904, f.hasTime))
 	case wholeNumber.MatchString(stored):
-		return cell{kind: model.Number, text: stored}, nil
+		return numberCell(stored)
 	}
-	return floatCell(number), nil
+	return floatCell(number)
 }
 
 // millisecondsOf rounds to what a sheet keeps of a time.
@@ -92,6 +95,7 @@ func clockText(days float64) string {
 	return fmt.Sprintf("%s%02d:%s", sign, ms/hour, time.UnixMilli(ms%hour).UTC().Format("04:05.999"))
 }
 
+// dateText keeps the milliseconds, which excelize.ExcelDateToTime would round away.
 func dateText(serial float64, date1904, withTime bool) string {
 	epoch := time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC)
 	if date1904 {

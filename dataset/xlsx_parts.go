@@ -17,8 +17,7 @@ const (
 	maxSmallPartBytes    = 64 << 20
 )
 
-// workbook is an xlsx file. excelize's reader is not used, because it takes damaged XML for
-// the end of the rows, and unpacks the user's text into temporary files.
+// workbook is an xlsx file.
 type workbook struct {
 	archive *zip.Reader
 	sheets  []sheet
@@ -26,6 +25,9 @@ type workbook struct {
 	sheet sheet
 	head  header
 	top   []header
+	// tables are that sheet's Excel tables, and table is the one that holds the rows, or nil.
+	tables []*excelTable
+	table  *excelTable
 
 	sharedStrings []string
 	// formats has the number format of each cell style.
@@ -128,13 +130,8 @@ func (b *workbook) part(name string) (*zip.File, error) {
 			return part, nil
 		}
 	}
-	return nil, &missingPartError{damagedError{name, errors.New("it is missing")}}
+	return nil, &damagedError{name, fs.ErrNotExist}
 }
-
-// missingPartError matches [fs.ErrNotExist].
-type missingPartError struct{ damagedError }
-
-func (*missingPartError) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (b *workbook) unmarshal(name string, into any) error {
 	part, err := b.part(name)

@@ -196,3 +196,64 @@ func TestAnswersInASheetAreSeenAndSortedWithTheirRows(t *testing.T) {
 		t.Error("the filter leaves the answers out")
 	}
 }
+
+func TestAUnitInANumberFormatMakesNoDate(t *testing.T) {
+	for code, want := range map[string]string{
+		"#,##0.00 USD": "12.5", "0.00 CHF": "12.5", "0 days": "12.5", "[ss].00": "300:00:00", "h:mm:ss.000": "300:00:00",
+	} {
+		book := ticketBook(1, 1, func(b *excelize.File) error {
+			testutil.Check(b.SetCellValue(firstSheet, "A2", 12.5))
+			return b.SetCellStyle(firstSheet, "A2", "A2", testutil.Must(b.NewStyle(&excelize.Style{CustomNumFmt: &code})))
+		})
+		if got := convert(t, save(t, "a.xlsx", book), "x.csv"); !strings.Contains(got, "\n"+want+",t1,") {
+			t.Errorf("12.5 in the format %s became %q", code, got)
+		}
+	}
+}
+
+func TestAHeadingMayBeAsWideAsItsSheet(t *testing.T) {
+	book := ticketBook(1, 1, func(b *excelize.File) error {
+		testutil.Check(b.InsertRows(firstSheet, 1, 2))
+		return b.SetSheetRow(firstSheet, "A1", &[]any{"Report", "March"})
+	})
+	if got, err := states(t, save(t, "a.xlsx", book), Options{}); got != `"t1"` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestATablesTotalsAreNotAskedAbout(t *testing.T) {
+	const tablePath = "xl/tables/table1.xml"
+	book := ticketBook(2, 1, func(b *excelize.File) error {
+		testutil.Check(b.SetCellFormula(firstSheet, "B4", "SUBTOTAL(103,[text])"))
+		return b.AddTable(firstSheet, &excelize.Table{Range: "A1:B3"})
+	})
+	withTotals := strings.Replace(partOf(book, tablePath), `ref="A1:B3"`, `ref="A1:B4" totalsRowCount="1"`, 1)
+	path := save(t, "a.xlsx", withPart(book, tablePath, withTotals))
+	if got, err := states(t, path, Options{}); got != `"t1" "t2"` {
+		t.Fatalf("got %s, %v", got, err)
+	}
+	written := convert(t, path, "x.xlsx")
+	if strings.Contains(partOf(written, sheetPath), `r="C4"`) || !strings.Contains(partOf(written, tablePath), `"A1:D4"`) {
+		t.Error("the totals have an answer, or the table leaves the answers out")
+	}
+}
+
+func TestOnlyAnExcelTableRefusesANameThatDiffersInCase(t *testing.T) {
+	if got := convert(t, save(t, "a.csv", "text,A\nhi,1\n"), "-"); got != "text,A,a,p\nhi,1,x,0.5\n" {
+		t.Errorf("got %q", got)
+	}
+	book := ticketBook(2, 1, func(b *excelize.File) error {
+		testutil.Check(b.SetCellStr(firstSheet, "A1", "A"))
+		return b.AddTable(firstSheet, &excelize.Table{Range: "A1:B3"})
+	})
+	_, err := rewrite(t, save(t, "a.xlsx", book), "x.xlsx", "x", Options{})
+	wantError(t, err, `already has a column "A"`)
+}
+
+func TestANumberThatIsStoredByNameIsText(t *testing.T) {
+	book := ticketBook(2, 1)
+	book = withPart(book, sheetPath, strings.Replace(partOf(book, sheetPath), `r="A2"><v>1<`, `r="A2"><v>NaN<`, 1))
+	if got := convert(t, save(t, "a.xlsx", book), "x.csv"); !strings.Contains(got, "\nNaN,t1,x") {
+		t.Errorf("got %q", got)
+	}
+}
