@@ -47,4 +47,7 @@ func checkFallback(p tab, s *server) {
 	p.WantText("#status", "Answered by the fallback")
 	askWith("--fallback", broken.URL, "--fallback-below", "1", "--strict-jev")
 	p.WantText("#notices .warning", "3 questions")
+
+	askWith("--fallback", working, "--shadow")
+	p.WantText("#status", "Answered by the fallback, large")
 }
