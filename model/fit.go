@@ -19,8 +19,6 @@ type Fit struct {
 	Closed bool
 	// Trained has a closed model's questions in full, for clients to choose from.
 	Trained []Question
-	// Example is a question that a closed model knows, with which a server warms it up.
-	Example *Question
 }
 
 // FittedQuestion is one question of a [Fit].

@@ -32,7 +32,7 @@ until url=$(grep -os 'Ready: POST [^ ]*' "$work/log"); do
 	kill -0 "$server" 2>/dev/null || { server= && cat "$work/log" >&2 && exit 1; }
 	sleep 1
 done
-for text in 'I was charged twice for my subscription. Please refund one payment.' 'Who won the 1998 World Cup?'; do
+for text in 'I cannot log in since I changed my password.' 'Who won the 1998 World Cup?'; do
 	printf '> %s\n\n' "$text"
 	"$gavel" ask "${url#Ready: POST }" "$text"
 	echo

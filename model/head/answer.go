@@ -24,7 +24,7 @@ type loaded struct {
 
 func newLoaded(h *Head, info model.Info, encoder *sharedEncoder) *loaded {
 	m := &loaded{Head: h, info: info, encoder: encoder, byDigest: map[string]*Question{}}
-	m.info.Fit = &model.Fit{Closed: true, Example: &h.Questions[0].Question}
+	m.info.Fit = &model.Fit{Closed: true}
 	for _, q := range h.Questions {
 		fitted := model.FittedQuestion{ID: q.ID, Digest: q.Digest(), Threshold: q.Threshold}
 		m.info.Fit.Questions = append(m.info.Fit.Questions, fitted)

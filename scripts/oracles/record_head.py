@@ -13,6 +13,7 @@ import shutil
 import string
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ def text_of(state: str | dict[str, str]) -> str:
 
 
 def ngrams_of(tokens: list[int]) -> list[tuple[int, int]]:
-    return [(token, -1) for token in tokens] + list(zip(tokens, tokens[1:], strict=False))
+    return [(token, -1) for token in tokens] + list(pairwise(tokens))
 
 
 def unit(vector: Any) -> Any:
