@@ -47,6 +47,8 @@ type Call struct {
 	// model's reply, which may lack some answers, or nil if that was skipped or failed.
 	Shadowed bool
 	Shadow   *Reply
+	// ShadowError is the server's reason for a missing Shadow: "skipped" under load, or the kind of failure.
+	ShadowError string
 }
 
 // IsLog reports whether the file is a log of requests and replies, and not a table.
@@ -196,6 +198,7 @@ func (r *logReader) read(number int, text string) (*Example, error) {
 	}
 	call.Reply = *reply
 	call.Shadow = readShadow(treeOf(follow(line, "shadow")), questions)
+	call.ShadowError = strings.Clone(named(line, "shadow_error").text)
 
 	example.ID = strings.Clone(cmp.Or(named(line, "request_id").text, strconv.Itoa(number)))
 	example.Line, example.Call = number, call

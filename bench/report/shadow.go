@@ -36,7 +36,9 @@ type logSummary struct {
 	Files   []string `json:"files"`
 	record.CallLog
 	Bill logBill `json:"log_bill"`
-	// Compared counts the calls that the local model answered too, and Unshadowed those of a server with no shadow.
+	// Compared counts the calls that the local model was given too, and Refused those of them that it did not answer.
+	// Unshadowed counts those of a server with no shadow.
+	Refused     int        `json:"refused_calls"`
 	Compared    int        `json:"compared_calls"`
 	Unshadowed  int        `json:"calls_with_no_shadow"`
 	LocalModels []string   `json:"local_models"`
@@ -116,6 +118,11 @@ func (s *logSummary) add(e dataset.Example) {
 		s.shadowed.Add(call.Reply)
 	} else {
 		s.unshadowed.Add(call.Reply)
+	}
+	// A cascade would send on a call that the local model refuses. Only a skipped one is like the others.
+	if call.Shadow == nil && call.ShadowError != "" && call.ShadowError != "skipped" {
+		call.Shadow = &dataset.Reply{Answers: make([]dataset.Answer, len(e.Asks.Questions))}
+		s.Refused++
 	}
 	var all []shadowAnswer
 	for i, q := range e.Asks.Questions {

@@ -40,7 +40,7 @@ func (s *logSummary) findings() []finding {
 	if a == nil {
 		findings := []finding{{Title: "Agreement", Text: "Unknown, as no call has a local answer beside the logged " +
 			"one. Replay the log with gavel bench MODEL --workload LOG, or serve with --shadow."}}
-		if s.All.ByFallback == 0 {
+		if s.Unshadowed < s.Calls || s.All.ByFallback == 0 {
 			return append(findings, bill)
 		}
 		// The usage of such a log is the local model's, and leaves the fallback's out.
@@ -50,8 +50,11 @@ func (s *logSummary) findings() []finding {
 	agreement := fmt.Sprintf("%s gives the logged answer to %s of %s. The 95%% interval is %s.",
 		s.localTitle(), percent(a.Share), counted(a.Of, "question"), a.interval())
 	if skipped := s.Calls - s.Compared; skipped > 0 {
-		agreement += fmt.Sprintf(" It skipped or failed %s of %s, which the bills below take to be like the others.",
+		agreement += fmt.Sprintf(" It skipped %s of %s, which the bills below take to be like the others.",
 			plain.Count(skipped), counted(s.Calls, "call"))
+	}
+	if s.Refused > 0 {
+		agreement += " It refused or failed " + counted(s.Refused, "call") + ", which count as sent on."
 	}
 	if s.Unshadowed > 0 {
 		agreement += " Left out: " + counted(s.Unshadowed, "call") + " served with no shadow."

@@ -59,7 +59,7 @@ func TestAShadowLogGivesAgreementAndTheBillAtEachThreshold(t *testing.T) {
 	r := openLogs(t, Options{Prices: prices, WrongRows: &wrong, Monthly: 1e6}, shadowLog(t))
 	// The whole bill is $0.42. At 0.7, the 3 long calls are 60% of it. The machine's 0.2 s cost $0.02.
 	wantText(t, render(t, r, "table"),
-		"head gives the logged answer to 80.0% of 20 questions", "skipped or failed 10 of 20 calls",
+		"head gives the logged answer to 80.0% of 20 questions", "skipped 10 of 20 calls",
 		"The log's 20 calls came to $0.4200", "Left out: 1 failed call.",
 		"team 20 10 6 60.0%", "urgent 20 10 10 100.0%", "(all) 40 20 16 80.0%",
 		"0 80.0% 58.4 to 91.9% 80.0% 0.0% 0.0% $0.00 $0.0200 $262,800.00 1",
@@ -88,6 +88,15 @@ func TestAQuestionThatTheShadowLeftOutIsSentOnAtEveryThreshold(t *testing.T) {
 	r := openLogs(t, Options{}, saveText(t, "d.jsonl", shadowLine(1, 1e6, `{"answers":{"team":{"choice":"a"}}}`)))
 	wantText(t, render(t, r, "table"), "urgent 1 0 - - -", "0 100.0% 34.2 to 100.0% 100.0% 50.0% 100.0% $0.0420")
 	renderAll(t, r)
+}
+
+// Of the three calls that were not skipped, two are refused.
+func TestACallThatTheShadowRefusedIsSentOnAtEveryThreshold(t *testing.T) {
+	refused := shadowLine(1, 1e6, `null,"shadow_error":"max_tokens_exceeded"`)
+	log := refused + refused + shadowLine(2, 1e6, `null,"shadow_error":"skipped"`) + shadowLine(3, 1e6, localReply(0.95))
+	wantText(t, render(t, openLogs(t, Options{}, saveText(t, "d.jsonl", log)), "table"),
+		"100.0% of 2 questions", "skipped 1 of 4 calls", "refused or failed 2 calls", "100.0% 66.7% 66.7% $0.1120")
+	renderAll(t, openLogs(t, Options{}, saveText(t, "d.jsonl", refused)))
 }
 
 func TestALogWithNoShadowSaysWhatToDo(t *testing.T) {
