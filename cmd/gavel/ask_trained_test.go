@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -89,9 +88,7 @@ func TestTheServersOwnMCPOffersThemToo(t *testing.T) {
 		request := testutil.Must(http.NewRequestWithContext(t.Context(), "POST", route, strings.NewReader(message)))
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Accept", "application/json, text/event-stream")
-		response := testutil.Must(http.DefaultClient.Do(request))
-		defer response.Body.Close()
-		return tree.At(testutil.Must(model.ParseValue(testutil.Must(io.ReadAll(response.Body)))), "result")
+		return tree.At(testutil.Must(model.ParseValue([]byte(exchange(request).body))), "result")
 	}
 	for range 2 {
 		description := tree.At(post("tools/list", "{}"), "tools", 0, "description").Text

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"gavel/internal/testutil"
 )
 
 func TestStrictJevFlagLeavesOnlyJevsFields(t *testing.T) {
@@ -22,7 +24,7 @@ func TestStrictJevFlagLeavesOnlyJevsFields(t *testing.T) {
 	}
 	defer response.Body.Close()
 	var reply map[string]any
-	orPanic(0, json.NewDecoder(response.Body).Decode(&reply))
+	testutil.Must(0, json.NewDecoder(response.Body).Decode(&reply))
 	if got := slices.Sorted(maps.Keys(reply)); !slices.Equal(got, []string{"answers", "model", "usage"}) {
 		t.Errorf("got %v", reply)
 	}
@@ -48,8 +50,8 @@ func benchOneScore(t *testing.T, outages int32, flags ...string) (right int, req
 	defer server.Close()
 	dir := t.TempDir()
 	rows, question, out := filepath.Join(dir, "rows.csv"), filepath.Join(dir, "question.json"), filepath.Join(dir, "out.jsonl")
-	orPanic(0, os.WriteFile(rows, []byte("text,label\nhi,1\n"), 0o600))
-	orPanic(0, os.WriteFile(question, []byte(`{"mood":{"type":"score","criteria":["calm","angry"]}}`), 0o600))
+	testutil.Must(0, os.WriteFile(rows, []byte("text,label\nhi,1\n"), 0o600))
+	testutil.Must(0, os.WriteFile(question, []byte(`{"mood":{"type":"score","criteria":["calm","angry"]}}`), 0o600))
 	succeed(t, append([]string{"bench", server.URL, "--workload", rows, "--question", question, "--out", out}, flags...)...)
 
 	var report struct {
@@ -57,7 +59,7 @@ func benchOneScore(t *testing.T, outages int32, flags ...string) (right int, req
 			Results []struct{ Accuracy struct{ Right int } }
 		}
 	}
-	orPanic(0, json.Unmarshal([]byte(wantPrinted(t, []string{"report", out, "--format", "json"})), &report))
+	testutil.Must(0, json.Unmarshal([]byte(wantPrinted(t, []string{"report", out, "--format", "json"})), &report))
 	return report.Workloads[0].Results[0].Accuracy.Right, count.Load() - 1
 }
 

@@ -20,7 +20,7 @@ func (h *localHub) prepare(t *testing.T, spec string) {
 	m := testutil.Must(catalog.Open(t.Context(), spec, catalog.Options{Device: "cpu"}))
 	defer m.Close()
 	cache := new(prepared.Content).OpenCache(h.prepared, m.Info().Source, m.Info().Revision, "", testutil.Check)
-	cache.Remember("weights", strings.Repeat("x", 9_962)) // The entry has 10,000 bytes.
+	cache.Remember("weights", strings.Repeat("x", 9_930)) // The entry has 10,000 bytes.
 }
 
 func (h *localHub) publishLayas() {

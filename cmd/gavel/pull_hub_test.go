@@ -30,13 +30,6 @@ const (
 	tagCommit  = "2222222222222222222222222222222222222222"
 )
 
-func orPanic[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // localHub serves the same files at every commit. main is mainCommit, and any
 // other name tagCommit.
 type localHub struct {

@@ -121,14 +121,17 @@ func (s *runningServer) post(body string, headers ...string) served {
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Add(name, value)
 	}
-	return readServed(testutil.Must(http.DefaultClient.Do(request)))
+	return exchange(request)
 }
 
 func (s *runningServer) get(path string) served {
-	return readServed(testutil.Must(http.Get(strings.TrimSuffix(s.url, "/v1/systemone") + path)))
+	url := strings.TrimSuffix(s.url, "/v1/systemone") + path
+	return exchange(testutil.Must(http.NewRequest(http.MethodGet, url, nil)))
 }
 
-func readServed(response *http.Response) served {
+func exchange(request *http.Request) served {
+	response, err := http.DefaultClient.Do(request)
+	testutil.Check(err)
 	defer response.Body.Close()
 	return served{response.StatusCode, response.Header, string(testutil.Must(io.ReadAll(response.Body)))}
 }

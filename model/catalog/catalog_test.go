@@ -145,5 +145,3 @@ func TestOpeningTellsOfAClampedTemperatureAndOfAKnownBias(t *testing.T) {
 		}
 	}
 }
-
-func must[T any](value T, err error) T { return testutil.Must(value, err) }

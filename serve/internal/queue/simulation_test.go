@@ -48,14 +48,14 @@ func TestAFloodOfSmallRequestsLeavesRoomForOrdinaryOnes(t *testing.T) {
 // The soak's mixture, on a device that answers little more than one short request a second.
 func TestClientsThatRetryShareASlowDeviceWithAFlood(t *testing.T) {
 	simulateAt(t, []time.Duration{11 * time.Millisecond, 13 * time.Millisecond}, func(t *testing.T, w *world) {
-		const span = 70 * time.Second
+		const span = mixedSpan
 		sizes := [][]model.Row{rowsOf(2, 1, 48), rowsOf(3, 4, 70), rowsOf(4, 1, 620)}
 		for _, rows := range sizes {
 			w.warmUp(rows)
 		}
 		var all []*tally
 		for i, clients := range []int{5, 2, 1} {
-			all = append(all, w.persist(clients, sizes[i], span))
+			all = append(all, w.persist(clients, sizes[i]))
 		}
 		flood := w.offer(rowsOf(1, 1, 20), 5, span)
 		w.clients.Wait()

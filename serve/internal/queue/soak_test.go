@@ -101,13 +101,13 @@ func TestSoakAtTwiceCapacity(t *testing.T) {
 
 func TestSoakBesideHostileClients(t *testing.T) {
 	simulateSoak(t, func(t *testing.T, s soak) {
-		const span = 70 * time.Second
+		const span = mixedSpan
 		capacity := 1 / s.device.timeOf(s.request(0, 30, 1)).Seconds()
 		ordinary := []*tally{
-			s.persist(4, uncached(s.request(101, 30, 1)), span),
-			s.persist(1, uncached(s.request(100, 30, 1)), span),
-			s.persist(2, uncached(s.request(102, 60, 4)), span),
-			s.persist(1, uncached(s.request(103, 600, 1)), span),
+			s.persist(4, uncached(s.request(101, 30, 1))),
+			s.persist(1, uncached(s.request(100, 30, 1))),
+			s.persist(2, uncached(s.request(102, 60, 4))),
+			s.persist(1, uncached(s.request(103, 600, 1))),
 		}
 		id := int32(1000)
 		flood := s.offerSteadily(func() []model.Row { id++; return s.request(id, 5, 1) }, 4*capacity, span)

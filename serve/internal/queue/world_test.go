@@ -155,10 +155,13 @@ func (w *world) repeat(clients int, d time.Duration, do func()) {
 	}
 }
 
+// mixedSpan is how long clients of several sizes share the device, as in the soak.
+const mixedSpan = 70 * time.Second
+
 // persist starts clients that send rows, wait for the outcome, pause for a second and send them again.
-func (w *world) persist(clients int, rows []model.Row, d time.Duration) *tally {
+func (w *world) persist(clients int, rows []model.Row) *tally {
 	into := &tally{}
-	w.repeat(clients, d, func() {
+	w.repeat(clients, mixedSpan, func() {
 		w.send(rows, into)
 		time.Sleep(time.Second)
 	})
