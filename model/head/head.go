@@ -98,6 +98,8 @@ func (c Calibration) Flatten(probabilities []float64, nearest float64) {
 // sensitivity is how far the tempered logits move, as a root mean square, for an error of 1
 // in every component of the vector.
 func (q *Question) sensitivity() float64 {
+	// Drift on real texts has been a fifth above the bare estimate, as the fade magnifies a few errors.
+	const margin = 1.5
 	norm := float64(blas32.Implementation().Snrm2(len(q.Dense), q.Dense, 1))
-	return norm / math.Sqrt(float64(len(q.Bias)-1)) / q.Temperature
+	return margin * norm / math.Sqrt(float64(len(q.Bias)-1)) / q.Temperature
 }

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/stat"
 
 	"gavel/internal/testutil"
 	"gavel/model"
@@ -56,15 +59,15 @@ func request(state, questions string) *model.Request {
 	return testutil.Must(model.ParseRequest(fmt.Appendf(nil, `{"state":%s,"questions":{%s}}`, state, questions)))
 }
 
-func decide(t *testing.T, m model.Model, state, questions string) *model.Result {
-	return testutil.Must(model.Decide(t.Context(), m, request(state, questions)))
+func decide(t *testing.T, m model.Model, questions string) *model.Result {
+	return testutil.Must(model.Decide(t.Context(), m, request(ticket, questions)))
 }
 
 func TestOnePassAnswersAllQuestions(t *testing.T) {
 	m := loadTiny(t)
-	both := decide(t, m, ticket, `"a":`+team+`,"b":`+refund)
+	both := decide(t, m, `"a":`+team+`,"b":`+refund)
 	for i, question := range []string{team, refund} {
-		alone := decide(t, m, ticket, `"q":`+question)
+		alone := decide(t, m, `"q":`+question)
 		if !slices.Equal(both.Answers[i].Probabilities, alone.Answers[0].Probabilities) {
 			t.Errorf("got %v together and %v alone", both.Answers[i], alone.Answers[0])
 		}
@@ -76,7 +79,7 @@ func TestOnePassAnswersAllQuestions(t *testing.T) {
 
 func TestAQuestionIsKnownByItsContent(t *testing.T) {
 	m := loadTiny(t)
-	want := decide(t, m, ticket, `"team":`+team).Answers[0].Probabilities
+	want := decide(t, m, `"team":`+team).Answers[0].Probabilities
 	reordered := request(ticket, `"other":`+team)
 	slices.Reverse(reordered.Questions[0].Options)
 	reordered.Questions[0].OptionOrder, reordered.Orders = []int{1, 2, 3, 0}, 3
@@ -154,6 +157,28 @@ func TestAnAnswerFadesToFlat(t *testing.T) {
 	}
 }
 
+func TestTheProbeSeesNoLessErrorThanTheLogitsHave(t *testing.T) {
+	m, random := loadTiny(t), rand.New(rand.NewPCG(1, 1))
+	rows := testutil.Must(m.rows(&model.Request{}, nil))
+	for _, q := range m.Questions {
+		var variance float64
+		for range 200 {
+			noise := make([]float32, m.encoder.Width())
+			for i := range noise {
+				noise[i] = float32(random.NormFloat64())
+			}
+			var moves []float64
+			for i, logit := range q.Logits(noise, Sparse{}) {
+				moves = append(moves, float64(logit-q.Bias[i])/q.Temperature)
+			}
+			variance += stat.Variance(moves, nil) / 200
+		}
+		if seen := 1 / rows[0].Temperature; seen < math.Sqrt(variance) || q.sensitivity() > 2*math.Sqrt(variance) {
+			t.Errorf("%s moves by %v, and the probe takes it for %v", q.ID, math.Sqrt(variance), seen)
+		}
+	}
+}
+
 func TestTheTextOfAState(t *testing.T) {
 	for state, want := range map[string]string{
 		`"14"`:                                        "14",
@@ -187,9 +212,9 @@ func TestHeadsShareAnEncoderUntilTheLastIsClosed(t *testing.T) {
 	if first.encoder != second.encoder {
 		t.Fatal("each head has an encoder of its own")
 	}
-	want := decide(t, first, ticket, `"q":`+refund).Answers[0].Noul()
+	want := decide(t, first, `"q":`+refund).Answers[0].Noul()
 	testutil.Check(first.Close())
-	if got := decide(t, second, ticket, `"q":`+refund).Answers[0].Noul(); got != want {
+	if got := decide(t, second, `"q":`+refund).Answers[0].Noul(); got != want {
 		t.Errorf("got %v after the first head was closed, want %v", got, want)
 	}
 	testutil.Check(second.Close())
@@ -210,14 +235,14 @@ func TestSavingOverAnOpenHeadLeavesItWhole(t *testing.T) {
 	testutil.Check(os.WriteFile(notes, nil, 0o644))
 	old := testutil.Must(load(t, dir))
 	defer old.Close()
-	want := decide(t, old, ticket, `"q":`+team).Answers[0].Probabilities
+	want := decide(t, old, `"q":`+team).Answers[0].Probabilities
 
 	c := testutil.Must(inspect(t.Context(), weights.Folder(dir), family.Options{})).(*checkpoint)
 	testutil.Check(old.Save(t.Context(), dir, c.encoder.Files(), "card"))
 	saved := testutil.Must(load(t, dir))
 	defer saved.Close()
 	for _, m := range []*loaded{old, saved} {
-		if got := decide(t, m, ticket, `"q":`+team).Answers[0].Probabilities; !slices.Equal(got, want) {
+		if got := decide(t, m, `"q":`+team).Answers[0].Probabilities; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
