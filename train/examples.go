@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/floats"
 
+	"gavel/internal/matvec"
 	"gavel/model"
 	"gavel/model/head"
 	"gavel/model/tree"
@@ -154,4 +156,30 @@ func newExample(t *text, labels []label, options int) *example {
 		e.target[i] = float32(sum[i] / float64(len(labels)))
 	}
 	return e
+}
+
+// hintsAreMeaningful tells options such as "billing" from codes such as "C7", which would only be noise.
+// A code is nearer to its own option's examples than to another's about half of the time.
+func (t *task) hintsAreMeaningful() bool {
+	if t.hints == nil {
+		return false
+	}
+	options, width := len(t.hints), len(t.hints[0].centred)
+	means, counts := make([]float32, options*width), make([]float32, options)
+	for _, e := range t.examples {
+		counts[e.truth]++
+	}
+	for _, e := range t.examples {
+		blas32.Implementation().Saxpy(width, 1/counts[e.truth], e.centred, 1, means[e.truth*width:], 1)
+	}
+	similarities, nearer := make([]float32, options), 0
+	for own, hint := range t.hints {
+		matvec.Multiply(similarities, means, hint.centred)
+		for _, other := range similarities {
+			if similarities[own] > other {
+				nearer++
+			}
+		}
+	}
+	return float64(nearer) > 0.75*float64(options*(options-1))
 }

@@ -145,6 +145,9 @@ func newFitter(t *task, ngrams, threads int) *fitter {
 	for _, e := range t.examples {
 		add(e.text, e.target)
 	}
+	if !t.hintsAreMeaningful() {
+		return f
+	}
 	for option, hint := range t.hints {
 		target := make([]float32, len(t.Options))
 		target[option] = 1

@@ -326,6 +326,20 @@ func TestATextsTargetIsTheMeanOfItsBestLabels(t *testing.T) {
 	}
 }
 
+func TestOnlyHintsThatPointAtTheirExamplesAreLearnt(t *testing.T) {
+	axes := []*text{{centred: []float32{1, 0, 0}}, {centred: []float32{0, 1, 0}}, {centred: []float32{0, 0, 1}}}
+	task := &task{question: &question{Question: model.Question{Options: make([]model.Option, 3)}}}
+	for option, axis := range axes {
+		task.examples = append(task.examples, &example{text: axis, truth: option})
+	}
+	for wantRows, hints := range map[int][]*text{6: axes, 3: {axes[0], axes[0], axes[1]}} {
+		task.hints = hints
+		if got := len(newFitter(task, 0, 1).rows); got != wantRows {
+			t.Errorf("got %d rows, want %d", got, wantRows)
+		}
+	}
+}
+
 func TestALogTeachesOnlyTheFallbacksAnswers(t *testing.T) {
 	// The log lists the options in another order, and the head's own answers in it are all wrong.
 	question := strings.Replace(teamQuestion, `"billing","shipping","account"`, `"account","billing","shipping"`, 1)
