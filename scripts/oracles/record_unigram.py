@@ -52,7 +52,7 @@ def train() -> Tokenizer:
             num_threads=1,
             minloglevel=2,
         )
-    proto = sentencepiece_model_pb2.ModelProto.FromString(trained.getvalue())
+    proto = vars(sentencepiece_model_pb2)["ModelProto"].FromString(trained.getvalue())
     # Whole scores make for ties.
     tokenizer = Tokenizer(models.Unigram([(piece.piece, round(piece.score)) for piece in proto.pieces], 0))
     tokenizer.normalizer = normalizers.Precompiled(proto.normalizer_spec.precompiled_charsmap)

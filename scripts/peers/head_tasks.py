@@ -13,7 +13,9 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -85,14 +87,21 @@ class Cost:
 
 def run(*command: str | Path) -> Cost:
     """Run a command to its end, and show its messages only if it fails."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    assert process.stderr
-    messages = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed:\n{messages}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    start, kilobytes = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as messages:
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        while True:
+            ended, status, usage = os.wait4(process.pid, os.WNOHANG)
+            if ended:
+                break
+            # wait4's own peak would include this interpreter's, from before the exec.
+            peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            kilobytes = int(peak[1]) if peak else kilobytes
+            time.sleep(0.02)
+        if status:
+            messages.seek(0)
+            raise RuntimeError(f"{command} failed:\n{messages.read()}")
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, kilobytes / 1024)
 
 
 class Head:
