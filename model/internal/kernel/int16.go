@@ -63,6 +63,7 @@ func (c *Cores) sumInt16Panel(
 		for row := 0; row < count; row += tileRows {
 			t.rows = (*uint8)(unsafe.Pointer(&a.words[(first+row)*a.wordStride+b*int16Block/2]))
 			t.scales, t.out = &a.scales[(first+row)*blocks+b], &sums[row*panelWidth:][:tileRows*panelWidth][0]
+			t.rowsLeft = count - row
 			t.base, t.baseStride = t.out, t.outStride
 			if b == 0 {
 				t.base, t.baseStride = &floatsAt(panel, 1)[0], 0

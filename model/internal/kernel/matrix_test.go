@@ -253,3 +253,13 @@ func TestAnEpilogueEqualsItsStepsOneByOne(t *testing.T) {
 		}
 	})
 }
+
+func TestALastInt16TileMayHaveAnyNumberOfRows(t *testing.T) {
+	inEachSet(t, func(t *testing.T, c *Cores, random *rand.Rand) {
+		const inputs, outputs = 272, 64
+		values, bias := normals(random, outputs*inputs, 0.03), normals(random, outputs, 1)
+		for rows := 1; rows <= 2*tileRows; rows++ {
+			holdToPlainInt16(t, c, values, bias, normals(random, rows*inputs, 1), inputs)
+		}
+	})
+}

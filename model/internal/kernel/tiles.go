@@ -30,6 +30,8 @@ type integerTile struct {
 	scaleStride int
 	block       *byte
 	words       int
+	// rowsLeft counts the rows from this tile's first on. It may skip those past them.
+	rowsLeft    int
 	base        *float32
 	baseStride  int
 	out         *float32
