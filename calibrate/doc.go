@@ -6,5 +6,5 @@
 // gives the same choices.
 //
 // A file belongs to the checkpoint that it was fitted on. For any other, Apply
-// fails with [ErrOtherCheckpoint]. docs/calibration.md has the method and the format.
+// fails with [ErrOtherCheckpoint]. docs/labelling.md has the method and the format.
 package calibrate

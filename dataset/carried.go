@@ -50,7 +50,7 @@ func carriedQuestions(r Record, format Format) (questions model.Value, sole bool
 // definingFields are all of a question that is sent, so that no answer goes with it under any name.
 var definingFields = []string{"type", "instructions", "criteria", "labels", "option_order"}
 
-func carriedSet(r Record, format Format) (*Asks, error) {
+func carriedSet(r Record, format Format) (*QuestionSet, error) {
 	questions, _, err := carriedQuestions(r, format)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func carriedSet(r Record, format Format) (*Asks, error) {
 		}
 	}
 	request := tree.Of("questions", questions)
-	return &Asks{Request: request, Spelling: tree.JSON(request), Questions: checked}, nil
+	return &QuestionSet{Request: request, RequestJSON: tree.JSON(request), Questions: checked}, nil
 }
 
 // withoutNotes drops what the sets write inside a question for their own use: its
@@ -145,7 +145,7 @@ func (p *pass) labelFromRows(rows []Row, examples []Example) (note string, err e
 		if err != nil {
 			return "", p.rowFault(row.Line, err)
 		}
-		for _, q := range example.Asks.Questions {
+		for _, q := range example.QuestionSet.Questions {
 			answer := tree.At(answers, q.ID)
 			label, gold, err := q.readExpected(answer)
 			if err != nil {

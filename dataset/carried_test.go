@@ -53,13 +53,13 @@ func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 		"typed.parquet":    table.String(),
 		"laya":             "# As in {\"a\": 1}\n\n" + state + `"id":"r1","questions":` + allQuestions + `,"expected":{"team":"billing","mood":1.25,"spam":true}}` + "\n# End\n",
 	} {
-		file, err := ReadContext(t.Context(), save(t, name, content), Options{})
+		file, err := Read(t.Context(), save(t, name, content), Options{})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
 		e := file.Examples[0]
-		got := fmt.Sprintf("%s %s %s %s", e.ID, e.State, e.Asks.Spelling, labelsOf(e))
+		got := fmt.Sprintf("%s %s %s %s", e.ID, e.State, e.QuestionSet.RequestJSON, labelsOf(e))
 		if diff := cmp.Diff(`r1 {"z":1,"a":"hi"} {"questions":`+allQuestions+`} billing 1 true`, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
@@ -72,7 +72,7 @@ func TestPublishedLayoutsGiveTheSameExampleAndSendNoLabel(t *testing.T) {
 }
 
 func TestRowsWithAQuestionEach(t *testing.T) {
-	file := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl",
+	file := testutil.Must(Read(t.Context(), save(t, "a.jsonl",
 		`{"id":"a","state":"x","question":{`+spamQuestion+`},"labels":["no","yes"],"expected":"no"}
 		{"id":"a","state":"{}","question":{`+moodQuestion+`},"expected":2,"tags":["hard"]}
 		{"id":"b","state":"x","question":{"type":"choice","criteria":["b","a"]},"expected":null}`), Options{}))
@@ -83,7 +83,7 @@ func TestRowsWithAQuestionEach(t *testing.T) {
 	if diff := cmp.Diff([]string{`1 "x" false []`, `2 "{}" 2 [hard]`, `3 "x" - []`}, got); diff != "" || !file.Varied {
 		t.Error(diff, file.Varied)
 	}
-	if got := string(file.Examples[2].Asks.Spelling); got != `{"questions":{"answer":{"type":"choice","criteria":{"b":null,"a":null}}}}` {
+	if got := string(file.Examples[2].QuestionSet.RequestJSON); got != `{"questions":{"answer":{"type":"choice","criteria":{"b":null,"a":null}}}}` {
 		t.Errorf("Jev would refuse %s", got)
 	}
 }
@@ -99,11 +99,11 @@ func TestFaultsOfRowsThatCarryQuestions(t *testing.T) {
 		`{"text":"x","question":"Why?","label":"a"}`:                "add --questions FILE",
 		`{"state":"x","question":{"type":"noul","instruction":""}}`: "instructions",
 	} {
-		if _, err := ReadContext(t.Context(), save(t, "a.jsonl", content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(t.Context(), save(t, "a.jsonl", content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got %v", content, want, err)
 		}
 	}
-	if _, err := ReadContext(t.Context(), save(t, "a.jsonl", row+`,"expected":{"spam":true}}`), Options{TextColumn: "state,expected"}); err == nil {
+	if _, err := Read(t.Context(), save(t, "a.jsonl", row+`,"expected":{"spam":true}}`), Options{TextColumn: "state,expected"}); err == nil {
 		t.Error("the answers became the state")
 	}
 }
@@ -114,7 +114,7 @@ func TestSeveralQuestionsAndTextColumns(t *testing.T) {
 	lines := save(t, "a.jsonl", `{"body":"Twice","subject":"Bill","team":"billing","stars":1}`+"\n"+`{"body":"Hello","stars":3,"spam":false}`)
 	for _, path := range []string{table, lines} {
 		for _, labels := range []string{"mood=stars", "team,stars,spam"} {
-			file := testutil.Must(ReadContext(t.Context(), path, Options{Question: questions, TextColumn: "subject, body", LabelColumn: labels}))
+			file := testutil.Must(Read(t.Context(), path, Options{Question: questions, TextColumn: "subject, body", LabelColumn: labels}))
 			var got []string
 			for _, e := range file.Examples {
 				got = append(got, string(e.State)+" "+labelsOf(e))
@@ -131,7 +131,7 @@ func TestSeveralQuestionsAndTextColumns(t *testing.T) {
 			{TextColumn: "body", LabelColumn: "mood=subject"}:     `"Bill" is not one of the options`,
 		} {
 			options.Question = questions
-			if _, err := ReadContext(t.Context(), path, options); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := Read(t.Context(), path, options); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s with %+v: want %q, got %v", path, options, want, err)
 			}
 		}

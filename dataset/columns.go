@@ -46,7 +46,7 @@ func textColumn(names ...string) column {
 	return column{role: "text", flag: "--text-column", names: names}
 }
 
-func newColumns(options Options, set *Asks) (c columns, err error) {
+func newColumns(options Options, set *QuestionSet) (c columns, err error) {
 	c.text = textColumn(slices.Clone(usualText.names)...)
 	if options.TextColumn != "" {
 		c.text = textColumn(options.TextColumn)

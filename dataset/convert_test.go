@@ -107,7 +107,7 @@ func TestRandomTablesKeepTheirValuesThroughEachPairOfFormats(t *testing.T) {
 
 func readValues(t *testing.T, file, quotes string) (rows [][]string) {
 	options := Options{Question: questionFile, Stdin: strings.NewReader(file), Quotes: quotes}
-	source := testutil.Must(OpenContext(t.Context(), "-", options))
+	source := testutil.Must(Open(t.Context(), "-", options))
 	defer source.Close()
 	testutil.Check(source.Rows(func(row Row) error {
 		var values []string
@@ -172,7 +172,7 @@ func TestTheCopyOfAPipeHasNoName(t *testing.T) {
 func TestAFileThatLosesRowsUnseenIsNotWritten(t *testing.T) {
 	path := save(t, "a.csv", "text,n\na,1\nb,2\n")
 	info := testutil.Must(os.Stat(path))
-	source := testutil.Must(OpenContext(t.Context(), path, Options{Question: questionFile}))
+	source := testutil.Must(Open(t.Context(), path, Options{Question: questionFile}))
 	defer source.Close()
 	survey := testutil.Must(source.Survey(func(Row) error { return nil }))
 	output := testutil.Must(survey.Output("-", []Column{{Name: "a"}}, nil))

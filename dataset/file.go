@@ -21,8 +21,8 @@ type Example struct {
 	// Line is where it starts in its file.
 	Line int
 	// State is compact JSON.
-	State json.RawMessage
-	Asks  *Asks
+	State       json.RawMessage
+	QuestionSet *QuestionSet
 	// Labels has one for each question, which is nil where no answer is known to be right.
 	Labels []*string
 	// Golds is nil, or has one for each question.
@@ -35,8 +35,8 @@ type Example struct {
 
 // File is a file's examples, in memory.
 type File struct {
-	// Asks is every example's, or with Varied the first one's.
-	*Asks
+	// QuestionSet is every example's, or with Varied the first one's.
+	*QuestionSet
 	// Varied says that the rows carry questions that are not all the same.
 	Varied   bool
 	Examples []Example
@@ -48,9 +48,9 @@ type File struct {
 	stateBytes int
 }
 
-// ReadContext reads a labelled table or a log. If there is none, the error matches [os.ErrNotExist].
-func ReadContext(ctx context.Context, path string, options Options) (*File, error) {
-	source, err := OpenContext(ctx, path, options)
+// Read reads a labelled table or a log. If there is none, the error matches [os.ErrNotExist].
+func Read(ctx context.Context, path string, options Options) (*File, error) {
+	source, err := Open(ctx, path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +80,10 @@ func (f *File) add(ctx context.Context, s *Source, example Example) error {
 	if f.stateBytes > maxFileBytes {
 		return fmt.Errorf("%s has more than %d MiB of text; save a sample of it", s.Name, maxFileBytes>>20)
 	}
-	if f.Asks == nil {
-		f.Asks = example.Asks
+	if f.QuestionSet == nil {
+		f.QuestionSet = example.QuestionSet
 	}
-	f.Varied = f.Varied || !bytes.Equal(f.Spelling, example.Asks.Spelling)
+	f.Varied = f.Varied || !bytes.Equal(f.RequestJSON, example.QuestionSet.RequestJSON)
 	f.Examples = append(f.Examples, example)
 	return ctx.Err()
 }
@@ -119,14 +119,15 @@ func (f *File) readTable(ctx context.Context, s *Source) error {
 			return nil
 		}
 		rows = append(rows, Row{Record: Record{Line: row.Line}, labels: row.labels})
-		if s.Asks == nil {
+		if s.QuestionSet == nil {
 			rows[len(rows)-1].cells = row.cells
 		}
-		if row.Asks == nil {
+		if row.QuestionSet == nil {
 			return s.rowFault(row.Line, errNoText)
 		}
 		id := cellAt(row.cells, p.places.id).text
-		return f.add(ctx, s, Example{ID: strings.Clone(id), Line: row.Line, State: row.State, Asks: row.Asks})
+		example := Example{ID: strings.Clone(id), Line: row.Line, State: row.State, QuestionSet: row.QuestionSet}
+		return f.add(ctx, s, example)
 	})
 	if err != nil {
 		return err
@@ -139,7 +140,7 @@ func (f *File) readTable(ctx context.Context, s *Source) error {
 		return s.rowFault(rows[at].Line, errNoText)
 	}
 	label := p.labelFromColumns
-	if s.Asks == nil {
+	if s.QuestionSet == nil {
 		label = p.labelFromRows
 	}
 	note, err := label(rows, f.Examples)

@@ -71,7 +71,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	digests := map[string]bool{}
 	for name, content := range files {
-		w, err := ReadContext(t.Context(), save(t, name, content), Options{Question: questionFile})
+		w, err := Read(t.Context(), save(t, name, content), Options{Question: questionFile})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -113,14 +113,14 @@ func TestAmbiguousFilesNameTheLineAndTheCause(t *testing.T) {
 		{"a.jsonl", `{"text":"a","label":"billing","label":"café"}`, `line 1: the key "label" occurs twice`},
 		{"a.jsonl", `{"text":"a","label":null}`, "line 1: the label is empty"},
 	} {
-		_, err := ReadContext(t.Context(), save(t, c[0], c[1]), Options{Question: questionFile})
+		_, err := Read(t.Context(), save(t, c[0], c[1]), Options{Question: questionFile})
 		wantError(t, err, c[2])
 	}
 }
 
 func TestNamedColumnsAndObjectStates(t *testing.T) {
 	path := save(t, "a.jsonl", `{"text": "x", "Ticket Body": {"z": 1.50, "a": []}, "team": "billing"}`)
-	w := testutil.Must(ReadContext(t.Context(), path, Options{Question: questionFile, TextColumn: "ticket_body", LabelColumn: "team"}))
+	w := testutil.Must(Read(t.Context(), path, Options{Question: questionFile, TextColumn: "ticket_body", LabelColumn: "team"}))
 	if got := string(w.Examples[0].State); got != `{"z":1.50,"a":[]}` {
 		t.Errorf("the state lost its order or spelling: %s", got)
 	}
@@ -144,7 +144,7 @@ func TestQuestionForms(t *testing.T) {
 		{"{\n\"type\": \"noul\",\n}", "a", "", "line 2, column 15"},
 		{`{"questions":{"a":{"type":"score","criteria":["x"]},"b":{"type":"score","criteria":["x"]}}}`, "a", "", `no "a" label column`},
 	} {
-		w, err := ReadContext(t.Context(), save(t, "a.csv", "text,label\nhi,"+c.label), Options{Question: save(t, "q.json", "\uFEFF"+c.question)})
+		w, err := Read(t.Context(), save(t, "a.csv", "text,label\nhi,"+c.label), Options{Question: save(t, "q.json", "\uFEFF"+c.question)})
 		switch {
 		case (err != nil) != (c.fault != ""), err != nil && !strings.Contains(err.Error(), c.fault):
 			t.Errorf("%s: want the fault %q, got %v", c.question, c.fault, err)
@@ -165,7 +165,7 @@ func TestAnyTextSurvivesCSV(t *testing.T) {
 			rows = append(rows, []string{"billing", text})
 		}
 		testutil.Check(writer.WriteAll(rows))
-		found, err := ReadContext(t.Context(), "-", Options{Question: questionFile, Quotes: "csv", Stdin: strings.NewReader(out.String())})
+		found, err := Read(t.Context(), "-", Options{Question: questionFile, Quotes: "csv", Stdin: strings.NewReader(out.String())})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -187,7 +187,7 @@ func TestLabelsMayBeOptional(t *testing.T) {
 		"some.jsonl":     {`{"text":"one","label":"billing"}` + "\n" + `{"text":"two"}`, "one=billing two="},
 	} {
 		path := save(t, name, c.content)
-		w, err := ReadContext(t.Context(), path, Options{Question: questionFile, LabelsOptional: true})
+		w, err := Read(t.Context(), path, Options{Question: questionFile, LabelsOptional: true})
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -198,10 +198,10 @@ func TestLabelsMayBeOptional(t *testing.T) {
 		if slices.Sort(got); strings.Join(got, " ") != c.want {
 			t.Errorf("%s gave %q", name, got)
 		}
-		if _, err := ReadContext(t.Context(), path, Options{Question: questionFile}); err == nil {
+		if _, err := Read(t.Context(), path, Options{Question: questionFile}); err == nil {
 			t.Errorf("%s passed where labels are needed", name)
 		}
-		if _, err := ReadContext(t.Context(), path, Options{Question: questionFile, LabelsOptional: true, LabelColumn: "team"}); err == nil {
+		if _, err := Read(t.Context(), path, Options{Question: questionFile, LabelsOptional: true, LabelColumn: "team"}); err == nil {
 			t.Errorf("%s passed without the column that was named", name)
 		}
 	}
@@ -209,10 +209,10 @@ func TestLabelsMayBeOptional(t *testing.T) {
 
 func TestTheQuestionsOwnColumnIsALabelColumnToo(t *testing.T) {
 	path, options := save(t, "a.csv", "text,category,team\nhi,a,b\n"), Options{Question: save(t, "q.json", `{"team":{"type":"choice","criteria":["a","b"]}}`)}
-	_, err := ReadContext(t.Context(), path, options)
+	_, err := Read(t.Context(), path, options)
 	wantError(t, err, `both "category" and "team" could hold the label`)
 	options.LabelColumn = "team"
-	if *testutil.Must(ReadContext(t.Context(), path, options)).Examples[0].Labels[0] != "b" {
+	if *testutil.Must(Read(t.Context(), path, options)).Examples[0].Labels[0] != "b" {
 		t.Error("the named column was not read")
 	}
 }
@@ -220,7 +220,7 @@ func TestTheQuestionsOwnColumnIsALabelColumnToo(t *testing.T) {
 func TestFirstLevelSettlesHowLabelsCount(t *testing.T) {
 	for first, want := range map[string]string{"0": "1", "1": "0"} {
 		options := Options{Question: save(t, "q.json", `{"type":"score","criteria":["low","high"]}`), FirstLevel: first}
-		file := testutil.Must(ReadContext(t.Context(), save(t, "a.csv", "text,label\nhi,1\n"), options))
+		file := testutil.Must(Read(t.Context(), save(t, "a.csv", "text,label\nhi,1\n"), options))
 		if got := *file.Examples[0].Labels[0]; got != want {
 			t.Errorf("counting from %s, 1 is level %s", first, got)
 		}

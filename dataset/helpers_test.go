@@ -38,7 +38,7 @@ func states(t *testing.T, path string, options Options) (string, error) {
 	if options.Question == "" {
 		options.Question = questionFile
 	}
-	source, err := OpenContext(t.Context(), path, options)
+	source, err := Open(t.Context(), path, options)
 	if err != nil {
 		return "", err
 	}
@@ -54,7 +54,7 @@ func states(t *testing.T, path string, options Options) (string, error) {
 // rewrite adds to each row with a text the columns a, which holds answer, and p, which holds 0.5.
 func rewrite(t *testing.T, in, out, answer string, options Options) (string, error) {
 	options.Question = questionFile
-	source, err := OpenContext(t.Context(), in, options)
+	source, err := Open(t.Context(), in, options)
 	if err != nil {
 		return "", err
 	}

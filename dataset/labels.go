@@ -14,7 +14,7 @@ func isLabelled(example Example) bool {
 
 // labelFromColumns matches each question's cells with its options, and returns its part of the note.
 func (p *pass) labelFromColumns(rows []Row, examples []Example) (note string, err error) {
-	questions := slices.Clone(p.Asks.Questions)
+	questions := slices.Clone(p.QuestionSet.Questions)
 	countsLevels := slices.ContainsFunc(questions, func(q Question) bool { return q.countsLevels() })
 	if p.options.FirstLevel != "" && !countsLevels {
 		return "", fmt.Errorf("%s: --first-level is for a score whose levels are words; drop it", p.Name)

@@ -57,7 +57,7 @@ func (s *Source) IsLog() bool {
 		return false
 	}
 	// With --questions, the keys may be meant for another of the command's files.
-	if s.options.RequestKey+s.options.ResponseKey != "" && s.Asks == nil {
+	if s.options.RequestKey+s.options.ResponseKey != "" && s.QuestionSet == nil {
 		return true
 	}
 	lines, found := 0, false
@@ -181,9 +181,9 @@ func (r *logReader) read(number int, text string) (*Example, error) {
 	if err != nil {
 		return r.omit(&r.log.Refused, number, err)
 	}
-	questions := example.Asks.Questions
-	if r.Asks != nil {
-		example.Asks, questions = r.Asks, asLogged(r.Asks.Questions, questions)
+	questions := example.QuestionSet.Questions
+	if r.QuestionSet != nil {
+		example.QuestionSet, questions = r.QuestionSet, asLogged(r.QuestionSet.Questions, questions)
 	}
 	if !slices.ContainsFunc(questions, func(q Question) bool { return q.ID != "" }) {
 		return r.omit(&r.log.Unasked, number, nil)
@@ -219,8 +219,8 @@ func (r *logReader) readRequest(request []cell) (*Example, error) {
 	for _, field := range fields {
 		key.WriteString(field.name + ":" + field.text + ",")
 	}
-	set, err := r.sets.get(key.String(), func() (*Asks, error) { return newQuestionSet(treeOf(fields)) })
-	return &Example{State: state, Asks: set}, err
+	set, err := r.sets.get(key.String(), func() (*QuestionSet, error) { return newQuestionSet(treeOf(fields)) })
+	return &Example{State: state, QuestionSet: set}, err
 }
 
 // readShadow returns nil if there is no usable reply. A trained head answers only the questions that it knows.

@@ -40,13 +40,13 @@ func TestLogsAsLoggersNestThem(t *testing.T) {
 		},
 		"indented.json": {"[\n  {\n  \"request\":\n " + loggedRequest + ",\n  \"response\": " + loggedReply + "\n  }\n]\n", "", ""},
 	} {
-		file, err := ReadContext(t.Context(), save(t, name, c.line+c.line), Options{RequestKey: c.request, ResponseKey: c.response})
+		file, err := Read(t.Context(), save(t, name, c.line+c.line), Options{RequestKey: c.request, ResponseKey: c.response})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
 		e := file.Examples[1]
-		got := fmt.Sprintln(string(e.State), string(e.Asks.Spelling), labelsOf(e), *e.Golds[1].Score, e.Call.Reply.Model, file.Varied)
+		got := fmt.Sprintln(string(e.State), string(e.QuestionSet.RequestJSON), labelsOf(e), *e.Golds[1].Score, e.Call.Reply.Model, file.Varied)
 		want := `"Charged twice" {"overflow":"truncate","questions":` + allQuestions + "} billing 2 false 1.5 jev-1 false\n"
 		answers := []Answer{
 			{Label: "billing", Probabilities: []float64{0.25, 0.75}},
@@ -54,7 +54,7 @@ func TestLogsAsLoggersNestThem(t *testing.T) {
 			{Label: "false", Probabilities: []float64{0.75, 0.25}},
 		}
 		diff := cmp.Diff(want, got) + cmp.Diff(answers, e.Call.Reply.Answers) + cmp.Diff(Usage{80, 6, 1, true, true}, file.Log.Usage)
-		if diff != "" || e.Asks != file.Asks {
+		if diff != "" || e.QuestionSet != file.QuestionSet {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}
@@ -67,7 +67,7 @@ func TestALogAccountsForEveryLine(t *testing.T) {
 		`{"request":` + loggedRequest + `,"response":{"answers":{` + teamAnswer + "}}}\n" +
 		`{"version":1,"request_id":"x","request":null,"response":{"detail":"not JSON"}}` + "\n" +
 		strings.Replace(loggedCall, `"type":"noul","instructions"`, `"type":"box","instructions"`, 1) + loggedCall
-	file := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl", lines), Options{}))
+	file := testutil.Must(Read(t.Context(), save(t, "a.jsonl", lines), Options{}))
 	want := Log{Calls: 2, Failed: 4, Refused: 1, Other: 2, Usage: file.Log.Usage, Note: file.Note}
 	if diff := cmp.Diff(want, *file.Log); diff != "" || !strings.Contains(file.Note, "4 failed call(s) (first at line 4)") {
 		t.Error(diff, file.Note)
@@ -82,7 +82,7 @@ func TestALogMayBeCutAtAnyByte(t *testing.T) {
 	for cut := 1; cut < len(call)-1; cut++ {
 		// The first cut line is one after which the server started again.
 		text := call + call[:cut] + "\n" + call + call[:cut]
-		file, err := ReadContext(t.Context(), "-", Options{Stdin: strings.NewReader(text)})
+		file, err := Read(t.Context(), "-", Options{Stdin: strings.NewReader(text)})
 		if err != nil || file.Log.Calls != 2 || file.Log.Cut != 2 {
 			t.Fatalf("cut after %q: got %+v, %v", call[:cut], file, err)
 		}
@@ -98,7 +98,7 @@ func TestALogSaysWhoAnswered(t *testing.T) {
 		ownPrefix + `,"response":` + loggedReply + `,"shadow":{"answers":{` + teamAnswer + `}}}`: "team: spam: true billing,",
 		strings.Replace(loggedCall, `"usage"`, `"x_timing":{},"usage"`, 1):                       "team:local spam:local false",
 	} {
-		call := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl", line), Options{})).Examples[0].Call
+		call := testutil.Must(Read(t.Context(), save(t, "a.jsonl", line), Options{})).Examples[0].Call
 		who := func(a Answer) string { return a.By + map[bool]string{true: "local"}[a.Local] }
 		got := fmt.Sprintf("team:%s spam:%s %t", who(call.Reply.Answers[0]), who(call.Reply.Answers[2]), call.Shadowed)
 		if call.Shadow != nil {
@@ -115,9 +115,9 @@ func TestALogAnswersTheWantedQuestionsUnderAnyID(t *testing.T) {
 		`"spam":{"type":"noul","instructions":"Is it spam?"}}`)
 	lines := ownPrefix + `,"response":` + loggedReply + "}\n" + strings.Replace(loggedCall, "money", "cash", 1)
 	options := Options{Question: questions, TextColumn: "body", Sheet: "meant for another file"}
-	file := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl", lines), options))
+	file := testutil.Must(Read(t.Context(), save(t, "a.jsonl", lines), options))
 	e := file.Examples[0]
-	got := fmt.Sprintln(e.ID, e.Call.Time, e.Asks.Questions[0].ID, labelsOf(e), e.Golds[0].Probabilities, file.Log.Unasked)
+	got := fmt.Sprintln(e.ID, e.Call.Time, e.QuestionSet.Questions[0].ID, labelsOf(e), e.Golds[0].Probabilities, file.Log.Unasked)
 	if want := "r-7 2026-03-04T10:00:00Z desk billing - [0.75 0.25] 1\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -125,7 +125,7 @@ func TestALogAnswersTheWantedQuestionsUnderAnyID(t *testing.T) {
 
 func TestTheCallsOfABatchGetDistinctIDs(t *testing.T) {
 	line := ownPrefix + `,"response":` + loggedReply + "}\n"
-	examples := testutil.Must(ReadContext(t.Context(), save(t, "a.jsonl", line+line), Options{})).Examples
+	examples := testutil.Must(Read(t.Context(), save(t, "a.jsonl", line+line), Options{})).Examples
 	if got := examples[0].ID + " " + examples[1].ID; got != "r-7 r-7:2" {
 		t.Errorf("got %s", got)
 	}
@@ -140,7 +140,7 @@ func TestFaultsOfALog(t *testing.T) {
 		{nested, "http.body", `no answered call with its request at "http.body"`},
 		{nested, "http.request", `its reply at "response"; left out 1 failed`},
 	} {
-		_, err := ReadContext(t.Context(), save(t, "a.jsonl", c.text), Options{RequestKey: c.key})
+		_, err := Read(t.Context(), save(t, "a.jsonl", c.text), Options{RequestKey: c.key})
 		wantError(t, err, c.want)
 	}
 }
@@ -151,7 +151,7 @@ func TestALogIsReadInFlatMemory(t *testing.T) {
 	for i := range calls {
 		lines.WriteString(strings.Replace(loggedCall, "Who?", fmt.Sprint(strings.Repeat("Who? ", 400), i), 1))
 	}
-	source := testutil.Must(OpenContext(t.Context(), save(t, "a.jsonl", lines.String()), Options{}))
+	source := testutil.Must(Open(t.Context(), save(t, "a.jsonl", lines.String()), Options{}))
 	defer source.Close()
 	var heap []int64
 	testutil.Must(source.Calls(func(e Example) error {
@@ -176,7 +176,7 @@ func TestAWaitOnAPipeEndsWithTheContext(t *testing.T) {
 		_, _ = io.WriteString(writer, "text,label\n")
 		cancel()
 	}()
-	if _, err := ReadContext(ctx, "-", Options{Question: questionFile, Stdin: reader}); !errors.Is(err, context.Canceled) {
+	if _, err := Read(ctx, "-", Options{Question: questionFile, Stdin: reader}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

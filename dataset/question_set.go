@@ -16,29 +16,29 @@ import (
 // soleID is the id of a question that was given none.
 const soleID = "answer"
 
-// Asks is the set of questions that is put to a state.
-type Asks struct {
+// QuestionSet is the questions that are put to a state.
+type QuestionSet struct {
 	// Request lacks a state, and never holds a label.
 	Request model.Value
-	// Spelling is Request as compact JSON with the escapes of its file. Stored files know it by its digest.
-	Spelling  []byte
-	Questions []Question
+	// RequestJSON is Request as compact JSON with the escapes of its file. Stored files know it by its digest.
+	RequestJSON []byte
+	Questions   []Question
 
 	schema *schema.Schema
 	// stateKey is the key under which the instructions expect the text, as in Laya's files of questions.
 	stateKey string
 }
 
-func newQuestionSet(request model.Value) (*Asks, error) {
+func newQuestionSet(request model.Value) (*QuestionSet, error) {
 	questions, err := Questions(request)
 	if err != nil {
 		return nil, err
 	}
-	return &Asks{Request: request, Spelling: tree.JSON(request), Questions: questions}, nil
+	return &QuestionSet{Request: request, RequestJSON: tree.JSON(request), Questions: questions}, nil
 }
 
 // Answer returns an option of a question as people write it, or the value that it stands for in a schema.
-func (a *Asks) Answer(question, option int) model.Value {
+func (a *QuestionSet) Answer(question, option int) model.Value {
 	if a.schema != nil {
 		return a.schema.Value(question, option)
 	}
@@ -46,7 +46,7 @@ func (a *Asks) Answer(question, option int) model.Value {
 }
 
 // readQuestions returns nil if no file of questions was named.
-func (o Options) readQuestions() (*Asks, error) {
+func (o Options) readQuestions() (*QuestionSet, error) {
 	if o.Question == "" {
 		return nil, nil
 	}
@@ -65,7 +65,7 @@ func (o Options) readQuestions() (*Asks, error) {
 	return set, nil
 }
 
-func parseSchema(text []byte) (*Asks, error) {
+func parseSchema(text []byte) (*QuestionSet, error) {
 	given, err := tree.ParseObject(text)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func parseSchema(text []byte) (*Asks, error) {
 
 // parseQuestions accepts a question, an object of questions by their ids, or a whole
 // request, whose other fields are then sent too.
-func parseQuestions(text []byte) (*Asks, error) {
+func parseQuestions(text []byte) (*QuestionSet, error) {
 	given, err := tree.ParseObject(text)
 	if err != nil {
 		return nil, fmt.Errorf("%w; write the questions as in a request", err)
@@ -124,7 +124,7 @@ func parseQuestions(text []byte) (*Asks, error) {
 	if err != nil {
 		return nil, err
 	}
-	set.Spelling, set.stateKey = []byte(request), stateKey.Text
+	set.RequestJSON, set.stateKey = []byte(request), stateKey.Text
 	return set, nil
 }
 
@@ -145,12 +145,12 @@ func compact(text string) []byte {
 }
 
 // questionSets lets the rows that carry equal questions share one set, which is checked once.
-type questionSets map[string]*Asks
+type questionSets map[string]*QuestionSet
 
 // maxSharedSets keeps the memory flat where every row has questions of its own.
 const maxSharedSets = 256
 
-func (sets questionSets) get(key string, build func() (*Asks, error)) (*Asks, error) {
+func (sets questionSets) get(key string, build func() (*QuestionSet, error)) (*QuestionSet, error) {
 	if set, found := sets[key]; found {
 		return set, nil
 	}
@@ -160,7 +160,7 @@ func (sets questionSets) get(key string, build func() (*Asks, error)) (*Asks, er
 	}
 	// Keys may differ in what is not sent, such as a label inside a question.
 	for _, known := range sets {
-		if bytes.Equal(known.Spelling, set.Spelling) {
+		if bytes.Equal(known.RequestJSON, set.RequestJSON) {
 			set = known
 			break
 		}

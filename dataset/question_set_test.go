@@ -20,7 +20,7 @@ func TestStateKeyWrapsTheText(t *testing.T) {
 		if err != nil || got != `{"body":"hi"} {"body":"7"} {"body":["a"]} {"body":"ho","to":"b"}` {
 			t.Fatalf("%s sends %s, %v", questions, got, err)
 		}
-		if sent := testutil.Must(ReadContext(t.Context(), path, options)).Spelling; strings.Contains(string(sent), "state_key") {
+		if sent := testutil.Must(Read(t.Context(), path, options)).RequestJSON; strings.Contains(string(sent), "state_key") {
 			t.Errorf("the request is %s", sent)
 		}
 	}
@@ -29,11 +29,11 @@ func TestStateKeyWrapsTheText(t *testing.T) {
 func TestANoulMayListItsTwoAnswers(t *testing.T) {
 	read := func(field string) (*File, error) {
 		row := `{"state":"x","questions":{"spam":{` + spamQuestion + `,` + field + `,"label":true}}}`
-		return ReadContext(t.Context(), save(t, "a.jsonl", row), Options{})
+		return Read(t.Context(), save(t, "a.jsonl", row), Options{})
 	}
 	for _, field := range []string{`"options":["false","true"]`, `"choices":["Yes","No"]`, `"options":[false,true]`} {
 		file, err := read(field)
-		if err != nil || string(file.Spelling) != `{"questions":{"spam":{`+spamQuestion+`}}}` {
+		if err != nil || string(file.RequestJSON) != `{"questions":{"spam":{`+spamQuestion+`}}}` {
 			t.Errorf("%s: got %+v, %v", field, file, err)
 		}
 	}
@@ -44,7 +44,7 @@ func TestANoulMayListItsTwoAnswers(t *testing.T) {
 func TestExpectedMayHoldAModelsAnswers(t *testing.T) {
 	read := func(answer string) (*File, error) {
 		row := `{"state":"x","questions":` + allQuestions + `,"expected":{"team":"sales",` + answer + `}}`
-		return ReadContext(t.Context(), save(t, "a.jsonl", strings.Replace(row, `"team":"sales","team"`, `"team"`, 1)), Options{})
+		return Read(t.Context(), save(t, "a.jsonl", strings.Replace(row, `"team":"sales","team"`, `"team"`, 1)), Options{})
 	}
 	for answer, want := range map[string]string{
 		`"spam":{"type":"noul","noul":0.75}`:          "sales - true [0.25 0.75]",
@@ -69,7 +69,7 @@ func TestExpectedMayHoldAModelsAnswers(t *testing.T) {
 func TestRowsKeepTheirOwnIDs(t *testing.T) {
 	for ids, want := range map[[2]string]string{{"T-17", " T-9"}: "T-17 T-9", {"T-17", "T-17"}: "1 2", {"T-17", ""}: "1 2"} {
 		path := save(t, "a.csv", "ID,text,label\n"+ids[0]+",hi,billing\n"+ids[1]+",ho,billing\n")
-		examples := testutil.Must(ReadContext(t.Context(), path, Options{Question: questionFile})).Examples
+		examples := testutil.Must(Read(t.Context(), path, Options{Question: questionFile})).Examples
 		if got := examples[0].ID + " " + examples[1].ID; got != want {
 			t.Errorf("%q became %s", ids, got)
 		}

@@ -16,8 +16,8 @@ type Row struct {
 	Record
 	// State is compact JSON, or nil if the row has no text.
 	State json.RawMessage
-	// Asks is nil only for an empty row among rows that carry their own questions.
-	Asks *Asks
+	// QuestionSet is nil only for an empty row among rows that carry their own questions.
+	QuestionSet *QuestionSet
 
 	// labels are the cells of the label columns.
 	labels []string
@@ -90,7 +90,7 @@ func (p *pass) needsQuestions() error {
 func (p *pass) checkedRows(visit func(Row) error) error {
 	var words wordCounts
 	err := p.rows(func(row Row) error {
-		if p.options.TextColumn == "" && p.Asks != nil {
+		if p.options.TextColumn == "" && p.QuestionSet != nil {
 			words.add(row, cellAt(row.cells, p.places.text[0]))
 		}
 		return visit(row)
@@ -121,7 +121,7 @@ func (p *pass) read(r Record) (row Row, err error) {
 			return row, err
 		}
 	}
-	row = Row{Record: r, Asks: p.Asks}
+	row = Row{Record: r, QuestionSet: p.QuestionSet}
 	if r.part == headerPart {
 		return row, nil
 	}
@@ -136,17 +136,17 @@ func (p *pass) read(r Record) (row Row, err error) {
 	if err != nil {
 		return row, err
 	}
-	if p.Asks != nil || r.isEmpty() {
+	if p.QuestionSet != nil || r.isEmpty() {
 		return row, nil
 	}
 	key := named(r.cells, "question").text + "\x00" + named(r.cells, "questions").text
-	row.Asks, err = p.carried.get(key, func() (*Asks, error) { return carriedSet(r, p.Format) })
+	row.QuestionSet, err = p.carried.get(key, func() (*QuestionSet, error) { return carriedSet(r, p.Format) })
 	return row, err
 }
 
 // locate finds the columns among a record's names.
 func (p *pass) locate(r Record) (err error) {
-	if p.Asks == nil && p.text == nil && !has(r.cells, "questions") && !has(r.cells, "question") {
+	if p.QuestionSet == nil && p.text == nil && !has(r.cells, "questions") && !has(r.cells, "question") {
 		return errNoQuestions
 	}
 	header := namesOf(r.cells)
@@ -165,7 +165,7 @@ func (p *pass) locate(r Record) (err error) {
 			continue
 		}
 		p.text[i] = header[at]
-		if p.Asks == nil && answerCells.accepts(header[at]) {
+		if p.QuestionSet == nil && answerCells.accepts(header[at]) {
 			return fmt.Errorf("%q holds the right answers, so it cannot be text; correct --text-column", header[at])
 		}
 	}
@@ -179,7 +179,7 @@ func (p *pass) locate(r Record) (err error) {
 
 func (p *pass) note(count, labels string) string {
 	note := fmt.Sprintf("%s: %s, text from %s%s", filepath.Base(p.Name), count, quoteAll(p.text), labels)
-	if p.Asks == nil {
+	if p.QuestionSet == nil {
 		note += ", with their own questions"
 	}
 	if p.book != nil && len(p.book.sheets) > 1 {

@@ -49,8 +49,8 @@ type Source struct {
 	// Name is the file's path, for messages.
 	Name   string
 	Format Format
-	// Asks is nil if the rows carry their own questions.
-	Asks *Asks
+	// QuestionSet is nil if the rows carry their own questions.
+	QuestionSet *QuestionSet
 
 	options  Options
 	columns  columns
@@ -60,8 +60,8 @@ type Source struct {
 	book     *workbook
 }
 
-// OpenContext opens a file, or standard input for "-". If there is none, the error matches [os.ErrNotExist].
-func OpenContext(ctx context.Context, path string, options Options) (*Source, error) {
+// Open opens a file, or standard input for "-". If there is none, the error matches [os.ErrNotExist].
+func Open(ctx context.Context, path string, options Options) (*Source, error) {
 	s := &Source{Name: path, options: options}
 	// Nothing interrupts the opening or the reading of a pipe, so they are left behind if ctx ends.
 	done := make(chan error, 1)
@@ -90,11 +90,11 @@ func (s *Source) open(path string) (err error) {
 	if err != nil {
 		return err
 	}
-	s.Asks, err = s.options.readQuestions()
+	s.QuestionSet, err = s.options.readQuestions()
 	if err != nil {
 		return err
 	}
-	s.columns, err = newColumns(s.options, s.Asks)
+	s.columns, err = newColumns(s.options, s.QuestionSet)
 	if err != nil {
 		return err
 	}

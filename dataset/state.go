@@ -34,12 +34,12 @@ func (p *pass) state(r Record) (json.RawMessage, error) {
 			texts[i].name = part.names[0]
 		}
 		state = cell{kind: model.Object, text: string(objectOf(texts))}
-	} else if p.Asks == nil && state.kind == model.String && named(r.cells, "questions").kind == model.String {
+	} else if p.QuestionSet == nil && state.kind == model.String && named(r.cells, "questions").kind == model.String {
 		// Where the questions are JSON inside a text, a state may be too.
 		state = cellOf(embedded(state.shown()))
 	}
-	if p.Asks != nil && p.Asks.stateKey != "" {
-		state = underKey(state, p.Asks.stateKey)
+	if p.QuestionSet != nil && p.QuestionSet.stateKey != "" {
+		state = underKey(state, p.QuestionSet.stateKey)
 	}
 	return stateOf(state)
 }

@@ -89,7 +89,7 @@ func TestAWorkbookNeedsNoTemporaryFile(t *testing.T) {
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		t.Setenv(name, folder)
 	}
-	source := testutil.Must(OpenContext(t.Context(), path, Options{Question: questionFile}))
+	source := testutil.Must(Open(t.Context(), path, Options{Question: questionFile}))
 	defer source.Close()
 	testutil.Check(source.Rows(func(Row) error { return nil }))
 	if left := testutil.Must(os.ReadDir(folder)); len(left) > 0 {

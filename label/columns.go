@@ -44,15 +44,15 @@ func (r *run) hasAnyUnsure() bool { return r.Review && len(r.ids) > 1 }
 
 // cells returns what is added to a row. With no result, they are null.
 func (r *run) cells(row dataset.Row, result *bulk.Result) (cells []model.Field) {
-	if row.Asks == nil {
+	if row.QuestionSet == nil {
 		return nil
 	}
 	add := func(name string, value model.Value) { cells = append(cells, model.Field{Key: name, Value: value}) }
-	for i, q := range row.Asks.Questions {
+	for i, q := range row.QuestionSet.Questions {
 		var answer, probability, unsure, answeredBy model.Value
 		if result != nil {
 			a := result.Answers[i]
-			answer = row.Asks.Answer(i, a.Option)
+			answer = row.QuestionSet.Answer(i, a.Option)
 			probability = numberCell(a.Probability)
 			unsure = r.unsureCell(a)
 			answeredBy = model.Text(cmp.Or(a.AnsweredBy, result.Model, r.title))

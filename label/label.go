@@ -55,7 +55,7 @@ func Run(ctx context.Context, c Config) (summary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	source, err := dataset.OpenContext(ctx, c.In, c.Read)
+	source, err := dataset.Open(ctx, c.In, c.Read)
 	if err != nil {
 		return "", err
 	}
@@ -106,10 +106,10 @@ func withRemedy(err error) error {
 
 // survey finds every fault of the file before a model is loaded or an API paid.
 func (r *run) survey(ctx context.Context) (*dataset.Output, error) {
-	var latest *dataset.Asks
+	var latest *dataset.QuestionSet
 	ids := map[string]bool{}
 	answers := map[string]bool{}
-	note := func(asks *dataset.Asks) {
+	note := func(asks *dataset.QuestionSet) {
 		if asks == nil || asks == latest {
 			return
 		}
@@ -124,9 +124,9 @@ func (r *run) survey(ctx context.Context) (*dataset.Output, error) {
 			}
 		}
 	}
-	note(r.source.Asks)
+	note(r.source.QuestionSet)
 	survey, err := r.source.Survey(func(row dataset.Row) error {
-		note(row.Asks)
+		note(row.QuestionSet)
 		r.rows++
 		r.texts += count(row.State != nil)
 		return ctx.Err()
@@ -141,8 +141,8 @@ func (r *run) survey(ctx context.Context) (*dataset.Output, error) {
 // settings are stored in the journal, so their names and digests must stay as they are.
 func (r *run) settings() map[string]string {
 	settings := map[string]string{"calibration": r.Calibration, "text columns": r.Read.TextColumn, "questions": ""}
-	if r.source.Asks != nil {
-		digest := sha256.Sum256(fmt.Appendf(nil, "[%q]", r.source.Asks.Spelling))
+	if r.source.QuestionSet != nil {
+		digest := sha256.Sum256(fmt.Appendf(nil, "[%q]", r.source.QuestionSet.RequestJSON))
 		settings["questions"] = fmt.Sprintf("%x", digest)
 	}
 	return settings
@@ -153,7 +153,7 @@ func (r *run) requests(visit func(bulk.Request) error) error {
 }
 
 func (r *run) requestOf(row dataset.Row) bulk.Request {
-	return bulk.Request{State: row.State, Asks: row.Asks, Place: r.source.At(row.Line)}
+	return bulk.Request{State: row.State, QuestionSet: row.QuestionSet, Place: r.source.At(row.Line)}
 }
 
 // write fails unless the rows that were read, answered and written agree.

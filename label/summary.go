@@ -58,10 +58,10 @@ func (t *tally) add(row dataset.Row, result *bulk.Result) {
 		return
 	}
 	var scored, unsure int
-	for i, q := range row.Asks.Questions {
+	for i, q := range row.QuestionSet.Questions {
 		a := result.Answers[i]
 		own := t.questions[q.ID]
-		own.answers[describeAnswer(row.Asks, i, a.Option)]++
+		own.answers[describeAnswer(row.QuestionSet, i, a.Option)]++
 		own.total++
 		if a.Probability == nil {
 			continue
@@ -82,7 +82,7 @@ func (t *tally) add(row dataset.Row, result *bulk.Result) {
 	t.fallbackFailed += count(result.FallbackFailed())
 }
 
-func describeAnswer(asks *dataset.Asks, question, option int) string {
+func describeAnswer(asks *dataset.QuestionSet, question, option int) string {
 	name := cmp.Or(asks.Answer(question, option).Text, "null")
 	q := asks.Questions[question]
 	if q.Type == model.Score && q.Descriptions[option] != name {

@@ -30,7 +30,7 @@ type row struct {
 	// place names the file and the line.
 	place   string
 	state   json.RawMessage
-	asks    *dataset.Asks
+	set     *dataset.QuestionSet
 	asked   []asked
 	content string
 	// isCall rows are not for the teacher: a busy server's log would run up a bill.
@@ -77,7 +77,7 @@ func readCorpus(ctx context.Context, c Config) (*corpus, error) {
 }
 
 func (c *corpus) read(ctx context.Context, config Config, path string) error {
-	source, err := dataset.OpenContext(ctx, path, config.Read)
+	source, err := dataset.Open(ctx, path, config.Read)
 	if err != nil {
 		return err
 	}
@@ -139,13 +139,15 @@ func hasLabel(example dataset.Example) bool {
 }
 
 func (c *corpus) add(source *dataset.Source, example dataset.Example) error {
-	r := &row{place: source.At(example.Line), state: example.State, asks: example.Asks, isCall: example.Call != nil}
+	r := &row{
+		place: source.At(example.Line), state: example.State, set: example.QuestionSet, isCall: example.Call != nil,
+	}
 	state, err := model.ParseValue(example.State)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.place, err)
 	}
 	r.content = head.Text(state)
-	r.asked, err = c.questionsOf(example.Asks)
+	r.asked, err = c.questionsOf(example.QuestionSet)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.place, err)
 	}
@@ -157,7 +159,7 @@ func (c *corpus) add(source *dataset.Source, example dataset.Example) error {
 		if example.Golds != nil {
 			probabilities = example.Golds[i].Probabilities
 		}
-		r.asked[i].addLabel(r, slices.Index(example.Asks.Questions[i].Labels, *given), probabilities, r.isCall)
+		r.asked[i].addLabel(r, slices.Index(example.QuestionSet.Questions[i].Labels, *given), probabilities, r.isCall)
 	}
 	c.rows = append(c.rows, r)
 	return nil
@@ -175,23 +177,23 @@ func (a asked) addLabel(r *row, option int, probabilities []float64, byModel boo
 	a.labels = append(a.labels, l)
 }
 
-func (c *corpus) questionsOf(asks *dataset.Asks) ([]asked, error) {
-	if known, found := c.parsed[string(asks.Spelling)]; found {
+func (c *corpus) questionsOf(set *dataset.QuestionSet) ([]asked, error) {
+	if known, found := c.parsed[string(set.RequestJSON)]; found {
 		return known, nil
 	}
-	request, err := model.ReadRequest(tree.With(asks.Request, "state", model.Text("")))
+	request, err := model.ReadRequest(tree.With(set.Request, "state", model.Text("")))
 	if err != nil {
 		return nil, err
 	}
 	all := make([]asked, len(request.Questions))
 	for i, q := range request.Questions {
-		all[i].question = c.questionFor(q, asks.Questions[i].Names())
+		all[i].question = c.questionFor(q, set.Questions[i].Names())
 		for _, option := range q.Options {
 			sameLabel := func(o model.Option) bool { return o.Label == option.Label }
 			all[i].order = append(all[i].order, slices.IndexFunc(all[i].Options, sameLabel))
 		}
 	}
-	c.parsed[string(asks.Spelling)] = all
+	c.parsed[string(set.RequestJSON)] = all
 	return all, nil
 }
 

@@ -32,7 +32,7 @@ func (c *corpus) teach(ctx context.Context, config Config) error {
 	}
 	requests := make([]bulk.Request, len(rows))
 	for i, r := range rows {
-		requests[i] = bulk.Request{State: r.state, Asks: r.asks, Place: r.place}
+		requests[i] = bulk.Request{State: r.state, QuestionSet: r.set, Place: r.place}
 	}
 	folder, err := filepath.Abs(config.Out)
 	if err != nil {

@@ -41,7 +41,7 @@ func (f *Folder) readQuestions(ctx context.Context, dir string) (string, error) 
 		return "", fmt.Errorf("both %s and %s could hold the questions; move one", names[0], names[1])
 	}
 	options := dataset.Options{TextColumn: "question", Encoding: f.encoding}
-	source, err := dataset.OpenContext(ctx, filepath.Join(dir, names[0]), options)
+	source, err := dataset.Open(ctx, filepath.Join(dir, names[0]), options)
 	if err != nil {
 		return "", err
 	}

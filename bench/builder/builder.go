@@ -126,14 +126,14 @@ func (c Config) open(ctx context.Context, t target.Target) (*target.Client, erro
 // readFile takes a built-in routing workload, whole, as if it were a file.
 func (c Config) readFile(ctx context.Context) (*dataset.File, error) {
 	if !workload.IsRouting(c.File) {
-		return dataset.ReadContext(ctx, c.File, c.Options.Options)
+		return dataset.Read(ctx, c.File, c.Options.Options)
 	}
 	c.Limit = 0
 	w, err := workload.Open(ctx, c.File, c.Options)
 	if err != nil {
 		return nil, err
 	}
-	file := &dataset.File{Asks: &dataset.Asks{Request: w.Request, Questions: w.Questions}, Note: w.Credit}
+	file := &dataset.File{QuestionSet: &dataset.QuestionSet{Request: w.Request, Questions: w.Questions}, Note: w.Credit}
 	for _, item := range w.Items(0) {
 		example := dataset.Example{ID: item.ID, State: item.State, Labels: []*string{item.Label}}
 		file.Examples = append(file.Examples, example)

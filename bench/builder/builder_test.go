@@ -87,7 +87,7 @@ func mustBuild(t *testing.T, c Config) *Summary {
 // readBack reads a workload as bench does.
 func readBack(t *testing.T, c Config, name string) []dataset.Example {
 	t.Helper()
-	file, err := dataset.ReadContext(t.Context(), filepath.Join(c.Out, name), dataset.Options{})
+	file, err := dataset.Read(t.Context(), filepath.Join(c.Out, name), dataset.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func TestFiveOfTwentyNeighboursMakeAQuestionHard(t *testing.T) {
 	if diff := cmp.Diff(map[string]int{"0a": 16, "0b": 5, "170d": 4}, tagged(marked, record.HardTag)); diff != "" || len(marked) != 126 {
 		t.Error(len(marked), diff)
 	}
-	if summary.Suspects != 25 || summary.Classes != 6 || len(marked[0].Asks.Questions[0].Labels) != 7 || len(tagged(marked, record.JuryTag)) > 0 {
+	if summary.Suspects != 25 || summary.Classes != 6 || len(marked[0].QuestionSet.Questions[0].Labels) != 7 || len(tagged(marked, record.JuryTag)) > 0 {
 		t.Errorf("got %+v", summary)
 	}
 }
@@ -124,7 +124,7 @@ func TestPairedWorkloads(t *testing.T) {
 	}
 	drawn, places := map[string]int{}, map[int]int{}
 	for i, one := range similar {
-		other, near, far := random[i], one.Asks.Questions[0], random[i].Asks.Questions[0]
+		other, near, far := random[i], one.QuestionSet.Questions[0], random[i].QuestionSet.Questions[0]
 		place := slices.Index(near.Labels, *one.Labels[0])
 		if one.ID != other.ID || string(one.State) != string(other.State) || far.Labels[place] != *other.Labels[0] || *one.Labels[0] != *other.Labels[0] ||
 			!slices.Equal(slices.Sorted(slices.Values(near.Labels)), summary.Group) || len(far.Labels) != 3 ||

@@ -90,7 +90,7 @@ func loadLogs(ctx context.Context, paths []string, read dataset.Options, options
 }
 
 func (s *logSummary) read(ctx context.Context, path string, options dataset.Options) error {
-	source, err := dataset.OpenContext(ctx, path, options)
+	source, err := dataset.Open(ctx, path, options)
 	if err != nil {
 		return err
 	}
@@ -121,11 +121,11 @@ func (s *logSummary) add(e dataset.Example) {
 	}
 	// A cascade would send on a call that the local model refuses. Only a skipped one is like the others.
 	if call.Shadow == nil && call.ShadowError != "" && call.ShadowError != "skipped" {
-		call.Shadow = &dataset.Reply{Answers: make([]dataset.Answer, len(e.Asks.Questions))}
+		call.Shadow = &dataset.Reply{Answers: make([]dataset.Answer, len(e.QuestionSet.Questions))}
 		s.Refused++
 	}
 	var all []shadowAnswer
-	for i, q := range e.Asks.Questions {
+	for i, q := range e.QuestionSet.Questions {
 		tally := s.tallyOf(topic{q.ID, q.Type})
 		tally.countLogged(call.Reply.Answers[i])
 		s.All.countLogged(call.Reply.Answers[i])

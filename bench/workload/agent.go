@@ -90,7 +90,7 @@ func readHard(ctx context.Context, path string, questions []agent.Question) (map
 	if path == "" {
 		return tags, nil
 	}
-	file, err := dataset.ReadContext(ctx, path, dataset.Options{})
+	file, err := dataset.Read(ctx, path, dataset.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 const mostLogBytes = 256 << 20
 
 func openFile(ctx context.Context, path string, options Options) (*Workload, error) {
-	source, err := dataset.OpenContext(ctx, path, options.Options)
+	source, err := dataset.Open(ctx, path, options.Options)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no workload or file %q; use routing, bird, bird-243, bird-agent, short, "+
 			"route, multi, cells, mixed or the path of a file of examples", path)
@@ -26,8 +26,8 @@ func openFile(ctx context.Context, path string, options Options) (*Workload, err
 		return nil, err
 	}
 	defer source.Close()
-	w := &Workload{Name: filepath.Base(path), ownQuestions: source.Asks == nil}
-	w.byQuestion = w.ownQuestions || len(source.Asks.Questions) > 1
+	w := &Workload{Name: filepath.Base(path), ownQuestions: source.QuestionSet == nil}
+	w.byQuestion = w.ownQuestions || len(source.QuestionSet.Questions) > 1
 	if source.IsLog() {
 		err = w.readLog(ctx, source, options)
 	} else {
@@ -91,11 +91,12 @@ func (w *Workload) readLog(ctx context.Context, source *dataset.Source, options 
 
 // newItem also makes the first example's questions the workload's, and notes if a later one has others.
 func (w *Workload) newItem(example dataset.Example) Item {
-	item := Item{ID: example.ID, State: example.State, tags: example.Tags, own: asking(example.Asks)}
+	item := Item{ID: example.ID, State: example.State, tags: example.Tags, own: workloadOf(example.QuestionSet)}
 	if w.raw == nil {
-		w.Request, w.Questions, w.raw = example.Asks.Request, example.Asks.Questions, example.Asks.Spelling
+		set := example.QuestionSet
+		w.Request, w.Questions, w.raw = set.Request, set.Questions, set.RequestJSON
 	}
-	if !bytes.Equal(example.Asks.Spelling, w.raw) {
+	if !bytes.Equal(example.QuestionSet.RequestJSON, w.raw) {
 		w.Varied = true
 	}
 	if w.byQuestion {
@@ -106,8 +107,8 @@ func (w *Workload) newItem(example dataset.Example) Item {
 	return item
 }
 
-func asking(asks *dataset.Asks) *Workload {
-	return &Workload{Request: asks.Request, Questions: asks.Questions, raw: asks.Spelling}
+func workloadOf(set *dataset.QuestionSet) *Workload {
+	return &Workload{Request: set.Request, Questions: set.Questions, raw: set.RequestJSON}
 }
 
 func truthsOf(example dataset.Example) []record.Truth {

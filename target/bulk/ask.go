@@ -169,14 +169,14 @@ func (a *asker) askRest(ctx context.Context, count int) error {
 
 // send tells the window of every reply as it comes, and decides when to give up.
 func (a *asker) send(ctx context.Context, r Request) endpoint.Exchange {
-	request := r.Asks.Request
+	request := r.QuestionSet.Request
 	if a.config.Overflow != "" && tree.At(request, "overflow").IsBlank() {
 		request = tree.With(request, "overflow", model.Text(string(a.config.Overflow)))
 	}
-	body := a.client.Body(request, r.Asks.Questions, r.State)
+	body := a.client.Body(request, r.QuestionSet.Questions, r.State)
 	failures := 0
 	answeredBefore := a.answered.Load()
-	return a.client.SendUntil(ctx, body, r.Asks.Questions, func(x endpoint.Exchange, took time.Duration) bool {
+	return a.client.SendUntil(ctx, body, r.QuestionSet.Questions, func(x endpoint.Exchange, took time.Duration) bool {
 		if x.Outcome == endpoint.Valid {
 			a.window.answered(took)
 			return true
@@ -207,7 +207,7 @@ func (a *asker) record(row int, r Request, x endpoint.Exchange) error {
 	if x.Outcome != endpoint.Valid {
 		return a.recordFailure(row, r, x)
 	}
-	result := newResult(x, r.Asks.Questions)
+	result := newResult(x, r.QuestionSet.Questions)
 	if err := a.checkModel(result); err != nil {
 		return err
 	}

@@ -48,8 +48,8 @@ type Config struct {
 
 // Request is one row. One with no State is not sent.
 type Request struct {
-	State json.RawMessage
-	Asks  *dataset.Asks
+	State       json.RawMessage
+	QuestionSet *dataset.QuestionSet
 	// Place names the row in messages.
 	Place string
 }
@@ -58,7 +58,7 @@ type Request struct {
 type requestKey [16]byte
 
 func (r Request) key() requestKey {
-	digest := sha256.Sum256(slices.Concat(r.Asks.Spelling, r.State))
+	digest := sha256.Sum256(slices.Concat(r.QuestionSet.RequestJSON, r.State))
 	return requestKey(digest[:])
 }
 

@@ -37,11 +37,11 @@ func newTeacher(t *testing.T) (Config, *atomic.Int32) {
 }
 
 func requestsOf(states ...string) (requests []Request) {
-	asks := &dataset.Asks{Spelling: []byte(`{"questions":{"q":{"type":"choice","instructions":"?","criteria":["a","b"]}}}`)}
-	asks.Request = testutil.Must(model.ParseValue(asks.Spelling))
+	asks := &dataset.QuestionSet{RequestJSON: []byte(`{"questions":{"q":{"type":"choice","instructions":"?","criteria":["a","b"]}}}`)}
+	asks.Request = testutil.Must(model.ParseValue(asks.RequestJSON))
 	asks.Questions = testutil.Must(dataset.Questions(asks.Request))
 	for _, state := range states {
-		requests = append(requests, Request{State: fmt.Appendf(nil, "%q", state), Asks: asks})
+		requests = append(requests, Request{State: fmt.Appendf(nil, "%q", state), QuestionSet: asks})
 	}
 	return requests
 }

@@ -96,7 +96,7 @@ func (a *asker) recheck(ctx context.Context, r Request, earlier *Result, precisi
 	if precision == "fp32" {
 		tolerance = 0.001
 	}
-	for i, now := range newResult(x, r.Asks.Questions).Answers {
+	for i, now := range newResult(x, r.QuestionSet.Questions).Answers {
 		was := earlier.Answers[i]
 		if was.Probability == nil || now.Probabilities == nil {
 			continue
@@ -111,20 +111,20 @@ func (a *asker) recheck(ctx context.Context, r Request, earlier *Result, precisi
 // readSlot returns nil for a slot that is empty, torn, or for a text since edited.
 func (j *journal) readSlot(row int, r Request) (*Result, error) {
 	size := func(questions int) int { return binary.Size(slotUsage{}) + questions*binary.Size(slotAnswer{}) }
-	used := size(len(r.Asks.Questions))
+	used := size(len(r.QuestionSet.Questions))
 	slot := make([]byte, used+slotDigestBytes)
 	_, err := j.file.ReadAt(slot, j.start+int64(row)*int64(size(j.head.Questions)+slotDigestBytes))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	digest := sha256.Sum256(slices.Concat(slot[:used], r.Asks.Spelling, r.State))
+	digest := sha256.Sum256(slices.Concat(slot[:used], r.QuestionSet.RequestJSON, r.State))
 	if !bytes.Equal(slot[used:], digest[:slotDigestBytes]) {
 		return nil, nil
 	}
 
 	// Neither can fail: the slot has their sizes.
 	var usage slotUsage
-	answers := make([]slotAnswer, len(r.Asks.Questions))
+	answers := make([]slotAnswer, len(r.QuestionSet.Questions))
 	n, _ := binary.Decode(slot, binary.LittleEndian, &usage)
 	_, _ = binary.Decode(slot[n:], binary.LittleEndian, answers)
 
