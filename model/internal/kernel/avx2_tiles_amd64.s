@@ -129,8 +129,14 @@ pair:
 #define PAIR_ROW(a, b) \
 	VPMADDWD Y12, Y14, Y15; VPMADDWD Y13, Y14, Y14; VPADDD Y15, a, a; VPADDD Y14, b, b
 
+#define PAIR_WORD(STEP_ROWS, k) \
+	VMOVDQU (256*k)(SI), Y12; VMOVDQU (256*k+32)(SI), Y13; STEP_ROWS(PAIR_ROW, (4*k))
+
+// Four words at a time, since a step's own instructions nearly fill the decoder.
 #define PAIRS(STEP_ROWS) \
-	VMOVDQU (SI), Y12; VMOVDQU 32(SI), Y13; STEP_ROWS(PAIR_ROW, 0); NEXT_WORD(4)
+	PAIR_WORD(STEP_ROWS, 0); PREFETCHT1 (R13); PAIR_WORD(STEP_ROWS, 1); \
+	PAIR_WORD(STEP_ROWS, 2); PREFETCHT1 (R13)(R10*2); PAIR_WORD(STEP_ROWS, 3); \
+	LEAQ (R13)(R10*4), R13; ADDQ $16, AX; ADDQ $16, R8; ADDQ $1024, SI; SUBQ $4, CX
 
 // Its prefetching runs on through all four parts. A short text's last tile is a tenth
 // of its work, so one that lacks rows leaves them out.
