@@ -31,7 +31,7 @@ func NewLoading() *Loading {
 		"number format of the large products: auto, fp32, bf16, fp16, int16, hybrid or int8")
 	l.StringVar(&o.CacheDir, "cache-dir", "",
 		"`folder` for prepared weights and the choice of precision, or off (default: gavel in the user's cache)")
-	l.IntVar(&o.Threads, "threads", 0, "cores for the cpu device; 0 means all")
+	l.IntVar(&o.Threads, "threads", 0, "cores for the cpu device; 0 means all physical ones")
 	l.StringVar(&o.Kernels, "kernels", catalog.Auto,
 		"instructions that the cpu device keeps to: auto, avx2, avx-vnni, avx512 or avx512-vnni")
 	l.StringVar(&o.PJRTPlugin, "pjrt-plugin", "", "PJRT plugin `file` for xla or cuda, in place of an installed one")
