@@ -76,7 +76,7 @@ parity-shapes: TESTS := FullSize
 parity parity-shapes: standin $(KEV_SHAPE)/head.pt
 	go test -tags parity -count=1 -timeout 4h -v -run '$(TESTS)' ./model/parity \
 		-standin $(STANDIN) -kev-shape $(KEV_SHAPE) -python $(VENV)/bin/python $(ARGS)
-	go test -tags parity -count=1 -run Real ./model/bert
+	go test -tags parity -count=1 -run RealEncoders ./model/bert
 
 parity-sample: standin
 	go test -tags parity -count=1 -v -run FullSizeStandIn ./model/parity \

@@ -94,6 +94,7 @@ func (l *loading) measure(ctx context.Context, p *probe, candidate device.Precis
 	if err := l.selfCheck(ctx, p.reference); err != nil {
 		return t, err
 	}
+	l.options.logf("measuring the error of %s on this checkpoint, which later starts remember", candidate)
 	t, err = p.try(ctx, candidate, errorLimit(candidate))
 	p.tried[candidate] = t
 	// A failure is not kept, since a lack of memory may have caused it.

@@ -17,6 +17,7 @@ var (
 
 // runsRealWeights asks make what a script's targets would run.
 func runsRealWeights(t *testing.T, script string) bool {
+	text(t, "Makefile") // Go's test cache sees only the files that the test itself reads.
 	args := []string{"-n", "-C", *root}
 	for _, call := range makeCall.FindAllStringSubmatch(script, -1) {
 		args = append(args, strings.Fields(call[1])...)
