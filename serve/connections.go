@@ -53,10 +53,11 @@ func followConnection(socket net.Conn, state http.ConnState) {
 		c.inHeaders.Store(true)
 		c.headerBytes.Store(0)
 		_ = c.account.Hold(perConnection) // It does not grow.
+		c.account.AwaitRequest()
 	case http.StateActive:
 		c.inHeaders.Store(false)
+		c.account.AwaitClient()
 	}
-	c.account.AwaitClient()
 }
 
 func (c *connection) bytes() int64 { return perConnection + perTextByte*c.headerBytes.Load() }
@@ -64,7 +65,9 @@ func (c *connection) bytes() int64 { return perConnection + perTextByte*c.header
 func (c *connection) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 && c.inHeaders.Load() {
-		c.headerBytes.Add(int64(n))
+		if c.headerBytes.Add(int64(n)) == int64(n) {
+			c.account.AwaitRequest() // The time between two requests does not make a client slow.
+		}
 		c.account.Moved()
 		if err := c.account.Hold(c.bytes()); err != nil {
 			return 0, &net.OpError{Op: "read", Err: err} // net/http then hangs up without a reply.

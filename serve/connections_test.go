@@ -136,3 +136,34 @@ func TestNoClientHoldsUpAStop(t *testing.T) {
 		})
 	}
 }
+
+func TestAKeptConnectionIsNotClosedToMakeRoomForARequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const budget = 16 << 20
+		s := newServer(t, Config{Limits: Limits{RequestMemory: budget}}, &fake{name: "m"})
+		connect, stop := servePiped(t, s)
+		defer stop()
+		for _, bytes := range []int64{budget / 2, budget / 8} { // requests in the queue
+			busy := s.memory.Open(nil)
+			defer busy.Close()
+			if err := busy.Hold(bytes); err != nil {
+				t.Fatal(err)
+			}
+		}
+		small := upload(len(body()), body())
+		var kept []net.Conn
+		for range 75 {
+			c := connect(small)
+			expectOn(t, c, 200, "answers")
+			kept = append(kept, c)
+		}
+		time.Sleep(17 * time.Second)
+
+		large := padded(400 << 10)
+		expectOn(t, connect(upload(len(large), large)), 529, "memory for requests")
+		for _, c := range kept {
+			go func() { _, _ = io.WriteString(c, small) }()
+			expectOn(t, c, 200, "answers")
+		}
+	})
+}

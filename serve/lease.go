@@ -64,7 +64,7 @@ func (s *Server) leaseFor(c echo.Context) *lease {
 	l := &lease{patient: s.config.Limits.QueueTokens > 0}
 	l.client, _, _ = net.SplitHostPort(request.RemoteAddr)
 	if own, ok := request.Context().Value(connectionKey{}).(*connection); ok {
-		own.inHeaders.Store(false) // A pipelined request is never reported as active.
+		followConnection(own, http.StateActive) // net/http never says so of a pipelined request.
 		l.account = own.account
 		l.borrowed = true
 		l.reserved = own.bytes()

@@ -55,6 +55,8 @@ type Account struct {
 	hangUp func()
 	held   int64
 	closed bool
+	// idle says that the wait is for a request's headers.
+	idle bool
 	// since is when the wait for the client began, and moved when it last moved a byte.
 	since, moved time.Time
 }
@@ -66,14 +68,14 @@ func (l *Ledger) Open(hangUp func()) *Account { return &Account{ledger: l, hangU
 // Slots are for the requests that hold much memory, since those also take long to prepare.
 func (a *Account) Slots() *Slots { return a.ledger.slots }
 
-// Hold sets what the account holds. It grows only while it leaves as much again
-// free, so that large accounts leave room for smaller ones. If memory is short, it
-// evicts slow clients.
+// Hold sets what the account holds. It grows only while it leaves as much again free, up
+// to a quarter of the budget, so that large accounts leave room for smaller ones. If memory
+// is short, it evicts slow clients.
 func (a *Account) Hold(bytes int64) error {
 	l := a.ledger
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	lacking := l.used - a.held + 2*bytes - l.budget
+	lacking := l.used - a.held + bytes + min(bytes, l.budget/4) - l.budget
 	switch {
 	case a.closed:
 		return ErrEvicted
@@ -87,29 +89,48 @@ func (a *Account) Hold(bytes int64) error {
 	return nil
 }
 
-// evict frees bytes from slow clients, the largest first, or nothing if they hold too few.
+// evict frees bytes from slow clients, or nothing if they hold too few.
 func (l *Ledger) evict(bytes int64, asker *Account) bool {
-	var slow []*Account
-	var held int64
-	now := time.Now()
-	for a := range l.waiting {
-		if a != asker && (now.Sub(a.moved) >= maxSilence || now.Sub(a.since) >= maxTransfer) {
-			slow = append(slow, a)
-			held += a.held
+	slow := l.evictable(asker)
+	for i, a := range slow {
+		bytes -= a.held
+		if bytes <= 0 {
+			for _, victim := range slow[:i+1] {
+				victim.close()
+				victim.hangUp()
+			}
+			return true
 		}
 	}
-	if held < bytes {
-		return false
+	return false
+}
+
+// evictable lists the slow clients, the largest first. Idle connections keep a quarter of the
+// budget: a request may be on its way on any of them, and would be lost without a reply.
+func (l *Ledger) evictable(asker *Account) (slow []*Account) {
+	idleExcess := -l.budget / 4
+	now := time.Now()
+	for a := range l.waiting {
+		if a.idle {
+			idleExcess += a.held
+		}
+		if a != asker && (now.Sub(a.moved) >= maxSilence || now.Sub(a.since) >= maxTransfer) {
+			slow = append(slow, a)
+		}
 	}
 	slices.SortFunc(slow, func(a, b *Account) int {
 		return cmp.Or(cmp.Compare(b.held, a.held), a.moved.Compare(b.moved))
 	})
-	for i := 0; bytes > 0; i++ {
-		bytes -= slow[i].held
-		slow[i].close()
-		slow[i].hangUp()
+	var chosen []*Account
+	for _, a := range slow {
+		if !a.idle {
+			chosen = append(chosen, a)
+		} else if idleExcess > 0 {
+			chosen = append(chosen, a)
+			idleExcess -= a.held
+		}
 	}
-	return true
+	return chosen
 }
 
 // EvictSilent evicts every client that has moved no byte for so long.
@@ -125,12 +146,18 @@ func (l *Ledger) EvictSilent(d time.Duration) {
 }
 
 // AwaitClient says that what happens next is up to the client, which may be evicted if it is slow.
-func (a *Account) AwaitClient() {
+func (a *Account) AwaitClient() { a.await(false) }
+
+// AwaitRequest is AwaitClient for a connection that has no request yet.
+func (a *Account) AwaitRequest() { a.await(true) }
+
+func (a *Account) await(idle bool) {
 	l := a.ledger
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if !a.closed {
 		l.waiting[a] = struct{}{}
+		a.idle = idle
 		a.since = time.Now()
 		a.moved = a.since
 	}

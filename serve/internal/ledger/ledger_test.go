@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,8 +56,26 @@ func TestOnlySlowClientsLoseTheirMemoryAndOnlyWhenItIsNeeded(t *testing.T) {
 		time.Sleep(maxTransfer)
 		trickling.Moved()
 		expect(t, newcomer.Hold(400), nil)
-		if expect(t, newcomer.Hold(500), ErrFull); cut != "stalledtrickling" || l.Used() != 600 {
+		if expect(t, l.Open(nil).Hold(201), ErrFull); cut != "stalledtrickling" || l.Used() != 600 {
 			t.Errorf("%s were cut, and %d bytes are in use", cut, l.Used())
+		}
+	})
+}
+
+func TestIdleConnectionsKeepAQuarterAndShutOutNoRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(1000)
+		var cut []int
+		for i := range 30 {
+			a := l.Open(func() { cut = append(cut, i) })
+			expect(t, a.Hold(10), nil)
+			a.AwaitRequest()
+			time.Sleep(time.Second)
+		}
+		expect(t, l.Open(nil).Hold(500), nil)
+		expect(t, l.Open(nil).Hold(126), ErrFull)
+		if !slices.Equal(cut, []int{0, 1, 2, 3, 4}) {
+			t.Errorf("%v were cut", cut)
 		}
 	})
 }

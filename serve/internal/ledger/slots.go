@@ -10,9 +10,10 @@ import (
 
 const (
 	// maxSlotWait is short, because the request may yet be refused, and refusals must be quick.
-	maxSlotWait = 20 * time.Millisecond
-	// maxWaitersPerSlot is more requests than a slot can prepare in that time.
-	maxWaitersPerSlot = 16
+	maxSlotWait = 10 * time.Millisecond
+	// shedTime is how long no large request is prepared once one has found no slot. The rest
+	// of a burst is then refused at once, and the cores are free to send those refusals.
+	shedTime = 100 * time.Millisecond
 )
 
 // ErrBusy refuses a request that found no slot in time.
@@ -20,8 +21,8 @@ var ErrBusy = errors.New("the server is preparing as many large requests as it c
 
 // Slots is a semaphore with a slot for every second core.
 type Slots struct {
-	taken   chan struct{}
-	waiters atomic.Int64
+	taken     chan struct{}
+	shedUntil atomic.Pointer[time.Time]
 }
 
 func newSlots() *Slots {
@@ -32,20 +33,29 @@ func newSlots() *Slots {
 func (s *Slots) Acquire(ctx context.Context, patient bool) error {
 	var timeout <-chan time.Time
 	if !patient {
-		defer s.waiters.Add(-1)
-		if s.waiters.Add(1) > int64(cap(s.taken))*maxWaitersPerSlot {
+		if s.isShedding() {
 			return ErrBusy
 		}
 		timeout = time.After(maxSlotWait)
 	}
 	select {
 	case s.taken <- struct{}{}:
-		return nil
 	case <-timeout:
+		s.shedUntil.Store(new(time.Now().Add(shedTime)))
 		return ErrBusy
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	if !patient && s.isShedding() { // It began during the wait.
+		s.Release()
+		return ErrBusy
+	}
+	return nil
+}
+
+func (s *Slots) isShedding() bool {
+	until := s.shedUntil.Load()
+	return until != nil && time.Now().Before(*until)
 }
 
 // Release frees a slot.

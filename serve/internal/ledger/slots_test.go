@@ -1,36 +1,57 @@
 package ledger
 
 import (
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-func TestFewWaitForASlotAndOnlyThePatientWaitLong(t *testing.T) {
+func TestOnlyThePatientWaitLongForASlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slots := newSlots()
 		for range cap(slots.taken) {
 			expect(t, slots.Acquire(t.Context(), false), nil)
 		}
-		const extra = 5
-		waiters := cap(slots.taken) * maxWaitersPerSlot
+		time.AfterFunc(maxSlotWait/2, slots.Release)
+		expect(t, slots.Acquire(t.Context(), false), nil)
+
 		start := time.Now()
-		waits := make(chan time.Duration)
-		for range waiters + extra {
-			go func() {
-				expect(t, slots.Acquire(t.Context(), false), ErrBusy)
-				waits <- time.Since(start)
-			}()
-		}
-		got := map[time.Duration]int{}
-		for range waiters + extra {
-			got[<-waits]++
-		}
-		if got[0] != extra || got[maxSlotWait] != waiters || slots.waiters.Load() != 0 {
-			t.Errorf("the waits were %v, and %d still wait", got, slots.waiters.Load())
+		expect(t, slots.Acquire(t.Context(), false), ErrBusy)
+		if waited := time.Since(start); waited != maxSlotWait {
+			t.Errorf("it waited %v", waited)
 		}
 
+		time.AfterFunc(shedTime/2, slots.Release)
+		expect(t, slots.Acquire(t.Context(), true), nil)
 		time.AfterFunc(time.Hour, slots.Release)
 		expect(t, slots.Acquire(t.Context(), true), nil)
+	})
+}
+
+func TestOnlyTheStartOfABurstIsPrepared(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const burst, gap, preparing = 300, 201 * time.Microsecond, 15 * time.Millisecond
+		slots := &Slots{taken: make(chan struct{}, 1)}
+		var prepared, waited atomic.Int64
+		for range burst {
+			go func() {
+				start := time.Now()
+				err := slots.Acquire(t.Context(), false)
+				if time.Since(start) > 0 {
+					waited.Add(1)
+				}
+				if err == nil {
+					prepared.Add(1)
+					time.AfterFunc(preparing, slots.Release)
+				}
+			}()
+			time.Sleep(gap)
+		}
+		if prepared.Load() != 1 || waited.Load() > int64(maxSlotWait/gap)+1 {
+			t.Errorf("%d were prepared, and %d waited", prepared.Load(), waited.Load())
+		}
+		time.Sleep(shedTime)
+		expect(t, slots.Acquire(t.Context(), false), nil)
 	})
 }
