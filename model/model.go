@@ -30,7 +30,7 @@ func Decide(ctx context.Context, m Model, request *Request) (*Result, error) {
 // Runner computes one Output for each Row, in order.
 type Runner func(ctx context.Context, rows []Row) ([]Output, error)
 
-// Row is one question as a model reads it.
+// Row is one question as a model reads it, or all of them for a model that is [Info.Joint].
 type Row struct {
 	// Prefix comes before Tokens, and is computed once for the rows that share it.
 	Prefix []int32
@@ -44,12 +44,25 @@ type Row struct {
 	// its options side by side. It may lie beyond a row that was cut.
 	OptionsEnd int
 	Type       Type
+	// Questions, in place of Type, divides the markers of a row that holds several.
+	Questions []RowQuestion
 	// Temperature is what the logits will be divided by, which tells the precision
 	// probe how much an error matters. 0 means 1.
 	Temperature float64
 	// NoCache keeps the row from reading or filling any cache.
 	NoCache bool
 }
+
+// RowQuestion is where one of several questions lies in a row's Tokens.
+type RowQuestion struct {
+	Type         Type
+	Instructions Span
+	// Options has a span for each of the question's markers.
+	Options []Span
+}
+
+// Span is the tokens from Start up to, and not including, End.
+type Span struct{ Start, End int }
 
 // Output is what the device computed for a Row.
 type Output struct {
@@ -73,4 +86,8 @@ type Info struct {
 	Fingerprint string
 	// Fit is nil unless the model was trained on or calibrated for particular questions.
 	Fit *Fit
+	// Joint says that the model reads a request's questions together, with their ids. An
+	// answer then depends on the other questions and on their order, so whoever wants the
+	// same answers must pass the request on whole.
+	Joint bool
 }

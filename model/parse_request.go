@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -127,7 +128,7 @@ func (q *Question) read(v Value) (err *RequestError) {
 	criteria, found := v.field("criteria")
 	switch {
 	case q.Type == Noul:
-		q.Options, err = readNoulCriteria(criteria)
+		err = q.readNoulCriteria(criteria)
 	case !found:
 		err = refuse(FaultMissing, "this field is required; a %s question lists its options here", q.Type)
 	case q.Type == Choice:
@@ -200,26 +201,23 @@ func readScoreCriteria(v Value) ([]Option, *RequestError) {
 	return levels, nil
 }
 
-func readNoulCriteria(v Value) ([]Option, *RequestError) {
+func (q *Question) readNoulCriteria(v Value) *RequestError {
 	if v.Kind != Null && v.Kind != Object {
-		return nil, mistyped(v, `an object with "true" and "false", or null`)
+		return mistyped(v, `an object with "true" and "false", or null`)
 	}
-	options := []Option{{Label: "false"}, {Label: "true"}}
+	q.Options = []Option{{Label: "false"}, {Label: "true"}}
 	for _, field := range v.Fields {
-		// A null asks for no description, where a model may have its own for an absent key.
-		if field.Value.Kind == Null {
-			field.Value = Text("")
+		i := slices.IndexFunc(q.Options, func(o Option) bool { return o.Label == strings.ToLower(field.Key) })
+		if i < 0 {
+			return refuse(FaultValue, "%s would not be read; %s", quote(field.Key), noulKeys)
 		}
-		switch strings.ToLower(field.Key) {
-		case "false":
-			options[0].Description = field.Value
-		case "true":
-			options[1].Description = field.Value
-		default:
-			return nil, refuse(FaultValue, "%s would not be read; %s", quote(field.Key), noulKeys)
+		q.Options[i].Description = field.Value
+		q.NoulNulls[i] = field.Value.Kind == Null
+		if q.NoulNulls[i] {
+			q.Options[i].Description = Text("")
 		}
 	}
-	return options, nil
+	return nil
 }
 
 func readNoulLabels(v Value) ([]string, *RequestError) {

@@ -47,9 +47,10 @@ const (
 
 func (t Type) known() bool { return t == Choice || t == Score || t == Noul }
 
-// Question is one typed question. Questions are independent of each other.
+// Question is one typed question. Unless the model is [Info.Joint], questions are
+// independent of each other, and their ids never reach it.
 type Question struct {
-	// ID names the answer. It never reaches the model.
+	// ID names the answer.
 	ID   string
 	Type Type
 	// Instructions that are null are read as empty text.
@@ -61,6 +62,9 @@ type Question struct {
 	// NoulLabels, when set, are the two words that the model reads in place of
 	// "false" and "true".
 	NoulLabels []string
+	// NoulNulls marks the options that JSON described as null. That asks for no description,
+	// where a model may have its own for an absent key, so theirs is empty text.
+	NoulNulls [2]bool
 	// OptionOrder, when set, is a permutation: the model sees option
 	// OptionOrder[s] in slot s. Probabilities keep the order of Options.
 	OptionOrder []int

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -48,6 +49,9 @@ func (v Value) IsBlank() bool { return v.Kind == Null || v.Kind == String && v.T
 // with a space after each comma and colon, and with numbers printed anew.
 func (v Value) PythonJSON() string { return string(v.appendJSON(nil, pythonStyle)) }
 
+// SortedPythonJSON is PythonJSON with sort_keys=True and with no spaces.
+func (v Value) SortedPythonJSON() string { return string(v.appendJSON(nil, sortedPythonStyle)) }
+
 // MarshalJSON writes v with its keys in order and its numbers as they were spelt.
 func (v Value) MarshalJSON() ([]byte, error) {
 	if err := v.check(0); err != nil {
@@ -68,11 +72,13 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 type jsonStyle struct {
 	comma, colon string
 	number       func(literal string) string
+	sortKeys     bool
 }
 
 var (
-	pythonStyle  = &jsonStyle{", ", ": ", pyfmt.Number}
-	compactStyle = &jsonStyle{",", ":", func(literal string) string { return literal }}
+	pythonStyle       = &jsonStyle{comma: ", ", colon: ": ", number: pyfmt.Number}
+	sortedPythonStyle = &jsonStyle{comma: ",", colon: ":", number: pyfmt.Number, sortKeys: true}
+	compactStyle      = &jsonStyle{comma: ",", colon: ":", number: func(literal string) string { return literal }}
 )
 
 func (v Value) appendJSON(dst []byte, style *jsonStyle) []byte {
@@ -93,8 +99,14 @@ func (v Value) appendJSON(dst []byte, style *jsonStyle) []byte {
 		}
 		return append(dst, ']')
 	case Object:
+		fields := v.Fields
+		if style.sortKeys {
+			// UTF-8 sorts by code point, as Python does.
+			fields = slices.Clone(fields)
+			slices.SortFunc(fields, func(a, b Field) int { return strings.Compare(a.Key, b.Key) })
+		}
 		dst = append(dst, '{')
-		for i, field := range v.Fields {
+		for i, field := range fields {
 			if i > 0 {
 				dst = append(dst, style.comma...)
 			}

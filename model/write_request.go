@@ -83,8 +83,11 @@ func (q Question) criteria() Value {
 		return levels
 	}
 	descriptions := Value{Kind: Object}
-	for _, option := range q.Options {
-		if q.Type == Choice || option.Description.Kind != Null {
+	for i, option := range q.Options {
+		switch {
+		case q.Type == Noul && q.NoulNulls[i]:
+			descriptions.add(option.Label, Value{})
+		case q.Type == Choice || option.Description.Kind != Null:
 			descriptions.add(option.Label, option.Description)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 func TestARequestIsWrittenAsItWasRead(t *testing.T) {
 	for _, body := range []string{
 		`{"state":"hi","questions":{"q":{"type":"noul","instructions":"Is it?"}}}`,
+		`{"state":"hi","questions":{"q":{"type":"noul","instructions":"Is it?","criteria":{"false":"","true":null}}}}`,
 		`{"model":"m","state":{"b":1.50,"a":[]},"questions":{` +
 			`"c":{"type":"choice","instructions":"","criteria":{"z":null,"a":"first"},"option_order":[1,0]},` +
 			`"s":{"type":"score","instructions":["How?"],"criteria":["low",{"high":true}]},` +

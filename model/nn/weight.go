@@ -85,3 +85,12 @@ func (s *Scope) Vector(name string, size int) *Vector { return &Vector{s.vector(
 func (v *Vector) For(x Tensor) Tensor {
 	return x.trace.step(ops.Constant{Weight: v.values}, nil, v.values.Dims)[0]
 }
+
+// Scalar reads a tensor of no dimensions, for arithmetic on the host.
+func (s *Scope) Scalar(name string) float64 {
+	stored := s.tensor(name)
+	if s.loader.err != nil {
+		return 0
+	}
+	return float64(stored.Float32s()[0])
+}

@@ -95,7 +95,7 @@ func (r *Report) add(ctx context.Context, m model.Model, c Case) error {
 			u.InputTokens, u.StateTokensDropped, c.InputTokens, c.StateTokensDropped)
 	}
 	for i, answer := range result.Answers {
-		r.Note(c.Name, answer.Probabilities, c.Rows[i].Probabilities)
+		r.Note(c.Name, answer.Probabilities, c.Answers[i])
 	}
 	return nil
 }

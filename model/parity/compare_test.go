@@ -19,7 +19,7 @@ func TestCompareNoticesEachKindOfDifference(t *testing.T) {
 		"marked at": func(c *parity.Case) { c.Rows[0].Markers[0]++ },
 		"dropped":   func(c *parity.Case) { c.StateTokensDropped++ },
 		"rows":      func(c *parity.Case) { c.Error, c.Rows = "too long", nil },
-		"is off by": func(c *parity.Case) { c.Rows[0].Probabilities[0] += 3e-4 },
+		"is off by": func(c *parity.Case) { c.Answers[0][0] += 3e-4 },
 	} {
 		cases := tinyCases("laya-english")[:1]
 		spoil(&cases[0])

@@ -27,11 +27,14 @@ type Case struct {
 	InputTokens        int    `json:"input_tokens"`
 	StateTokensDropped int    `json:"state_tokens_dropped"`
 	Rows               []Row  `json:"rows"`
+	// Answers has each question's probabilities. A recording with a row for each question
+	// has them in its rows, and Read copies them here.
+	Answers [][]float64 `json:"answers"`
 	// Hidden has the hidden states after "embeddings", "layer.N" and "final".
 	Hidden map[string][]float32 `json:"hidden"`
 }
 
-// Row is one question of a case.
+// Row is a [model.Row] as the oracle built it.
 type Row struct {
 	Prefix        []int32   `json:"prefix"`
 	Tokens        []int32   `json:"tokens"`
@@ -66,6 +69,11 @@ func Read(path string) (cases []Case, err error) {
 			return cases, nil
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if c.Answers == nil {
+			for _, row := range c.Rows {
+				c.Answers = append(c.Answers, row.Probabilities)
+			}
 		}
 		cases = append(cases, c)
 	}

@@ -114,7 +114,7 @@ func TestARequestsTemperatureDividesTheOraclesLogOdds(t *testing.T) {
 		m := familytest.LoadTiny(t, name, nn.Target{Device: testdevice.Open(t, device.CPU), Precision: device.FP32}, family.Options{})
 		c := tinyCases(name)[0]
 		request := testutil.Must(model.ParseRequest([]byte(strings.Replace(c.Request, "{", `{"temperature": 4,`, 1))))
-		got, want := testutil.Must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities, c.Rows[0].Probabilities
+		got, want := testutil.Must(model.Decide(t.Context(), m, request)).Answers[0].Probabilities, c.Answers[0]
 		if odds := math.Log(want[0] / want[1]); math.Abs(4*math.Log(got[0]/got[1])-odds) > 1e-3 || math.Abs(odds) < 0.01 {
 			t.Errorf("%s gives %v, and the oracle %v with no temperature", name, got, want)
 		}

@@ -97,7 +97,7 @@ func unpack(tiny fs.FS) (dir string, err error) {
 func sample(cases []parity.Case) []parity.Case {
 	var widest, long parity.Case
 	for _, c := range parity.Select(cases, parity.WithoutDateFacts) {
-		if len(c.Rows) > len(widest.Rows) && c.StateTokensDropped == 0 {
+		if len(c.Answers) > len(widest.Answers) && c.StateTokensDropped == 0 {
 			widest = c
 		}
 		if long.Rows == nil && len(c.Rows) == 1 && 200 < c.InputTokens && c.InputTokens < 1000 {
