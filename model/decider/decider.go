@@ -4,7 +4,7 @@
 //	h = LayerNorm(Qwen(state, then one question))
 //	logit of an option = key(h at the end of its line) · query(h at the last token) / √size
 //
-// Package pointer computes that. prompt.go has the text, and rows.go fits it into the window.
+// Package pointer has the head. prompt.go has the text, and rows.go fits it into the window.
 package decider
 
 import (
@@ -16,6 +16,8 @@ import (
 	"gavel/model/family"
 	"gavel/model/internal/configfile"
 	"gavel/model/internal/pointer"
+	"gavel/model/internal/qwenrun"
+	"gavel/model/nn"
 	"gavel/tokenize"
 	"gavel/weights"
 )
@@ -39,24 +41,24 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 	if err := c.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", files[0], err)
 	}
-	head, err := findHead(ctx, source, c.PointerSize)
+	head, tensors, err := findHead(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	d := pointer.Description{
+	d := qwenrun.Description{
 		Family: "decider", Source: source, Options: options,
-		Marker: files[0], MoreFiles: append(files[1:], head.File),
+		Marker: files[0], MoreFiles: files[1:], HeadFile: head, HeadTensors: tensors,
 		Base: c.Base, BaseRevision: c.BaseRevision, RoundToBF16: c.DType == "bfloat16",
-		Head: head, Temperature: c.temperatureFor,
-		Layout: func(tokenizer tokenize.Tokenizer) (pointer.Layout, error) {
-			b, err := newRowBuilder(tokenizer, c.Window)
+		Head: func(parts qwenrun.Parts) qwenrun.Head { return pointer.New(parts, c.PointerSize, true) },
+		Layout: func(tokenizer tokenize.Tokenizer) (qwenrun.Layout, error) {
+			b, err := newRowBuilder(tokenizer, c)
 			return b.rows, err
 		},
 	}
 	if c.UseLoRA {
-		d.Adapter = &pointer.Adapter{Folder: adapterFolder}
+		d.Adapter = &qwenrun.Adapter{Folder: adapterFolder}
 	}
-	return pointer.Inspect(ctx, d)
+	return qwenrun.Inspect(ctx, d)
 }
 
 // readConfig also returns the files that it has read, of which the config is the first.
@@ -87,32 +89,32 @@ func readConfig(ctx context.Context, source weights.Source) (c *config, files []
 	return c, append(files, provenanceFile), err
 }
 
-func findHead(ctx context.Context, source weights.Source, size int) (head pointer.Head, _ error) {
+// findHead has no tensors for safetensors, which are fetched with the other weights.
+func findHead(ctx context.Context, source weights.Source) (file string, _ nn.Tensors, _ error) {
 	files, err := present(ctx, source, headFile, trainedHeadFile)
 	if err != nil {
-		return head, err
+		return "", nil, err
 	}
 	if len(files) > 1 {
-		return head, fmt.Errorf("%s has both %s and %s; keep only the one that is meant",
+		return "", nil, fmt.Errorf("%s has both %s and %s; keep only the one that is meant",
 			source, headFile, trainedHeadFile)
 	}
-	head = pointer.Head{File: files[0], Size: size, Normed: true}
-	if head.File == headFile {
-		return head, nil
+	if files[0] == headFile {
+		return headFile, nil, nil
 	}
 	path, err := source.Fetch(ctx, trainedHeadFile)
 	if err != nil {
-		return head, err
+		return "", nil, err
 	}
 	entries, err := weights.ReadTorch(path)
 	if err != nil {
-		return head, err
+		return "", nil, err
 	}
-	head.Tensors, err = pointer.StateDict(entries)
+	tensors, err := qwenrun.StateDict(entries)
 	if err != nil {
-		return head, fmt.Errorf("%s is not a Decider head: %w; fetch or save it again", path, err)
+		return "", nil, fmt.Errorf("%s is not a Decider head: %w; fetch or save it again", path, err)
 	}
-	return head, nil
+	return trainedHeadFile, tensors, nil
 }
 
 // present returns those of the names that the source has, and fails if that is none.

@@ -8,7 +8,7 @@ import (
 
 	"gavel/model"
 	"gavel/model/internal/orders"
-	"gavel/model/internal/pointer"
+	"gavel/model/internal/qwenrun"
 	"gavel/model/internal/work"
 	"gavel/tokenize"
 )
@@ -18,20 +18,21 @@ const questionsAtOnce = 32
 
 const shortenOrCut = `shorten it, or set overflow to "truncate"`
 
-var errLostBreaks = errors.New(pointer.TokenizerFile + " does not keep line breaks, " +
+var errLostBreaks = errors.New(qwenrun.TokenizerFile + " does not keep line breaks, " +
 	"at which Decider finds its options; use the tokenizer that the checkpoint was trained with")
 
 // rowBuilder lays out a request as Decider reads it: the state's text is the prefix,
 // and each question's text a row. Together they must fit the window, and a question
 // three quarters of it.
 type rowBuilder struct {
-	tokenizer  tokenize.Tokenizer
-	lineBreaks map[int32]int
-	window     int
+	tokenizer   tokenize.Tokenizer
+	lineBreaks  map[int32]int
+	window      int
+	temperature func(model.Type) float64
 }
 
-func newRowBuilder(tokenizer tokenize.Tokenizer, window int) (*rowBuilder, error) {
-	b := &rowBuilder{tokenizer: tokenizer, lineBreaks: tokenizer.LineBreaks(), window: window}
+func newRowBuilder(tokenizer tokenize.Tokenizer, c *config) (*rowBuilder, error) {
+	b := &rowBuilder{tokenizer: tokenizer, lineBreaks: tokenizer.LineBreaks(), window: c.Window, temperature: c.temperatureFor}
 	// A trial row refuses, at load, a tokenizer that drops line breaks.
 	_, err := b.row(model.Question{Type: model.Noul, Options: make([]model.Option, 2)}, []int{0, 1}, &work.Allowance{})
 	return b, err
@@ -116,7 +117,7 @@ func (b *rowBuilder) row(q model.Question, order []int, allowance *work.Allowanc
 			ends = ends[1:]
 		}
 	}
-	row.Type = q.Type
+	row.Type, row.Temperature = q.Type, b.temperature(q.Type)
 	if len(ends) > 0 || breaks != strings.Count(text, "\n") {
 		return row, errLostBreaks
 	}

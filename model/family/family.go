@@ -71,6 +71,8 @@ type Checkpoint interface {
 // shapes, and stand in until the files themselves are here.
 type Entry struct {
 	Name, Repo, Revision, Subfolder string
+	// Licence is the SPDX id of the weights' licence.
+	Licence string
 	// LeastSize is a lower bound on the bytes to download.
 	LeastSize, MatrixValues int64
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"gavel/model/internal/pointer"
+	"gavel/model/internal/qwenrun"
 	"gavel/model/nn"
 	"gavel/weights"
 )
@@ -38,7 +38,7 @@ func readHead(path string) (*headFile, error) {
 	form := entry(&entries, "weights", "lora")
 	h.full = form == "full"
 	head := entry(&entries, "head", map[string]any{})
-	h.tensors, err = pointer.StateDict(head)
+	h.tensors, err = qwenrun.StateDict(head)
 	for _, mode := range []string{"option_isolation", "special_embeddings"} {
 		if entry(&entries, mode, false) {
 			return nil, fmt.Errorf("%s turns on the research mode %s, which gavel does not run; "+

@@ -4,16 +4,16 @@
 //	h = Qwen(state, then one question)
 //	logit of an option = key(h at its CLOSE) · query(h at DECIDE) / √size
 //
-// Package pointer computes that, and rows.go has the layout.
+// Package pointer has the head, and rows.go has the layout.
 package kev
 
 import (
 	"context"
 
-	"gavel/model"
 	"gavel/model/family"
 	"gavel/model/internal/configfile"
 	"gavel/model/internal/pointer"
+	"gavel/model/internal/qwenrun"
 	"gavel/tokenize"
 	"gavel/weights"
 )
@@ -33,19 +33,19 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 	if err != nil {
 		return nil, err
 	}
-	d := pointer.Description{
+	d := qwenrun.Description{
 		Family: "kev", Source: source, Options: options, Marker: headName,
-		Head:        pointer.Head{File: headName, Size: head.size, Tensors: head.tensors},
-		Temperature: func(model.Type) float64 { return head.temperature },
-		Layout: func(tokenizer tokenize.Tokenizer) (pointer.Layout, error) {
-			b, err := newRowBuilder(tokenizer, options.DateFacts)
+		HeadFile: headName, HeadTensors: head.tensors,
+		Head: func(parts qwenrun.Parts) qwenrun.Head { return pointer.New(parts, head.size, false) },
+		Layout: func(tokenizer tokenize.Tokenizer) (qwenrun.Layout, error) {
+			b, err := newRowBuilder(tokenizer, head.temperature, options.DateFacts)
 			return b.rows, err
 		},
 	}
 	if !head.full {
 		d.Base, d.BaseRevision = head.base, head.baseRevision
-		d.Adapter = &pointer.Adapter{Rank: head.rank}
-		return pointer.Inspect(ctx, d)
+		d.Adapter = &qwenrun.Adapter{Rank: head.rank}
+		return qwenrun.Inspect(ctx, d)
 	}
 	hasAdapter, err := configfile.Has(ctx, source, adapterConfigFile)
 	if err != nil {
@@ -55,5 +55,5 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 		return nil, configfile.Mismatch("%s says that the weights are full, but there is an %s",
 			headName, adapterConfigFile)
 	}
-	return pointer.Inspect(ctx, d)
+	return qwenrun.Inspect(ctx, d)
 }

@@ -5,7 +5,7 @@ import (
 
 	"gavel/model"
 	"gavel/model/internal/orders"
-	"gavel/model/internal/pointer"
+	"gavel/model/internal/qwenrun"
 	"gavel/model/internal/work"
 	"gavel/tokenize"
 )
@@ -23,18 +23,19 @@ const (
 type rowBuilder struct {
 	tokenizer                            tokenize.Tokenizer
 	state, question, open, close, decide int32
+	temperature                          float64
 	dateFacts                            bool
 }
 
-func newRowBuilder(tokenizer tokenize.Tokenizer, dateFacts bool) (*rowBuilder, error) {
-	b := &rowBuilder{tokenizer: tokenizer, dateFacts: dateFacts}
+func newRowBuilder(tokenizer tokenize.Tokenizer, temperature float64, dateFacts bool) (*rowBuilder, error) {
+	b := &rowBuilder{tokenizer: tokenizer, temperature: temperature, dateFacts: dateFacts}
 	ids := []*int32{&b.state, &b.question, &b.open, &b.close, &b.decide}
 	tokens := []string{"<|fim_prefix|>", "<|fim_middle|>", "<|box_start|>", "<|box_end|>", "<|fim_suffix|>"}
 	for i, token := range tokens {
 		id, known := tokenizer.ID(token)
 		if !known {
 			return nil, fmt.Errorf("%s lacks Kev's delimiter %s; "+
-				"use the tokenizer that the checkpoint was trained with", pointer.TokenizerFile, token)
+				"use the tokenizer that the checkpoint was trained with", qwenrun.TokenizerFile, token)
 		}
 		*ids[i] = id
 	}
@@ -87,7 +88,7 @@ func (b *rowBuilder) rows(request *model.Request) ([]model.Row, model.Usage, err
 	for i, q := range request.Questions {
 		for _, order := range orders.Of(q, request.Orders) {
 			row := b.row(branches[i], order)
-			row.Prefix, row.Type = prefix, q.Type
+			row.Prefix, row.Type, row.Temperature = prefix, q.Type, b.temperature
 			rows = append(rows, row)
 		}
 	}

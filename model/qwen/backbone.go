@@ -2,6 +2,7 @@ package qwen
 
 import (
 	"fmt"
+	"slices"
 
 	"gavel/model/device"
 	"gavel/model/nn"
@@ -81,14 +82,20 @@ func (b *Backbone) runLayers(
 	p *nn.Pass, past *KVCache, ids [][]int32, shape device.Shape, store func(layer int, cache []*nn.Array),
 ) *nn.Array {
 	paddingMask := make([]float32, shape.Rows*shape.Length)
+	lengths := slices.Repeat([]int32{1}, shape.Rows) // A row of padding must see some key.
 	for row, tokens := range ids {
+		lengths[row] = int32(len(tokens))
 		for i := range tokens {
 			paddingMask[row*shape.Length+i] = 1
 		}
 	}
+	order := p.Ints([]int32{int32(past.Tokens)})
+	if b.config.NonCausal {
+		order = p.Ints(lengths, shape.Rows)
+	}
 	mixerInputs := map[string][]*nn.Array{
-		fullAttention:   {b.rotary.Table(p, past.Tokens, shape.Length), p.Ints([]int32{int32(past.Tokens)})},
-		linearAttention: {p.Floats(paddingMask, shape.Rows, shape.Length, 1), p.Ints([]int32{int32(len(ids[0]))})},
+		fullAttention:   {b.rotary.Table(p, past.Tokens, shape.Length), order},
+		linearAttention: {p.Floats(paddingMask, shape.Rows, shape.Length, 1), p.Ints(lengths[:1])},
 	}
 	if past.Tokens == 0 && b.config.gated {
 		mixerInputs[linearAttention] = append(mixerInputs[linearAttention], b.initialDeltaStates(p)...)

@@ -31,6 +31,14 @@ var generations = map[string]generation{
 
 // Config is a backbone's config.json, or the text_config inside it.
 type Config struct {
+	// ModelType is the outer one, if there are two.
+	ModelType string `json:"model_type"`
+	// Tied says that the output layer is the embedding.
+	Tied bool `json:"tie_word_embeddings"`
+	// NonCausal lets attention see a whole row, which then cannot continue from a [KVCache].
+	// DeltaNet stays causal.
+	NonCausal bool `json:"-"`
+
 	Hidden       int     `json:"hidden_size"`
 	Intermediate int     `json:"intermediate_size"`
 	Layers       int     `json:"num_hidden_layers"`
@@ -68,7 +76,6 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 	file := struct {
 		fields
 		Text       json.RawMessage `json:"text_config"`
-		ModelType  string          `json:"model_type"`
 		Activation string          `json:"hidden_act"`
 		LayerTypes []string        `json:"layer_types"`
 		FullEvery  int             `json:"full_attention_interval"`
@@ -86,7 +93,10 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 		return errors.New("quantization_config is set, and only unquantised bases are supported")
 	}
 	if len(file.Text) > 0 && file.Text[0] == '{' {
-		return c.UnmarshalJSON(file.Text)
+		err := c.UnmarshalJSON(file.Text)
+		c.ModelType = file.ModelType
+		c.Tied = c.Tied || file.Tied
+		return err
 	}
 	*c = Config(file.fields)
 	known, supported := generations[file.ModelType]

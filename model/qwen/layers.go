@@ -5,10 +5,10 @@
 //	                x += down·(SiLU(gate·u) ⊙ up·u)    where u = Norm(x)
 //	hidden = Norm(x)
 //
-// The mixer is causal grouped-query attention. In Qwen3.5 that has an output gate, and
-// three layers in four have Gated DeltaNet (arXiv:2412.06464) in its place. layers.go has
-// the arithmetic, backbone.go runs padded batches and prefills a [KVCache], and pack.go
-// does both for a ragged batch.
+// The mixer is grouped-query attention, usually causal. In Qwen3.5 that has an output gate,
+// and most layers have Gated DeltaNet (arXiv:2412.06464) in its place. layers.go has the
+// arithmetic, backbone.go runs padded batches and prefills a [KVCache], and pack.go does
+// both for a ragged batch.
 package qwen
 
 import "gavel/model/nn"
@@ -47,6 +47,7 @@ func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
 
 type attention struct {
 	headSize               int
+	nonCausal              bool
 	query, key, value, out *nn.Linear
 	gate                   *nn.Linear // Qwen3.5
 	queryNorm, keyNorm     *nn.Norm   // from Qwen3
@@ -56,10 +57,11 @@ func newAttention(s *nn.Scope, c *Config) *attention {
 	bias := c.qkvBias || c.AttentionBias
 	size := c.HeadSize
 	a := &attention{
-		headSize: size,
-		key:      s.Linear("self_attn.k_proj", c.Hidden, c.KeyHeads*size, bias),
-		value:    s.Linear("self_attn.v_proj", c.Hidden, c.KeyHeads*size, bias),
-		out:      s.Linear("self_attn.o_proj", c.Heads*size, c.Hidden, bias && !c.qkvBias),
+		headSize:  size,
+		nonCausal: c.NonCausal,
+		key:       s.Linear("self_attn.k_proj", c.Hidden, c.KeyHeads*size, bias),
+		value:     s.Linear("self_attn.v_proj", c.Hidden, c.KeyHeads*size, bias),
+		out:       s.Linear("self_attn.o_proj", c.Heads*size, c.Hidden, bias && !c.qkvBias),
 	}
 	if c.gated {
 		// Each head's query is followed by its gate.
@@ -76,7 +78,8 @@ func newAttention(s *nn.Scope, c *Config) *attention {
 }
 
 // forward also returns the keys and values of these tokens alone. order is the number
-// of tokens in past, or for a ragged batch its [nn.Pack.Order].
+// of tokens in past, for a ragged batch its [nn.Pack.Order], or if attention is not
+// causal the length of each row.
 func (a *attention) forward(x nn.Tensor, inputs []nn.Tensor) (nn.Tensor, []nn.Tensor) {
 	angles, order, past := inputs[0], inputs[1], inputs[2:]
 	q := a.query.Forward(x).Heads(a.headSize)
@@ -86,7 +89,12 @@ func (a *attention) forward(x nn.Tensor, inputs []nn.Tensor) (nn.Tensor, []nn.Te
 		q, k = a.queryNorm.Forward(q), a.keyNorm.Forward(k)
 	}
 	q, k = nn.Rotate(q, angles), nn.Rotate(k, angles)
-	y := nn.CausalAttention(q, k, v, order, past).MergeHeads()
+	var y nn.Tensor
+	if a.nonCausal {
+		y = nn.Attention(q, k, v, order).MergeHeads()
+	} else {
+		y = nn.CausalAttention(q, k, v, order, past).MergeHeads()
+	}
 	if a.gate != nil {
 		y = y.Mul(nn.Sigmoid(a.gate.Forward(x)))
 	}

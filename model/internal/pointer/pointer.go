@@ -1,86 +1,55 @@
-// Package pointer runs the families that put a pointer head on a Qwen backbone. It
-// prefills the state once, as the prefix that all questions share, runs each question
-// from that KV cache, and compares each option with the question's last token.
+// Package pointer is the head of Kev and of Strands Decider. It compares each option
+// with the question's last token:
 //
-// A family adds its files and its rows, in a [Description]. network.go has the
-// arithmetic. There are two ways to run it: padded.go is for the CPU, and ragged.go
-// for devices on which a pass is one graph.
+//	h = the backbone's hidden vectors, and their LayerNorm if the head has one
+//	logit of an option = key(h at its marker) · query(h at the last token) / √size
 package pointer
 
 import (
-	"context"
-	"errors"
+	"math"
 	"slices"
 
 	"gavel/model"
-	"gavel/model/device"
-	"gavel/model/internal/work"
+	"gavel/model/internal/qwenrun"
 	"gavel/model/nn"
 )
 
-type pointerModel struct {
-	info        model.Info
-	temperature func(model.Type) float64
-	layout      Layout
-	network     *network
-	shapes      *nn.Shapes
-	cache       *prefixCache
-	device      *device.Device
-	files       []mapped
-}
+// normEpsilon is PyTorch's default.
+const normEpsilon = 1e-5
 
-// mapped is a memory-mapped file of tensors.
-type mapped interface {
-	Check() error
-	Close() error
-}
-
-func (m *pointerModel) Info() model.Info { return m.info }
-
-func (m *pointerModel) Run(ctx context.Context, rows []model.Row) ([]model.Output, error) {
-	if err := work.CheckRows(rows); err != nil {
-		return nil, err
+// New binds the linear layers q and k, of size outputs, and if normed the LayerNorm norm.
+func New(parts qwenrun.Parts, size int, normed bool) qwenrun.Head {
+	s := parts.Scope
+	var norm *nn.Norm
+	if normed {
+		norm = s.LayerNorm("norm", parts.Hidden, normEpsilon, true)
 	}
-	run := m.runPadded
-	if m.device.GraphMode() {
-		run = m.runRagged
-	}
-	outputs := make([]model.Output, len(rows))
-	if err := run(ctx, groupByPrefix(rows, outputs)); err != nil {
-		return nil, err
-	}
-	return outputs, nil
-}
-
-// group is consecutive rows that share a prefix, and where their outputs go.
-type group struct {
-	prefix []int32
-	// noCache bypasses the prefix cache.
-	noCache bool
-	rows    []model.Row
-	outputs []model.Output
-}
-
-func groupByPrefix(rows []model.Row, outputs []model.Output) (groups []group) {
-	for len(rows) > 0 {
-		first := rows[0]
-		n := 1
-		for n < len(rows) && rows[n].NoCache == first.NoCache && slices.Equal(rows[n].Prefix, first.Prefix) {
-			n++
+	query := s.Linear("q", parts.Hidden, size, true)
+	key := s.Linear("k", parts.Hidden, size, true)
+	project := func(in []nn.Tensor) []nn.Tensor {
+		h := in[0]
+		if norm != nil {
+			h = norm.Forward(h)
 		}
-		groups = append(groups, group{first.Prefix, first.NoCache, rows[:n], outputs[:n]})
-		rows, outputs = rows[n:], outputs[n:]
+		return []nn.Tensor{query.Forward(h), key.Forward(h)}
 	}
-	return groups
+	return qwenrun.Head{Positions: markersAndLast, Project: s.Stage("pointer", project), Logits: logits}
 }
 
-func (m *pointerModel) Close() (err error) {
-	if m.shapes != nil {
-		m.shapes.Close()
+func markersAndLast(row model.Row) []int { return append(slices.Clone(row.Markers), len(row.Tokens)-1) }
+
+// logits takes vectors that each hold a query and then a key.
+func logits(_ *nn.Pass, _ model.Row, vectors [][]float32) []float32 {
+	options := len(vectors) - 1
+	size := len(vectors[0]) / 2
+	query := vectors[options][:size]
+	all := make([]float32, options)
+	for option := range all {
+		var product float64
+		for i, k := range vectors[option][size:] {
+			product += float64(query[i]) * float64(k)
+		}
+		all[option] = float32(product / math.Sqrt(float64(size)))
 	}
-	m.cache.clear()
-	for _, file := range m.files {
-		err = errors.Join(err, file.Close())
-	}
-	return err
+	return all
 }

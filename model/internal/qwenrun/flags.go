@@ -1,4 +1,4 @@
-package pointer
+package qwenrun
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package pointer_test
+package qwenrun_test
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"gavel/model/device/testdevice"
 	"gavel/model/family"
 	"gavel/model/family/familytest"
-	"gavel/model/internal/pointer"
+	"gavel/model/internal/qwenrun"
 	_ "gavel/model/kev"
 )
 
@@ -28,7 +28,7 @@ func requestAbout(state string) *model.Request {
 func TestThePrefixCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 	measured := openWithCache(t, math.MaxInt64)
 	fresh := testutil.Must(model.Decide(t.Context(), measured, requestAbout("a")))
-	size := pointer.CacheBytes(measured)
+	size := qwenrun.CacheBytes(measured)
 
 	for _, c := range []struct {
 		budget int64
@@ -42,7 +42,7 @@ func TestThePrefixCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 				t.Errorf("got %v, and a new state gives %v", result.Answers[0].Probabilities, fresh.Answers[0].Probabilities)
 			}
 		}
-		if used := pointer.CacheBytes(m); got != c.want || used > c.budget {
+		if used := qwenrun.CacheBytes(m); got != c.want || used > c.budget {
 			t.Errorf("with room for %.1f states: hits %s, want %s; %d bytes used", float64(c.budget)/float64(size), got, c.want, used)
 		}
 	}
@@ -50,7 +50,7 @@ func TestThePrefixCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 	for _, state := range []string{"a", "never seen"} {
 		request := requestAbout(state)
 		request.NoCache = true
-		if testutil.Must(model.Decide(t.Context(), measured, request)).Usage.StateCached || pointer.CacheBytes(measured) != size {
+		if testutil.Must(model.Decide(t.Context(), measured, request)).Usage.StateCached || qwenrun.CacheBytes(measured) != size {
 			t.Errorf("a request about %q touched the cache that it was to bypass", state)
 		}
 	}
@@ -59,7 +59,7 @@ func TestThePrefixCacheIsBoundedAndChangesNoAnswer(t *testing.T) {
 func TestAPreemptedPassKeepsItsAnswerWhateverBecomesOfTheCache(t *testing.T) {
 	m := openWithCache(t, math.MaxInt64)
 	want := testutil.Must(model.Decide(t.Context(), m, requestAbout("a"))).Answers[0].Probabilities
-	size := pointer.CacheBytes(m)
+	size := qwenrun.CacheBytes(m)
 	m = openWithCache(t, size)
 	testutil.Must(model.Decide(t.Context(), m, requestAbout("a")))
 
@@ -74,7 +74,7 @@ func TestAPreemptedPassKeepsItsAnswerWhateverBecomesOfTheCache(t *testing.T) {
 		if preemptions == 0 || !slices.Equal(got, want) {
 			t.Errorf("after %d requests about %q the answer is %v, and alone %v", preemptions, other, got, want)
 		}
-		if used, states := pointer.CacheBytes(m), pointer.CachedStates(m); used != size || states != 1 {
+		if used, states := qwenrun.CacheBytes(m), qwenrun.CachedStates(m); used != size || states != 1 {
 			t.Errorf("the cache counts %d bytes for %d states of %d", used, states, size)
 		}
 	}
@@ -83,7 +83,7 @@ func TestAPreemptedPassKeepsItsAnswerWhateverBecomesOfTheCache(t *testing.T) {
 func TestAWaitingRequestMarksItsPrefixAsRecentlyUsed(t *testing.T) {
 	m := openWithCache(t, math.MaxInt64)
 	testutil.Must(model.Decide(t.Context(), m, requestAbout("a")))
-	m = openWithCache(t, 2*pointer.CacheBytes(m))
+	m = openWithCache(t, 2*qwenrun.CacheBytes(m))
 	testutil.Must(model.Decide(t.Context(), m, requestAbout("a")))
 	testutil.Must(model.Decide(t.Context(), m, requestAbout("b")))
 

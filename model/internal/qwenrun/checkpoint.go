@@ -1,4 +1,4 @@
-package pointer
+package qwenrun
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"gavel/model/family"
 	"gavel/model/internal/configfile"
 	"gavel/model/qwen"
+	"gavel/tokenize"
 	"gavel/weights"
 )
 
@@ -29,13 +30,20 @@ type checkpoint struct {
 	backbone qwen.Config
 	shards   []string
 	// These are shared by the models loaded from the checkpoint.
-	layout Layout
-	cache  *prefixCache
+	tokenizer tokenize.Tokenizer
+	layout    Layout
+	cache     *prefixCache
 }
 
 // Inspect reads the small files of a checkpoint's adapter and backbone.
 func Inspect(ctx context.Context, d Description) (_ family.Checkpoint, err error) {
 	c := &checkpoint{Description: d, base: d.Source, cache: newPrefixCache(d.Options.StateCache)}
+	if d.Answers == nil {
+		c.Answers = RowPerQuestion
+	}
+	if d.NonCausal {
+		c.cache.budget = 0
+	}
 	if d.Base != "" {
 		if err := c.findBase(ctx); err != nil {
 			return nil, err
@@ -44,7 +52,9 @@ func Inspect(ctx context.Context, d Description) (_ family.Checkpoint, err error
 	if err := configfile.Read(ctx, c.base, backboneFile, &c.backbone); err != nil {
 		return nil, fmt.Errorf("the backbone %s: %w", c.base, err)
 	}
-	c.shards, err = weights.ShardNames(ctx, c.base, func(name string) bool { return !outsideBackbone(name) })
+	c.backbone.NonCausal = d.NonCausal
+	needed := func(name string) bool { return !outsideBackbone(name) || d.OutputEmbedding && name == outputLayer }
+	c.shards, err = weights.ShardNames(ctx, c.base, needed)
 	return c, err
 }
 
@@ -118,7 +128,11 @@ func isHubID(name string) bool {
 
 // Files lists the files that the checkpoint and its base consist of.
 func (c *checkpoint) Files() []weights.File {
-	own := slices.Concat([]string{c.Marker}, c.MoreFiles, []string{TokenizerFile})
+	own := append([]string{c.Marker}, c.MoreFiles...)
+	if c.HeadFile != "" && c.HeadFile != c.Marker {
+		own = append(own, c.HeadFile)
+	}
+	own = append(own, TokenizerFile)
 	if c.Adapter != nil {
 		own = append(own, c.Adapter.configFile(), c.Adapter.weightsFile())
 	}
@@ -128,12 +142,13 @@ func (c *checkpoint) Files() []weights.File {
 
 func (c *checkpoint) MatrixValues() int64 { return c.backbone.MatrixValues() }
 
-// OtherBytes counts the prefix cache, and the embedding table in bf16, as Qwen's are stored.
+// OtherBytes counts the prefix cache, the head, and the embedding table in bf16, as Qwen's are stored.
 func (c *checkpoint) OtherBytes(tablesOnDevice bool) int64 {
+	total := c.cache.budget + 4*c.HeadValues
 	if tablesOnDevice {
-		return c.Options.StateCache + 2*int64(c.backbone.Vocabulary)*int64(c.backbone.Hidden)
+		total += 2 * int64(c.backbone.Vocabulary) * int64(c.backbone.Hidden)
 	}
-	return c.Options.StateCache
+	return total
 }
 
 func (c *checkpoint) Notes() []string { return nil }

@@ -1,4 +1,4 @@
-package pointer
+package qwenrun
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gavel/model/nn"
+	"gavel/model/qwen"
 	"gavel/weights"
 )
 
@@ -32,7 +33,7 @@ func (s stateDict) Tensor(name string) (weights.Tensor, bool) {
 	return tensor, ok
 }
 
-// joined is the backbone's tensors and the pointer head's as one checkpoint.
+// joined is the backbone's tensors and the head's as one checkpoint.
 type joined struct {
 	backbone, head nn.Tensors
 	headPrefix     string
@@ -70,9 +71,34 @@ func backboneRoot(tensors nn.Tensors) string {
 	return ""
 }
 
-// outsideBackbone is true of the parts of a Qwen model that no pointer head uses:
-// vision, multi-token prediction and the output layer.
+const outputLayer = "lm_head.weight"
+
+// outsideBackbone is true of the other parts of a Qwen model: vision, multi-token
+// prediction and the output layer.
 func outsideBackbone(tensor string) bool {
 	name := strings.TrimPrefix(tensor, "model.")
 	return strings.HasPrefix(name, "visual.") || strings.HasPrefix(name, "mtp.") || strings.HasPrefix(name, "lm_head.")
+}
+
+// outputRows returns [Parts.OutputRow].
+func outputRows(tensors nn.Tensors, root string, c *qwen.Config) (func(id int32) []float32, error) {
+	name := outputLayer
+	table, found := tensors.Tensor(name)
+	if !found && c.Tied {
+		name = root + "embed_tokens.weight"
+		table, found = tensors.Tensor(name)
+	}
+	if !found || !table.IsFloat() || !slices.Equal(table.Shape, []int{c.Vocabulary, c.Hidden}) {
+		return nil, fmt.Errorf("the weights lack a tensor %s of %d by %d floats", name, c.Vocabulary, c.Hidden)
+	}
+	read := 0
+	return func(id int32) []float32 {
+		row := make([]float32, c.Hidden)
+		table.Read(row, int(id)*c.Hidden)
+		read++
+		if read%256 == 0 { // or the whole table would in time count as resident
+			table.Release()
+		}
+		return row
+	}, nil
 }

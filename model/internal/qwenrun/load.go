@@ -1,4 +1,4 @@
-package pointer
+package qwenrun
 
 import (
 	"context"
@@ -9,16 +9,18 @@ import (
 	"gavel/model/internal/work"
 	"gavel/model/nn"
 	"gavel/model/qwen"
+	"gavel/tokenize"
 	"gavel/weights"
 )
 
 // Load fetches the weights and puts them on the target. Models of one checkpoint
 // share its prefix cache, so those that are open together must share a device.
 func (c *checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, error) {
-	m := &pointerModel{
-		info: target.Info(c.Family, c.Source), temperature: c.Temperature,
+	m := &qwenModel{
+		info: target.Info(c.Family, c.Source), answers: c.Answers, nonCausal: c.NonCausal,
 		cache: c.cache, device: target.Device,
 	}
+	m.info.Joint = c.Joint
 	if err := c.load(ctx, m, target); err != nil {
 		_ = m.Close()
 		return nil, err
@@ -26,21 +28,22 @@ func (c *checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, e
 	return m, nil
 }
 
-func (c *checkpoint) load(ctx context.Context, m *pointerModel, target nn.Target) (err error) {
+func (c *checkpoint) load(ctx context.Context, m *qwenModel, target nn.Target) (err error) {
 	if c.layout == nil {
-		c.layout, err = c.newLayout(ctx)
-		if err != nil {
+		if err := c.loadLayout(ctx); err != nil {
 			return err
 		}
 	}
 	m.layout = c.layout
-	all := joined{head: c.Head.Tensors, headPrefix: c.Head.prefix(), roundToBF16: c.RoundToBF16}
+	all := joined{head: c.HeadTensors, headPrefix: c.HeadFile + ":", roundToBF16: c.RoundToBF16}
 	all.backbone, err = m.open(ctx, c.base, c.shards...)
 	if err != nil {
 		return err
 	}
-	if all.head == nil {
-		all.head, err = m.open(ctx, c.Source, c.Head.File)
+	if c.HeadFile == "" {
+		all.head = stateDict{}
+	} else if all.head == nil {
+		all.head, err = m.open(ctx, c.Source, c.HeadFile)
 		if err != nil {
 			return err
 		}
@@ -56,40 +59,61 @@ func (c *checkpoint) load(ctx context.Context, m *pointerModel, target nn.Target
 		m.files = append(m.files, adapter)
 		loader.Adapt(adapter, root, c.Options.UnmergedLoRA)
 	}
-	m.network = newNetwork(loader, root, &c.backbone, c.Head)
-	if err := loader.Finish(outsideBackbone); err != nil {
+	if err := c.bind(m, loader, all, root); err != nil {
 		return configfile.Mismatch("the checkpoint does not match the backbone %s: %w", c.base, err)
 	}
 	return m.prepare(ctx, target, loader)
 }
 
-// prepare loads the weights onto the device, calibrates them and compiles the first graphs.
-func (m *pointerModel) prepare(ctx context.Context, target nn.Target, loader *nn.Loader) error {
-	emptyPack := func(p *nn.Pass, shape device.Shape) {
-		_, next := m.network.forwardPack(p, &qwen.KVCache{}, nil, shape)
-		next.Free()
+func (c *checkpoint) bind(m *qwenModel, loader *nn.Loader, all joined, root string) (err error) {
+	parts := Parts{Scope: loader.Scope(all.headPrefix).FP32(), Hidden: c.backbone.Hidden, Tokenizer: c.tokenizer}
+	if c.OutputEmbedding {
+		parts.OutputRow, err = outputRows(all, root, &c.backbone)
+		if err != nil {
+			return err
+		}
 	}
+	m.network = &network{head: c.Head(parts), backbone: qwen.New(loader, root, &c.backbone)}
+	return loader.Finish(outsideBackbone)
+}
+
+// prepare loads the weights onto the device, calibrates them and compiles the first graphs.
+func (m *qwenModel) prepare(ctx context.Context, target nn.Target, loader *nn.Loader) error {
 	early, later := m.plannedShapes()
-	m.shapes = target.Shapes(emptyPack, early, later)
+	m.shapes = target.Shapes(m.runEmpty, early, later)
 	return target.Prepare(ctx, loader, nn.Passes{
 		Sample: func(p *nn.Pass) {
 			rows, length, err := work.Sample(ctx, m)
 			p.Check(err)
-			m.network.forward(p, &qwen.KVCache{}, rows, device.Shape{Rows: len(rows), Length: length})
+			m.network.projectFirst(p, tokensOf(rows), device.Shape{Rows: len(rows), Length: length})
 		},
-		First: func(p *nn.Pass) {
-			if m.device.GraphMode() {
-				emptyPack(p, early[0])
-			} else {
-				m.network.forwardChunked(p, &qwen.KVCache{}, model.Row{Tokens: []int32{0}, Markers: []int{0}})
-			}
-		},
+		First:  func(p *nn.Pass) { m.runEmpty(p, m.packShape(1, early[0].Past)) },
 		Shapes: m.shapes,
 	})
 }
 
+// runEmpty goes through every stage in a shape, with no text.
+func (m *qwenModel) runEmpty(p *nn.Pass, shape device.Shape) {
+	if m.device.GraphMode() && !m.nonCausal {
+		_, next := m.network.forwardPack(p, &qwen.KVCache{}, nil, shape)
+		next.Free()
+	} else {
+		m.network.projectFirst(p, nil, shape)
+	}
+	if first := m.network.head.First; first != nil {
+		first(p)
+	}
+}
+
+// projectFirst takes a padded batch through the backbone and [Head.Project], for no result.
+func (n *network) projectFirst(p *nn.Pass, tokens [][]int32, shape device.Shape) {
+	p.Scratch(func() {
+		n.project(p, n.backbone.Forward(p, &qwen.KVCache{}, tokens, shape, p.Positions(nil, shape)))
+	})
+}
+
 // open maps safetensors files until the model is closed.
-func (m *pointerModel) open(ctx context.Context, source weights.Source, names ...string) (_ nn.Tensors, err error) {
+func (m *qwenModel) open(ctx context.Context, source weights.Source, names ...string) (_ nn.Tensors, err error) {
 	paths := make([]string, len(names))
 	for i, name := range names {
 		paths[i], err = source.Fetch(ctx, name)
@@ -105,14 +129,25 @@ func (m *pointerModel) open(ctx context.Context, source weights.Source, names ..
 	return tensors, nil
 }
 
-func (c *checkpoint) newLayout(ctx context.Context) (Layout, error) {
+func (c *checkpoint) loadLayout(ctx context.Context) error {
 	// The base's own tokenizer.json splits combining marks differently from the
 	// tokenizer that transformers builds for training.
 	tokenizer, err := configfile.Tokenizer(ctx, c.Source, TokenizerFile, c.backbone.Vocabulary)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c.Layout(tokenizer)
+	if c.AutoTokenizer && c.backbone.ModelType == "qwen3_5" {
+		tokenizer, err = tokenize.JoiningMarks(tokenizer)
+		if err != nil {
+			return err
+		}
+	}
+	layout, err := c.Layout(tokenizer)
+	if err != nil {
+		return err
+	}
+	c.tokenizer, c.layout = tokenizer, layout
+	return nil
 }
 
 func (c *checkpoint) openAdapter(ctx context.Context) (*weights.Adapter, error) {

@@ -1,4 +1,4 @@
-package pointer
+package qwenrun
 
 import (
 	"crypto/sha256"
@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-
-	"gavel/model/qwen"
 )
 
 // prefixCache keeps the KV caches of the most recently used prefixes, within a budget
@@ -25,11 +23,11 @@ type prefixCache struct {
 
 // prefixKey stands for the exact tokens of a prefix, as one model prefilled them.
 type prefixKey struct {
-	model  *pointerModel
+	model  *qwenModel
 	tokens [sha256.Size]byte
 }
 
-func (m *pointerModel) keyOf(prefix []int32) prefixKey {
+func (m *qwenModel) keyOf(prefix []int32) prefixKey {
 	data, _ := binary.Append(nil, binary.LittleEndian, prefix) // fails only for a type of no fixed size
 	return prefixKey{m, sha256.Sum256(data)}
 }
@@ -37,7 +35,7 @@ func (m *pointerModel) keyOf(prefix []int32) prefixKey {
 // cacheEntry counts its references, since a pass may be preempted by one that evicts
 // the entry that it is using.
 type cacheEntry struct {
-	kv         *qwen.KVCache
+	prefilled
 	references int
 }
 
@@ -51,7 +49,7 @@ func (e *cacheEntry) release() {
 func newPrefixCache(budget int64) *prefixCache {
 	c := &prefixCache{budget: budget}
 	evicted := func(_ prefixKey, entry *cacheEntry) {
-		c.used -= entry.kv.Bytes()
+		c.used -= entry.bytes()
 		entry.release()
 	}
 	c.entries, _ = simplelru.NewLRU(math.MaxInt, evicted) // fails only for a size below 1
@@ -80,15 +78,15 @@ func (c *prefixCache) acquire(key prefixKey) *cacheEntry {
 
 // put takes over a KV cache. It frees it at once if it could never fit, or if
 // another pass has put the same prefix meanwhile.
-func (c *prefixCache) put(key prefixKey, kv *qwen.KVCache) {
+func (c *prefixCache) put(key prefixKey, prefix prefilled) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if kv.Bytes() > c.budget || c.entries.Contains(key) {
-		kv.Free()
+	if prefix.bytes() > c.budget || c.entries.Contains(key) {
+		prefix.kv.Free()
 		return
 	}
-	c.entries.Add(key, &cacheEntry{kv: kv, references: 1})
-	c.used += kv.Bytes()
+	c.entries.Add(key, &cacheEntry{prefilled: prefix, references: 1})
+	c.used += prefix.bytes()
 	for c.used > c.budget {
 		c.entries.RemoveOldest()
 	}

@@ -1,4 +1,4 @@
-package pointer
+package qwenrun
 
 import (
 	"context"
@@ -24,16 +24,12 @@ const (
 
 // text has the prefix as its stem, and a branch for each row.
 func (g group) text() nn.Text {
-	text := nn.Text{Stem: g.prefix}
-	for _, row := range g.rows {
-		text.Branches = append(text.Branches, row.Tokens)
-	}
-	return text
+	return nn.Text{Stem: g.prefix, Branches: tokensOf(g.rows)}
 }
 
 // runRagged lets the groups that fit one pack share it. A group with a cached or a long
 // prefix has packs of its own.
-func (m *pointerModel) runRagged(ctx context.Context, groups []group) error {
+func (m *qwenModel) runRagged(ctx context.Context, groups []group) error {
 	limit := m.packLimit(m.device.Capacity(prefillChunk))
 	for len(groups) > 0 {
 		var rest []group
@@ -56,7 +52,7 @@ func (m *pointerModel) runRagged(ctx context.Context, groups []group) error {
 }
 
 // fillPack picks, in order, the groups that can share a pack of so many tokens.
-func (m *pointerModel) fillPack(groups []group, tokens int) (sharing, rest []group) {
+func (m *qwenModel) fillPack(groups []group, tokens int) (sharing, rest []group) {
 	for _, g := range groups {
 		needed := g.text().PaddedLength()
 		if needed > tokens || !m.mayShare(g) {
@@ -69,7 +65,7 @@ func (m *pointerModel) fillPack(groups []group, tokens int) (sharing, rest []gro
 	return sharing, rest
 }
 
-func (m *pointerModel) mayShare(g group) bool {
+func (m *qwenModel) mayShare(g group) bool {
 	if len(g.prefix) > prefillChunk {
 		return false
 	}
@@ -78,7 +74,7 @@ func (m *pointerModel) mayShare(g group) bool {
 
 // runShared runs several groups in one pack. That leaves only the KV cache of its last
 // prefix, so the longest one that may be cached goes last.
-func (m *pointerModel) runShared(p *nn.Pass, groups []group) {
+func (m *qwenModel) runShared(p *nn.Pass, groups []group) {
 	cacheable := func(g group) int {
 		if g.noCache {
 			return 0
@@ -91,32 +87,34 @@ func (m *pointerModel) runShared(p *nn.Pass, groups []group) {
 		texts = append(texts, g.text())
 	}
 	output, kv := m.runPack(p, &qwen.KVCache{}, texts, m.device.Capacity(prefillChunk))
+	last := prefilled{kv: kv}
+	defer func() { last.kv.Free() }()
 	for t, g := range groups {
+		last.vectors = output.stem(t, m.network.prefixPositions(len(g.prefix)))
 		for i, row := range g.rows {
-			g.outputs[i] = model.Output{Logits: output.branchLogits(t, i, row)}
+			vectors := output.branch(t, i, m.network.head.Positions(row))
+			g.outputs[i] = model.Output{Logits: m.network.logits(p, row, last.vectors, vectors)}
 		}
 	}
-	last := groups[len(groups)-1]
-	if cacheable(last) == 0 {
-		kv.Free()
-		return
+	if g := groups[len(groups)-1]; cacheable(g) > 0 {
+		m.cache.put(m.keyOf(g.prefix), last)
+		last = nothing()
 	}
-	m.cache.put(m.keyOf(last.prefix), kv)
 }
 
 // runAlone prefills a prefix chunk by chunk, unless the prefix cache has it. As many
 // questions as fit share the pack of the last chunk, and the others follow.
-func (m *pointerModel) runAlone(p *nn.Pass, g group) {
+func (m *qwenModel) runAlone(p *nn.Pass, g group) {
 	key := m.keyOf(g.prefix)
 	useCache := !g.noCache && len(g.prefix) > 0
 	var hit *cacheEntry
 	if useCache {
 		hit = m.cache.acquire(key)
 	}
-	kv := &qwen.KVCache{}
+	prefix := nothing()
 	pending := g.prefix
 	if hit != nil {
-		kv = hit.kv
+		prefix = hit.prefilled
 		pending = nil
 	}
 	defer func() {
@@ -124,9 +122,9 @@ func (m *pointerModel) runAlone(p *nn.Pass, g group) {
 		case hit != nil:
 			hit.release()
 		case useCache && len(pending) == 0:
-			m.cache.put(key, kv)
+			m.cache.put(key, prefix)
 		default:
-			kv.Free()
+			prefix.kv.Free()
 		}
 	}()
 
@@ -140,6 +138,10 @@ func (m *pointerModel) runAlone(p *nn.Pass, g group) {
 			long = append(long, i)
 		}
 	}
+	score := func(i int, vectors [][]float32) {
+		logits := m.network.logits(p, g.rows[i], prefix.vectors, vectors)
+		g.outputs[i] = model.Output{Logits: logits, PrefixCached: hit != nil}
+	}
 	for len(pending) > 0 || len(short) > 0 {
 		text := nn.Text{Stem: pending[:min(len(pending), prefillChunk)]}
 		for _, i := range short {
@@ -148,41 +150,44 @@ func (m *pointerModel) runAlone(p *nn.Pass, g group) {
 			}
 			text.Branches = append(text.Branches, g.rows[i].Tokens)
 		}
-		output, next := m.runPack(p, kv, []nn.Text{text}, capacity)
+		output, next := m.runPack(p, prefix.kv, []nn.Text{text}, capacity)
 		if len(text.Stem) > 0 {
-			kv.Free()
-			kv = next
+			prefix.kv.Free()
+			prefix.kv = next
 		} else {
 			next.Free()
 		}
-		for branch, i := range short[:len(text.Branches)] {
-			g.outputs[i] = model.Output{Logits: output.branchLogits(0, branch, g.rows[i]), PrefixCached: hit != nil}
-		}
+		prefix.vectors = slices.Concat(prefix.vectors, output.stem(0, m.network.prefixPositions(len(text.Stem))))
 		pending = pending[len(text.Stem):]
+		for branch, i := range short[:len(text.Branches)] {
+			score(i, output.branch(0, branch, m.network.head.Positions(g.rows[i])))
+		}
 		short = short[len(text.Branches):]
 	}
 	for _, i := range long {
-		g.outputs[i] = model.Output{Logits: m.runLongRow(p, kv, g.rows[i]), PrefixCached: hit != nil}
+		score(i, m.runLongRow(p, prefix.kv, g.rows[i]))
 	}
 }
 
-// runLongRow returns the logits of a question that no pack holds, a chunk at a time.
-func (m *pointerModel) runLongRow(p *nn.Pass, past *qwen.KVCache, row model.Row) []float32 {
+// runLongRow returns the head's vectors of a question that no pack holds, a chunk at a time.
+func (m *qwenModel) runLongRow(p *nn.Pass, past *qwen.KVCache, row model.Row) (vectors [][]float32) {
 	capacity := m.device.Capacity(past.Tokens + len(row.Tokens))
+	positions := m.network.head.Positions(row)
 	kv := &qwen.KVCache{}
 	defer func() { kv.Free() }()
-	var all projections
+	start := 0
 	for chunk := range slices.Chunk(row.Tokens, prefillChunk) {
 		output, next := m.runPack(p, past, []nn.Text{{Stem: chunk}}, capacity)
 		kv.Free()
 		past, kv = next, next
-		all.append(output.slice(0, len(chunk)))
+		vectors = append(vectors, output.stem(0, inChunk(positions, start, len(chunk)))...)
+		start += len(chunk)
 	}
-	return all.logitsOf(row)
+	return vectors
 }
 
 // runPack is one execution. The caller frees the KV cache, which is that of the last stem.
-func (m *pointerModel) runPack(
+func (m *qwenModel) runPack(
 	p *nn.Pass, past *qwen.KVCache, texts []nn.Text, capacity int,
 ) (packOutput, *qwen.KVCache) {
 	tokens := 0
@@ -203,24 +208,26 @@ type packOutput struct {
 	starts [][]int
 }
 
-// branchLogits scores the row that is a branch of one of the pack's texts.
-func (o packOutput) branchLogits(text, branch int, row model.Row) []float32 {
-	return o.slice(o.starts[text][1+branch], len(row.Tokens)).logitsOf(row)
+// stem returns the vectors at some positions of the stem of one of the pack's texts.
+func (o packOutput) stem(text int, positions []int) [][]float32 {
+	return o.pick(o.starts[text][0], positions)
+}
+
+// branch is stem for one of that text's branches.
+func (o packOutput) branch(text, branch int, positions []int) [][]float32 {
+	return o.pick(o.starts[text][1+branch], positions)
 }
 
 func (n *network) forwardPack(
 	p *nn.Pass, past *qwen.KVCache, texts []nn.Text, shape device.Shape,
 ) (output packOutput, next *qwen.KVCache) {
 	pack := nn.NewPack(past.Tokens, texts, shape.Length)
-	everyPosition := make([]int32, shape.Length)
-	for i := range everyPosition {
-		everyPosition[i] = int32(i)
-	}
 	p.Scratch(func() {
+		at := p.Positions([][]int{upTo(shape.Length)}, shape)
 		var hidden *nn.Array
-		hidden, next = n.backbone.ForwardPack(p, past, pack, shape.Past, p.Ints(everyPosition, 1, shape.Length))
+		hidden, next = n.backbone.ForwardPack(p, past, pack, shape.Past, at)
 		defer func() {
-			if output.keys == nil { // A pass that fails or is cancelled panics.
+			if output.outputs == nil { // A pass that fails or is cancelled panics.
 				next.Free()
 			}
 		}()
@@ -230,12 +237,12 @@ func (n *network) forwardPack(
 }
 
 // packShape is the bucket for a pack of so many tokens, with a KV cache of that capacity.
-func (m *pointerModel) packShape(tokens, capacity int) device.Shape {
+func (m *qwenModel) packShape(tokens, capacity int) device.Shape {
 	return device.Shape{Rows: 1, Length: m.device.Length(tokens), Past: capacity}
 }
 
 // packLimit is the most tokens that can be packed without a wait for the compiler.
-func (m *pointerModel) packLimit(capacity int) int {
+func (m *qwenModel) packLimit(capacity int) int {
 	if m.shapes.Has(m.packShape(maxPackTokens, capacity)) {
 		return maxPackTokens
 	}
@@ -244,7 +251,10 @@ func (m *pointerModel) packLimit(capacity int) int {
 
 // plannedShapes covers a prefix and questions of up to about 2,000 tokens. The early shapes
 // are compiled before the model is ready, and the later ones in the background.
-func (m *pointerModel) plannedShapes() (early, later []device.Shape) {
+func (m *qwenModel) plannedShapes() (early, later []device.Shape) {
+	if m.nonCausal {
+		return []device.Shape{m.packShape(prefillChunk, 0)}, m.device.Shapes(maxPackTokens)
+	}
 	short, long := m.device.Capacity(prefillChunk), m.device.Capacity(prefillChunk+1)
 	later = []device.Shape{m.packShape(prefillChunk, long), m.packShape(maxPackTokens, short)}
 	for _, capacity := range []int{short, long} {

@@ -1,8 +1,9 @@
-package pointer
+package qwenrun
 
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"gavel/model"
 	"gavel/model/internal/orders"
@@ -10,14 +11,15 @@ import (
 )
 
 // Answer hands all rows to run at once, so that the state is prefilled once.
-func (m *pointerModel) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
+func (m *qwenModel) Answer(ctx context.Context, request *model.Request, run model.Runner) (*model.Result, error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
 	}
-	rows, usage, err := m.layout(request)
+	laidOut, usage, err := m.layout(request)
 	if err != nil {
 		return nil, err
 	}
+	rows := slices.Clone(laidOut)
 	cached := false
 	for i, row := range rows {
 		// Where a state was cut to several lengths, each is a prefix of its own.
@@ -26,31 +28,43 @@ func (m *pointerModel) Answer(ctx context.Context, request *model.Request, run m
 		}
 		rows[i].NoCache = request.NoCache
 		rows[i].PrefixCached = cached
-		rows[i].Temperature = m.temperature(row.Type) * cmp.Or(request.Temperature, 1)
+		rows[i].Temperature = cmp.Or(row.Temperature, 1) * cmp.Or(request.Temperature, 1)
 	}
 	outputs, err := work.Run(ctx, run, rows, &usage, m.checkWeights)
 	if err != nil {
 		return nil, err
 	}
 	usage.StateCached = outputs[0].PrefixCached
-	result := &model.Result{Answers: make([]model.Answer, len(request.Questions)), Usage: usage}
+	answers, err := m.answers(request, laidOut, outputs)
+	if err != nil {
+		return nil, err
+	}
+	for i, answer := range answers {
+		answers[i] = answer.Tempered(request.Temperature)
+	}
+	return &model.Result{Answers: answers, Usage: usage}, nil
+}
+
+// RowPerQuestion is the [Answers] of a layout with a row for each question in each of its [orders.Of].
+func RowPerQuestion(request *model.Request, rows []model.Row, outputs []model.Output) ([]model.Answer, error) {
+	means := make([]model.Answer, len(request.Questions))
 	for i, q := range request.Questions {
 		var answers []model.Answer
 		for _, order := range orders.Of(q, request.Orders) {
 			q.OptionOrder = order
-			answer, err := model.NewAnswer(q, outputs[0].Logits, m.temperature(q.Type))
+			answer, err := model.NewAnswer(q, outputs[0].Logits, cmp.Or(rows[0].Temperature, 1))
 			if err != nil {
 				return nil, err
 			}
 			answers = append(answers, answer)
-			outputs = outputs[1:]
+			rows, outputs = rows[1:], outputs[1:]
 		}
-		result.Answers[i] = orders.Mean(answers, request.Orders).Tempered(request.Temperature)
+		means[i] = orders.Mean(answers, request.Orders)
 	}
-	return result, nil
+	return means, nil
 }
 
-func (m *pointerModel) checkWeights() error {
+func (m *qwenModel) checkWeights() error {
 	for _, file := range m.files {
 		if err := file.Check(); err != nil {
 			return err
