@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"gavel/internal/osfile"
 	"gavel/internal/tempfile"
 	"gavel/model"
 )
@@ -115,7 +116,7 @@ func (s *Source) openFile(path string) error {
 		}
 		return s.spool(s.options.Stdin)
 	}
-	file, err := os.Open(path)
+	file, err := osfile.Open(path)
 	if err != nil {
 		return err
 	}

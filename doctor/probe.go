@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gavel/internal/child"
+	"gavel/internal/tempfile"
 	"gavel/model/device"
 	"gavel/model/parity/selfcheck"
 )
@@ -78,13 +79,13 @@ func probe(ctx context.Context, job probeJob) finding {
 	// A child that crashes cannot remove its own files.
 	scratch, err := os.MkdirTemp("", "gavel-doctor-")
 	if err != nil {
-		return finding{Failure: fmt.Sprintf("%v; set TMPDIR to a folder that you can write", err)}
+		return finding{Failure: fmt.Sprintf("%v; set %s to a folder that you can write", err, tempfile.Variable())}
 	}
 	defer os.RemoveAll(scratch)
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var stderr bytes.Buffer
-	conn, stop, err := child.Start(ctx, "doctor", job, &stderr, "TMPDIR="+scratch)
+	conn, stop, err := child.Start(ctx, "doctor", job, &stderr, tempfile.Variable()+"="+scratch)
 	if errors.Is(err, syscall.ENOEXEC) {
 		// Under an emulator, the system cannot start this binary by itself.
 		return job.run(ctx, func(finding) {})

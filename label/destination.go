@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"gavel/dataset"
+	"gavel/internal/osfile"
 	"gavel/internal/replace"
 )
 
@@ -44,7 +45,7 @@ func newDestination(c Config) (*destination, error) {
 	d := &destination{file: file, mode: 0o666}
 	// The copy of a private file is private too.
 	if in, err := os.Stat(c.In); err == nil && in.Mode().IsRegular() {
-		d.mode = in.Mode().Perm()&0o666 | 0o600
+		d.mode = osfile.Permissions(c.In, in)&0o666 | osfile.Private
 	}
 	return d, nil
 }

@@ -65,7 +65,7 @@ type Defaults struct {
 
 var (
 	// A name may end in a question mark. Anywhere else, that begins a URL's query.
-	targetName  = regexp.MustCompile(`^([^=:/,?]+\??)=`)
+	targetName  = regexp.MustCompile(`^([^=:/\\,?]+\??)=`)
 	hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:]+\]):\d+([/?]|$)`)
 	// queryOrPassword finds the parts of a URL that may be secret.
 	queryOrPassword = regexp.MustCompile(`\?|(^|://)[^/\\]*:[^/\\]*@`)

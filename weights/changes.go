@@ -7,7 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"golang.org/x/sys/unix"
+	"gavel/internal/osfile"
 )
 
 // ErrChanged says that a file was written to while its tensors were in use.
@@ -16,15 +16,8 @@ var ErrChanged = errors.New("its weights were rewritten on disk while in use")
 // version tells one content of an open file from the next. Renaming or deleting
 // the file, or putting another in its place, leaves the content as it is.
 type version struct {
-	size              int64
-	modified, touched unix.Timespec
-	sample            []byte
-}
-
-func versionOf(file *os.File) (version, error) {
-	var status unix.Stat_t
-	err := unix.Fstat(int(file.Fd()), &status)
-	return version{size: status.Size, modified: status.Mtim, touched: status.Ctim}, err
+	osfile.Stamp
+	sample []byte
 }
 
 // sampleOf reads a few bytes from all over a file. What it cannot read stays zero.
@@ -39,12 +32,12 @@ func sampleOf(file *os.File, size int64) []byte {
 
 // check is sound after a read, because a write sets the file's time before its bytes.
 func (m *mapping) check() error {
-	now, err := versionOf(m.file)
+	now, err := osfile.StampOf(m.file)
 	was := m.version
-	same := err == nil && now.size == was.size && now.modified == was.modified
+	same := err == nil && now.Size == was.Size && now.Modified == was.Modified
 	// A writer may have put the time back; more often this was a rename or a chmod.
-	if same && now.touched != was.touched {
-		same = bytes.Equal(sampleOf(m.file, was.size), was.sample)
+	if same && now.Changed != was.Changed {
+		same = bytes.Equal(sampleOf(m.file, was.Size), was.sample)
 	}
 	if !same {
 		m.spoilt.Store(true)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"gavel/internal/osfile"
 )
 
 // openRegular opens a file and returns its size. It refuses folders, and pipes, which would block.
@@ -17,7 +19,7 @@ func openRegular(path string) (*os.File, int64, error) {
 	if !info.Mode().IsRegular() {
 		return nil, 0, fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	file, err := osfile.OpenSteady(path)
 	return file, info.Size(), err
 }
 

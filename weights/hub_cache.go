@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"gavel/internal/osfile"
+	"gavel/internal/replace"
 	"gavel/weights/hubcache"
 )
 
@@ -48,17 +48,17 @@ func (c repoCache) link(commit, name, hash string) error {
 		return err
 	}
 	temporary := entry + "." + rand.Text()
-	if os.Symlink(target, temporary) != nil {
-		// On a file system without links, Python too moves the blob into the snapshot.
-		return os.Rename(c.Blob(hash), entry)
-	}
 	defer os.Remove(temporary)
-	return os.Rename(temporary, entry)
+	if os.Symlink(target, temporary) == nil && osfile.Rename(temporary, entry) == nil {
+		return nil
+	}
+	// Without links, as for most users of Windows, Python too moves the blob into the snapshot.
+	return osfile.Rename(c.Blob(hash), entry)
 }
 
 func writeText(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, []byte(text), 0o644, renameio.WithTempDir(filepath.Dir(path)))
+	return replace.WriteBytes(path, 0o644, []byte(text))
 }

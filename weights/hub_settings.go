@@ -39,7 +39,7 @@ func envPath(variable string) string {
 }
 
 func expandHome(path string) string {
-	if path != "~" && !strings.HasPrefix(path, "~/") {
+	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
 		return path
 	}
 	home, err := os.UserHomeDir()

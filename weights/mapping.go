@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
+	"gavel/internal/osfile"
 )
 
 // mapping is a file mapped read-only.
@@ -30,10 +30,10 @@ func mapFile(path string) (*mapping, error) {
 		return nil, err
 	}
 	m := &mapping{file: file}
-	m.version, err = versionOf(file)
-	if err == nil && m.version.size > 0 {
-		m.version.sample = sampleOf(file, m.version.size)
-		m.data, err = unix.Mmap(int(file.Fd()), 0, int(m.version.size), unix.PROT_READ, unix.MAP_SHARED)
+	m.version.Stamp, err = osfile.StampOf(file)
+	if err == nil && m.version.Size > 0 {
+		m.version.sample = sampleOf(file, m.version.Size)
+		m.data, err = osfile.Map(file, int(m.version.Size))
 	}
 	if err != nil {
 		file.Close()
@@ -53,8 +53,7 @@ func (m *mapping) release(part []byte) {
 	if start < 0 || start > len(m.data)-len(part) {
 		return
 	}
-	// Only advice: if it fails, the pages stay until the system needs them.
-	_ = unix.Madvise(m.data[start-start%os.Getpagesize():start+len(part)], unix.MADV_DONTNEED)
+	osfile.Evict(m.data[start-start%os.Getpagesize() : start+len(part)])
 }
 
 func (m *mapping) close() error {
@@ -65,5 +64,5 @@ func (m *mapping) close() error {
 	if data == nil {
 		return m.file.Close()
 	}
-	return errors.Join(unix.Munmap(data), m.file.Close())
+	return errors.Join(osfile.Unmap(data), m.file.Close())
 }

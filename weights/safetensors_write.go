@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"gavel/internal/replace"
 )
 
 // WriteSafetensors writes the tensors, in order, to a file that appears complete or not at all.
@@ -17,19 +16,14 @@ import (
 // result is rounded to the tensor's DType (F16, BF16 or F32), so only one tensor is in memory at a
 // time. values may be nil if every tensor has Data.
 func WriteSafetensors(path string, tensors []Tensor, values func(Tensor) ([]float32, error)) error {
-	if err := writeSafetensors(path, tensors, values); err != nil {
+	err := replace.Write(path, 0o644, func(file io.Writer) error { return writeSafetensors(file, tensors, values) })
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
 }
 
-func writeSafetensors(path string, tensors []Tensor, values func(Tensor) ([]float32, error)) error {
-	beside := renameio.WithTempDir(filepath.Dir(path))
-	file, err := renameio.NewPendingFile(path, beside, renameio.WithStaticPermissions(0o644))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // It only removes a draft.
+func writeSafetensors(file io.Writer, tensors []Tensor, values func(Tensor) ([]float32, error)) error {
 	if err := writeHeader(file, tensors); err != nil {
 		return err
 	}
@@ -38,7 +32,7 @@ func writeSafetensors(path string, tensors []Tensor, values func(Tensor) ([]floa
 			return err
 		}
 	}
-	return file.CloseAtomicallyReplace()
+	return nil
 }
 
 func writeHeader(file io.Writer, tensors []Tensor) error {

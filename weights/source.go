@@ -108,7 +108,8 @@ func noSuchFile(source Source, name string) error {
 
 // isSafePath reports whether name stays inside the folder that it is joined to, and prints as itself.
 func isSafePath(name string) bool {
-	return fs.ValidPath(name) && name != "." && !strings.ContainsFunc(name, func(r rune) bool {
+	_, err := filepath.Localize(name) // Windows also refuses a drive, a stream and a device such as NUL.
+	return err == nil && name != "." && !strings.ContainsFunc(name, func(r rune) bool {
 		return r == '\\' || !unicode.IsPrint(r)
 	})
 }

@@ -5,15 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
-	"github.com/google/renameio/v2"
-
 	"gavel/bench/internal/record"
+	"gavel/internal/replace"
 	"gavel/model/tree"
 )
 
@@ -125,11 +125,12 @@ func (b *build) write(workloads []output) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(filepath.Join(b.Out, summaryFile), append(summary, '\n'), 0o666); err != nil {
+	if err := replace.WriteBytes(filepath.Join(b.Out, summaryFile), 0o666, append(summary, '\n')); err != nil {
 		return err
 	}
 	for _, w := range workloads {
-		if err := b.writeRows(w); err != nil {
+		rows := func(file io.Writer) error { return b.writeRows(file, w) }
+		if err := replace.Write(filepath.Join(b.Out, w.file), 0o666, rows); err != nil {
 			return err
 		}
 	}
@@ -147,12 +148,7 @@ type row struct {
 	Votes     []string          `json:"model_labelled_votes,omitempty"`
 }
 
-func (b *build) writeRows(w output) error {
-	file, err := renameio.NewPendingFile(filepath.Join(b.Out, w.file), renameio.WithPermissions(0o666))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
+func (b *build) writeRows(file io.Writer, w output) error {
 	out := bufio.NewWriter(file)
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
@@ -161,10 +157,7 @@ func (b *build) writeRows(w output) error {
 			return err
 		}
 	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return out.Flush()
 }
 
 func (b *build) row(w output, e *example) row {

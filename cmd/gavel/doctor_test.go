@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"gavel/internal/child"
@@ -20,7 +19,7 @@ func TestMain(m *testing.M) {
 	if child.Role() != nil || os.Getenv(runVariable) != "" {
 		if os.Getenv(crashVariable) != "" {
 			fmt.Fprintln(os.Stderr, "Check failed: the driver")
-			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			_ = testutil.Must(os.FindProcess(os.Getpid())).Kill()
 		}
 		main()
 		return // A child that went on to the tests would start children of its own, without end.

@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +45,7 @@ func newServeCommand() *cobra.Command {
 			"MODEL is a catalog name, owner/repo[@revision] or a folder, with name= before it to rename it.\n" +
 			"The default is " + catalog.Default + ". The first model also answers to jev-latest.\n" +
 			"GET /v1/models lists the names, with those that pick a model for each request.\n\n" +
-			"SIGHUP reloads the models, the calibration and the keys, and reopens the decision log.",
+			reloadTrigger + " reloads the models, the calibration and the keys, and reopens the decision log.",
 		Example: "  gavel serve\n" +
 			"  gavel serve MODEL tuned=./my-checkpoint --addr :8008 --api-key secret\n" +
 			"  gavel serve ./trained --fallback MODEL --decision-log decisions.jsonl",
@@ -71,8 +69,7 @@ func newServeCommand() *cobra.Command {
 func (f *serveFlags) run(cmd *cobra.Command, specs []string) error {
 	// From here on SIGHUP does not end the process. One that comes while it loads is acted on afterwards.
 	hangUps := make(chan os.Signal, 1)
-	signal.Notify(hangUps, syscall.SIGHUP)
-	defer signal.Stop(hangUps)
+	defer notifyOfReloads(hangUps)()
 
 	if len(specs) == 0 {
 		specs = []string{catalog.Default}
@@ -185,7 +182,7 @@ func listen(address string) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
+	case errors.Is(err, errAddressInUse):
 		return nil, fmt.Errorf("%s is already in use; "+
 			"stop the program that listens there, or choose another port with --addr", address)
 	case err != nil:

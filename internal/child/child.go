@@ -1,6 +1,6 @@
 // Package child runs a job in a second process of this program, so that a crash,
 // or memory that an engine keeps, ends with it. The two exchange JSON values: to
-// the child on its input, and back on a pipe of their own, since drivers print.
+// the child on its input, and back on a pipe.
 package child
 
 import (
@@ -31,7 +31,7 @@ func Role() func(context.Context) error {
 		return nil
 	}
 	return func(ctx context.Context) error {
-		return Roles[os.Args[2]](ctx, Conn{json.NewEncoder(os.NewFile(3, "parent")), json.NewDecoder(os.Stdin)})
+		return Roles[os.Args[2]](ctx, Conn{json.NewEncoder(pipeToParent()), json.NewDecoder(os.Stdin)})
 	}
 }
 
@@ -51,8 +51,7 @@ func Start(ctx context.Context, role string, job any, stderr io.Writer, env ...s
 	process := exec.CommandContext(ctx, self, marker, role)
 	process.Env = append(os.Environ(), env...)
 	process.Stderr = stderr
-	process.ExtraFiles = []*os.File{theirs}
-	process.Cancel = func() error { return process.Process.Signal(os.Interrupt) }
+	connect(process, theirs)
 	process.WaitDelay = 5 * time.Second
 	input, err := process.StdinPipe()
 	if err != nil {

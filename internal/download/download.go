@@ -15,12 +15,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"gavel/internal/machine"
+	"gavel/internal/osfile"
 	"gavel/internal/progress"
 )
 
@@ -74,7 +74,7 @@ func (c Client) Fetch(ctx context.Context, f File) error {
 	inherit(f.Path, own)
 	// Where locks do not hold, another download may have ended first and removed this one's file.
 	if err := c.finish(ctx, f, own); err != nil && !Matches(f.Path, f.Hash) {
-		_ = os.Rename(own, f.Path+unfinished)
+		_ = osfile.Rename(own, f.Path+unfinished)
 		return err
 	}
 	os.Remove(f.Path + unfinished)
@@ -92,7 +92,7 @@ func (c Client) finish(ctx context.Context, f File, partial string) error {
 			return err
 		}
 		if Matches(partial, f.Hash) {
-			return DiskError(os.Rename(partial, f.Path), f.MovedBy)
+			return DiskError(osfile.Rename(partial, f.Path), f.MovedBy)
 		}
 		// Bytes kept from an earlier run may have been the bad ones; if none were, the server's are.
 		if err := os.Remove(partial); err != nil || kept == 0 {
@@ -157,6 +157,7 @@ func (c Client) fill(ctx context.Context, f File, path string) (kept int64, err 
 		bar.Done()
 	}
 	if _, unwritten := errors.AsType[*os.PathError](err); unwritten {
+		out.Close()
 		os.Remove(path) // do not leave the disk full
 		err = DiskError(err, f.MovedBy)
 	}
@@ -215,7 +216,7 @@ func DiskError(err error, movedBy string) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case osfile.IsDiskFull(err):
 		return fmt.Errorf("the disk is full (%s): make room, or set %s to a larger disk", err.Error(), movedBy)
 	}
 	return fmt.Errorf("cannot write (%s): set %s to a folder that you can write to", err.Error(), movedBy)

@@ -1,4 +1,4 @@
-// Package machine reports the memory, disk and processor that this process has, on Linux and macOS.
+// Package machine reports the memory, disk and processor that this process has.
 package machine
 
 import (
@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
-	"golang.org/x/sys/unix"
 )
 
 // Memory returns the bytes of memory that this process may use in all, and those it could take
@@ -29,18 +28,17 @@ func CPU() string {
 
 // FreeDisk returns the bytes that can be written at path, which need not exist yet.
 func FreeDisk(path string) (int64, error) {
-	var stats unix.Statfs_t
-	err := unix.Statfs(path, &stats)
+	total, free, err := disk(path)
 	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
 		return FreeDisk(parent)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("cannot measure the free space at %s: %w", path, err)
 	}
-	if stats.Blocks == 0 {
+	if total == 0 {
 		return 0, fmt.Errorf("the file system of %s does not report its size", path)
 	}
-	return int64(stats.Bavail) * blockSize(&stats), nil
+	return free, nil
 }
 
 // Size writes a number of bytes in decimal units, such as "1.7 GB" or "843 MB".

@@ -32,4 +32,8 @@ func resident() int64 {
 	return kibibytes * 1024
 }
 
-func blockSize(stats *unix.Statfs_t) int64 { return int64(stats.Bsize) }
+func disk(path string) (total, free int64, err error) {
+	var stats unix.Statfs_t
+	err = unix.Statfs(path, &stats)
+	return int64(stats.Blocks) * int64(stats.Bsize), int64(stats.Bavail) * int64(stats.Bsize), err
+}

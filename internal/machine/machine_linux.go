@@ -17,7 +17,11 @@ func memory() (total, available int64) { return memoryUnder(os.DirFS("/")) }
 
 func resident() int64 { return kibibyte * field(os.DirFS("/"), "proc/self/status", "VmRSS:") }
 
-func blockSize(stats *unix.Statfs_t) int64 { return stats.Frsize }
+func disk(path string) (total, free int64, err error) {
+	var stats unix.Statfs_t
+	err = unix.Statfs(path, &stats)
+	return int64(stats.Blocks) * stats.Frsize, int64(stats.Bavail) * stats.Frsize, err
+}
 
 // cgroupFiles names the memory controller's files in one version of control groups.
 type cgroupFiles struct {

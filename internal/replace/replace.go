@@ -11,9 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
-	"golang.org/x/sys/unix"
+	"gavel/internal/osfile"
 )
 
 // File is a path, and what was there when the work on its next content began.
@@ -33,6 +32,7 @@ func Begin(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	os.SameFile(old, old) // On Windows, a file's identity is looked up only when it is first compared.
 	path, err = filepath.EvalSymlinks(path)
 	return &File{Path: path, old: old}, err
 }
@@ -40,10 +40,34 @@ func Begin(path string) (*File, error) {
 // Write gives the file what write produces. A file that is new gets mode, less the umask.
 func (f *File) Write(mode fs.FileMode, write func(io.Writer) error) error {
 	if f.old != nil {
-		mode = 0o600
+		mode = osfile.Private
 	}
-	name := filepath.Join(filepath.Dir(f.Path), f.draftPrefix()+rand.Text()[:6])
-	draft, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return writeDraft(f.Path, mode, write, func(draft *os.File) error {
+		current, err := f.unchanged()
+		if current != nil {
+			osfile.CopyAccess(draft, f.Path, current)
+		}
+		return err
+	})
+}
+
+// Write is for a file that is gavel's own. It takes the place of whatever is at path, even a link.
+func Write(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	return writeDraft(path, mode, write, func(*os.File) error { return nil })
+}
+
+// WriteBytes is [Write] for a content that is at hand.
+func WriteBytes(path string, mode fs.FileMode, content []byte) error {
+	return Write(path, mode, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+}
+
+// writeDraft writes beside path, and renames the draft if approve lets it.
+func writeDraft(path string, mode fs.FileMode, write func(io.Writer) error, approve func(*os.File) error) error {
+	name := filepath.Join(filepath.Dir(path), draftPrefix(path)+rand.Text()[:6])
+	draft, err := osfile.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -55,17 +79,13 @@ func (f *File) Write(mode fs.FileMode, write func(io.Writer) error) error {
 	if err := draft.Sync(); err != nil {
 		return err
 	}
-	current, err := f.unchanged()
-	if err != nil {
+	if err := approve(draft); err != nil {
 		return err
-	}
-	if current != nil {
-		f.copyAccess(current, draft)
 	}
 	if err := draft.Close(); err != nil {
 		return err
 	}
-	return os.Rename(name, f.Path)
+	return osfile.Rename(name, path)
 }
 
 // unchanged describes the file as it is now, unless someone has saved it since Begin.
@@ -83,35 +103,14 @@ func (f *File) unchanged() (fs.FileInfo, error) {
 	return now, nil
 }
 
-// copyAccess does what it may: only root can give a file away, and some file systems have no modes.
-func (f *File) copyAccess(old fs.FileInfo, draft *os.File) {
-	owner := old.Sys().(*syscall.Stat_t)
-	mode := old.Mode().Perm()
-	_ = draft.Chown(int(owner.Uid), -1)
-	if draft.Chown(-1, int(owner.Gid)) != nil {
-		// What the old group could do must not pass to another.
-		mode = mode&^0o070 | mode&0o007<<3
-	}
-	// Extended attributes hold the access list.
-	names := make([]byte, 64<<10)
-	value := make([]byte, 64<<10)
-	length, _ := unix.Listxattr(f.Path, names)
-	for name := range strings.SplitSeq(string(names[:max(length, 0)]), "\x00") {
-		if size, err := unix.Getxattr(f.Path, name, value); err == nil {
-			_ = unix.Fsetxattr(int(draft.Fd()), name, value[:size], 0)
-		}
-	}
-	_ = draft.Chmod(mode)
-}
-
-func (f *File) draftPrefix() string { return "." + filepath.Base(f.Path) + ".gavel-draft" }
+func draftPrefix(path string) string { return "." + filepath.Base(path) + ".gavel-draft" }
 
 // RemoveDrafts deletes what killed processes left of this file. No other may be writing it.
 func (f *File) RemoveDrafts() {
 	dir := filepath.Dir(f.Path)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), f.draftPrefix()) {
+		if strings.HasPrefix(entry.Name(), draftPrefix(f.Path)) {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

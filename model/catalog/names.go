@@ -50,7 +50,8 @@ func resolve(spec string, hub weights.HubOptions) (name string, source weights.S
 
 func parse(spec string) (name string, at place, err error) {
 	spec = cmp.Or(spec, Default)
-	if alias, rest, named := strings.Cut(spec, "="); named && !isFolder(spec) && !strings.Contains(alias, "/") {
+	alias, rest, named := strings.Cut(spec, "=")
+	if named && !isFolder(spec) && !strings.Contains(filepath.ToSlash(alias), "/") {
 		if alias == "" || rest == "" {
 			return "", at, fmt.Errorf("%q needs a name before the = and a model after it", spec)
 		}
@@ -63,7 +64,7 @@ func parse(spec string) (name string, at place, err error) {
 			return cmp.Or(name, id), placeOf(e), nil
 		}
 	}
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(spec, "~/") {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(spec), "~/") {
 		// A shell does not expand the tilde in name=~/model.
 		spec = filepath.Join(home, spec[2:])
 	}
@@ -84,7 +85,9 @@ func parse(spec string) (name string, at place, err error) {
 	return cmp.Or(name, id), at, nil
 }
 
-func isPath(spec string) bool { return filepath.IsAbs(spec) || strings.HasPrefix(spec, ".") }
+func isPath(spec string) bool {
+	return filepath.IsAbs(spec) || strings.IndexAny(spec, "./") == 0 || filepath.ToSlash(spec) != spec
+}
 
 func isFolder(name string) bool {
 	info, err := os.Stat(name)

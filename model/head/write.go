@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gavel/internal/osfile"
 	"gavel/model"
 	"gavel/model/tree"
 	"gavel/weights"
@@ -79,12 +80,12 @@ func (h *Head) Save(ctx context.Context, dir string, encoderFiles []weights.File
 		return err
 	}
 	// An earlier head's copy goes with the draft.
-	err = os.Rename(filepath.Join(dir, encoderFolder), filepath.Join(draft, "old"))
+	err = osfile.Rename(filepath.Join(dir, encoderFolder), filepath.Join(draft, "old"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, name := range names {
-		if err := os.Rename(filepath.Join(draft, name), filepath.Join(dir, name)); err != nil {
+		if err := osfile.Rename(filepath.Join(draft, name), filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}

@@ -14,8 +14,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gofrs/flock"
-
+	"gavel/internal/osfile"
 	"gavel/internal/tempfile"
 )
 
@@ -33,7 +32,6 @@ type journal struct {
 	// path is empty if the job cannot be resumed.
 	path string
 	file *os.File
-	lock *flock.Flock
 	head journalHead
 	// The entries lie from start to end. Both are 0 until there is a head.
 	start, end int64
@@ -53,19 +51,19 @@ func openJournal(path string) (*journal, error) {
 		file, err := tempfile.Unlinked(os.TempDir())
 		return &journal{file: file}, err
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := osfile.OpenFile(path, os.O_RDWR|os.O_CREATE, osfile.Private)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another --out", err)
 	}
-	j := &journal{path: path, file: file, lock: flock.New(path)}
+	j := &journal{path: path, file: file}
 	if err := j.lockAndReadHead(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), j.file.Close(), j.lock.Close())
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), j.file.Close())
 	}
 	return j, nil
 }
 
 func (j *journal) lockAndReadHead() error {
-	locked, err := j.lock.TryLock()
+	locked, err := osfile.TryLock(j.file)
 	if err != nil {
 		return err
 	}
@@ -200,7 +198,6 @@ func (j *journal) close(finished bool) (kept bool) {
 	if j.path == "" {
 		return false
 	}
-	defer j.lock.Close()
 	if finished || !j.hasEntries() {
 		_ = os.Remove(j.path) // One that stays is only resumed.
 		return false

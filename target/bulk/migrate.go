@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"time"
 
+	"gavel/internal/osfile"
 	"gavel/target/endpoint"
 )
 
@@ -51,7 +51,7 @@ func (a *asker) migrate(ctx context.Context, settings map[string]string) error {
 	}
 	next.path = old.path
 	a.journal = next
-	return errors.Join(old.file.Close(), old.lock.Close())
+	return old.file.Close()
 }
 
 func (a *asker) copySlots(ctx context.Context, next *journal, settings map[string]string) error {
@@ -83,7 +83,7 @@ func (a *asker) copySlots(ctx context.Context, next *journal, settings map[strin
 	if err := next.file.Sync(); err != nil {
 		return err
 	}
-	return os.Rename(next.path, a.journal.path)
+	return osfile.Rename(next.path, a.journal.path)
 }
 
 func (a *asker) recheck(ctx context.Context, r Request, earlier *Result, precision string) error {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"gavel/internal/osfile"
 )
 
 // Removed is the bytes that a removal dealt with.
@@ -31,7 +33,7 @@ func (r Repo) Remove(commit string, names []string, leftovers bool) (removed Rem
 	// A download links a blob while it holds the blob's lock, so none gains a link from here on.
 	for hash := range blobs {
 		lock := r.Lock(hash)
-		if err := os.MkdirAll(path.Dir(lock.Path()), 0o777); err != nil {
+		if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o777); err != nil {
 			return removed, err
 		}
 		defer lock.Close()
@@ -64,7 +66,7 @@ func (r Repo) Remove(commit string, names []string, leftovers bool) (removed Rem
 			err = os.Remove(file)
 		}
 		if unlessAbsent(err) != nil {
-			return removed, fmt.Errorf("%w; run this as the user who owns the cache", err)
+			return removed, fmt.Errorf("%w; run this as the user who owns the cache%s", err, osfile.OrCloseIt)
 		}
 		if err == nil && info.Mode().IsRegular() {
 			removed.Freed += info.Size()

@@ -5,14 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
+	"gavel/internal/osfile"
 	"gavel/weights/hubcache"
 )
 
@@ -27,13 +26,7 @@ type Content struct {
 // hashedFile is also the record that spares the next start from reading the file.
 type hashedFile struct {
 	Path, SHA256 string
-	Stamp        stamp
-}
-
-// stamp changes whenever a file does: no copy has its inode, and no program can set its change time.
-type stamp struct {
-	Inode                   uint64
-	Size, Modified, Changed int64
+	Stamp        osfile.Stamp
 }
 
 // Identify hashes a checkpoint's files. It keeps the hashes of the large ones under
@@ -105,7 +98,7 @@ func identifyFile(ctx context.Context, root, path string) (file hashedFile, err 
 	if known && earlier.Stamp == file.Stamp {
 		return earlier, nil
 	}
-	settled := file.Stamp.isSettled()
+	settled := isSettled(file.Stamp)
 	// The Hub names a blob by its hash, which is taken on trust until the blob is seen to change.
 	file.SHA256 = hubcache.LinkedHash(path)
 	if known || len(file.SHA256) != 2*sha256.Size {
@@ -117,17 +110,18 @@ func identifyFile(ctx context.Context, root, path string) (file hashedFile, err 
 	return file, err
 }
 
-func stampOf(path string) (stamp, error) {
-	var status unix.Stat_t
-	if err := unix.Stat(path, &status); err != nil {
-		return stamp{}, &os.PathError{Op: "stat", Path: path, Err: err}
+func stampOf(path string) (osfile.Stamp, error) {
+	file, err := osfile.OpenSteady(path)
+	if err != nil {
+		return osfile.Stamp{}, err
 	}
-	return stamp{status.Ino, status.Size, status.Mtim.Nano(), status.Ctim.Nano()}, nil
+	defer file.Close()
+	return osfile.StampOf(file)
 }
 
 // isSettled reports whether another write would get another change time. A file
 // system's clock ticks every few milliseconds, or on some every two seconds.
-func (s stamp) isSettled() bool {
+func isSettled(s osfile.Stamp) bool {
 	changed := time.Unix(0, s.Changed)
 	tick := 20 * time.Millisecond
 	if changed.Nanosecond() == 0 {
@@ -137,7 +131,7 @@ func (s stamp) isSettled() bool {
 }
 
 func hashFile(ctx context.Context, path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := osfile.Open(path)
 	if err != nil {
 		return "", err
 	}

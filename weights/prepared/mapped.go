@@ -6,13 +6,13 @@ import (
 	"hash/crc32"
 	"os"
 
-	"golang.org/x/sys/unix"
+	"gavel/internal/osfile"
 )
 
 // Map returns the data of the entry under key, read-only and shared with every process
 // that maps it, or nil if that is absent, damaged or of another size.
 func (c *Cache) Map(key string, size int) (data []byte, unmap func()) {
-	file, err := os.Open(c.Path(key))
+	file, err := osfile.OpenSteady(c.Path(key))
 	if err != nil {
 		return nil, nil
 	}
@@ -21,7 +21,7 @@ func (c *Cache) Map(key string, size int) (data []byte, unmap func()) {
 		file.Close()
 		return nil, nil
 	}
-	entry, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	entry, err := osfile.Map(file, int(info.Size()))
 	if err != nil {
 		file.Close()
 		return nil, nil
@@ -29,7 +29,7 @@ func (c *Cache) Map(key string, size int) (data []byte, unmap func()) {
 	c.mapped.Store(file, info)
 	unmap = func() {
 		c.mapped.Delete(file)
-		_ = unix.Munmap(entry)
+		_ = osfile.Unmap(entry)
 		file.Close()
 	}
 	data = entry[headerSize:][:size:size]

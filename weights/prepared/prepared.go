@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"gavel/internal/machine"
+	"gavel/internal/osfile"
 )
 
 // An entry is a header, the data, and the data's CRC-32C in little-endian order. The header
@@ -144,7 +145,7 @@ func (c *Cache) header(key string) string {
 }
 
 func (c *Cache) read(key string, parts [][]byte) (sound bool) {
-	file, err := os.Open(c.Path(key))
+	file, err := osfile.Open(c.Path(key))
 	if err != nil {
 		return false
 	}
@@ -186,7 +187,7 @@ func (c *Cache) write(key string, parts [][]byte) error {
 	if err := errors.Join(file.Chmod(0o644), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), c.Path(key))
+	return osfile.Rename(file.Name(), c.Path(key))
 }
 
 func checksum(parts [][]byte) (sum uint32) {

@@ -47,7 +47,7 @@ func (f *fixture) rewrite() {
 
 // settle waits until a write would give the weights another change time.
 func (f *fixture) settle() {
-	for !testutil.Must(stampOf(f.weights)).isSettled() {
+	for !isSettled(testutil.Must(stampOf(f.weights))) {
 		time.Sleep(10 * time.Millisecond)
 	}
 }

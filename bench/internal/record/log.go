@@ -9,7 +9,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/gofrs/flock"
+	"gavel/internal/osfile"
 )
 
 // Log is a result file that one process holds open for appending.
@@ -19,7 +19,6 @@ type Log struct {
 
 	mu   sync.Mutex
 	file *os.File
-	lock *flock.Flock
 	// keep is the length of the earlier content up to any torn line. The file is
 	// mended at the first append, so that a refused resumption changes nothing.
 	keep            int64
@@ -33,17 +32,17 @@ func Open(path string) (_ *Log, err error) {
 	if missing == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a plain file; give --out a file's name", path)
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	file, err := osfile.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the results: %w; choose another --out", err)
 	}
-	l := &Log{file: file, lock: flock.New(path)}
+	l := &Log{file: file}
 	defer func() {
 		if err != nil {
 			l.Close()
 		}
 	}()
-	locked, err := l.lock.TryLock()
+	locked, err := osfile.TryLock(file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w; choose another --out", path, err)
 	}
@@ -84,6 +83,10 @@ func (l *Log) Append(entry any) error {
 		if err := l.file.Truncate(l.keep); err != nil {
 			return err
 		}
+		// Windows cannot truncate a file that is opened with O_APPEND.
+		if _, err := l.file.Seek(l.keep, io.SeekStart); err != nil {
+			return err
+		}
 		if l.lacksNewline {
 			line = append([]byte("\n"), line...)
 		}
@@ -101,5 +104,5 @@ func (l *Log) Close() error {
 	if l.created && !l.mended {
 		err = os.Remove(l.file.Name())
 	}
-	return errors.Join(err, l.file.Close(), l.lock.Close())
+	return errors.Join(err, l.file.Close())
 }

@@ -85,7 +85,11 @@ func addressOf(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	address := url.URL{Scheme: "file", Path: path}
+	// A drive letter, too, comes after a slash.
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path)}
+	if !strings.HasPrefix(address.Path, "/") {
+		address.Path = "/" + address.Path
+	}
 	hasBeside := func(suffix string) bool {
 		info, err := os.Stat(path + suffix)
 		return err == nil && info.Size() > 0

@@ -8,14 +8,12 @@ import (
 	"os"
 	"sync/atomic"
 
+	"gavel/internal/osfile"
 	"gavel/internal/spool"
 )
 
-const (
-	ownerOnly = 0o600
-	// waitingBytes is how far the disk may fall behind before lines are dropped.
-	waitingBytes = 8 << 20
-)
+// waitingBytes is how far the disk may fall behind before lines are dropped.
+const waitingBytes = 8 << 20
 
 // Log is safe for concurrent use.
 type Log struct {
@@ -48,7 +46,7 @@ func (l *Log) Lost() int64 { return l.spool.Lost() }
 
 // Reopen moves on to the file that is now at the log's path. With an error, the old one stays.
 func (l *Log) Reopen() error {
-	file, err := os.OpenFile(l.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, ownerOnly)
+	file, err := osfile.OpenFile(l.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, osfile.Private)
 	if err != nil {
 		return err
 	}
@@ -65,10 +63,10 @@ func (l *Log) Reopen() error {
 // restrict is for a file that was there before, as one that logrotate made is.
 func restrict(file *os.File) error {
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm() == ownerOnly {
+	if err != nil || !info.Mode().IsRegular() {
 		return err
 	}
-	if err := file.Chmod(ownerOnly); err != nil {
+	if err := osfile.MakePrivate(file, info); err != nil {
 		return fmt.Errorf("%w; it will hold users' text, so name a file that this user owns", err)
 	}
 	return nil

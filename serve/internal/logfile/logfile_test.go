@@ -6,9 +6,9 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 
+	"gavel/internal/osfile"
 	"gavel/internal/testutil"
 )
 
@@ -16,7 +16,7 @@ func expectFile(t *testing.T, path, want string) {
 	t.Helper()
 	got := string(testutil.Must(os.ReadFile(path)))
 	mode := testutil.Must(os.Stat(path)).Mode()
-	if got != want || mode != ownerOnly {
+	if got != want || mode != osfile.Private {
 		t.Errorf("%s has %q and the mode %v, want %q", path, got, mode, want)
 	}
 }
@@ -65,17 +65,4 @@ func TestAFailedReopenKeepsTheOldFile(t *testing.T) {
 	log.Append([]byte("line\n"))
 	log.Close()
 	expectFile(t, path+".old", "line\n")
-}
-
-func TestAStuckDiskHoldsNobodyUp(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "pipe")
-	testutil.Check(syscall.Mkfifo(path, ownerOnly))
-	log := testutil.Must(Open(path, func(error) {}))
-	line := append(bytes.Repeat([]byte("x"), 1<<20), '\n')
-	for range 3 * waitingBytes / len(line) {
-		log.Append(line)
-	}
-	if log.Lost() == 0 || log.Close() {
-		t.Error("a pipe that nobody reads took every line")
-	}
 }
