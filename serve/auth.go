@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -66,14 +67,16 @@ func (s *Server) needsKey() bool {
 	return names != nil && len(*names) > 0
 }
 
-func (s *Server) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		name, err := s.checkKey(c.Request())
+// withKey makes a route that needs the API key, if the server has any.
+func (s *Server) withKey(route func(*exchange) error) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		x := c.(*exchange)
+		x.caller, err = s.checkKey(x.Request())
 		if err != nil {
 			return err
 		}
-		callerOf(c.Request().Context()).name = name
-		return next(c)
+		x.lease.client = cmp.Or(x.caller, x.lease.client)
+		return route(x)
 	}
 }
 

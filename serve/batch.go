@@ -7,32 +7,39 @@ import (
 	"strconv"
 
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // readBatch reads upstream's batch: a request with states in place of state.
 func readBatch(root model.Value, limits Limits) (call, error) {
+	body := node{Value: root}
 	if root.Kind != model.Object {
-		const reason = "the request must be an object with states and questions"
-		return call{}, &model.RequestError{Fault: model.FaultValue, Reason: reason}
+		return call{}, body.refuse("the request must be an object with states and questions")
 	}
-	b := batchBody{shared: object{{Key: "state", Value: model.Text("")}}}
+	shared := tree.Of("state", "")
 	for _, field := range root.Fields {
-		if err := b.read(field); err != nil {
+		if err := checkBatchField(field.Key, body.child(field.Key, field.Value)); err != nil {
 			return call{}, err
 		}
+		isOwn := slices.Contains([]string{"states", "batch_size", "sort_by_length"}, field.Key)
+		if !isOwn && field.Value.Kind != model.Null {
+			shared.Fields = append(shared.Fields, field)
+		}
 	}
-	if b.states == nil {
-		return call{}, badBatchField("states", model.FaultMissing, "this field is required; send an array of states")
+	states := body.at("states")
+	if err := states.expect("an array of states", model.Array); err != nil {
+		return call{}, err
 	}
-	template, err := model.ReadRequest(b.shared.value())
+	template, err := model.ReadRequest(shared)
 	if err != nil {
 		return call{}, err
 	}
-	if err := limits.checkQuestions(len(b.states) * len(template.Questions)); err != nil {
+	if err := limits.checkQuestions(len(states.Items) * len(template.Questions)); err != nil {
 		return call{}, err
 	}
-	asked := call{together: b.size, locate: locateState, encode: encodeBatch}
-	for _, state := range b.states {
+	asked := call{locate: locateState, encode: encodeBatch}
+	asked.together, _ = strconv.Atoi(body.at("batch_size").Text)
+	for _, state := range states.Items {
 		request := *template
 		request.State = state
 		asked.requests = append(asked.requests, &request)
@@ -40,45 +47,22 @@ func readBatch(root model.Value, limits Limits) (call, error) {
 	return asked, nil
 }
 
-// batchBody is a batch's own fields, and those that its requests share.
-type batchBody struct {
-	states []model.Value
-	size   int
-	shared object
-}
-
-func (b *batchBody) read(field model.Field) error {
-	key, v := field.Key, field.Value
+func checkBatchField(key string, field node) error {
+	size, err := strconv.Atoi(field.Text)
 	switch {
-	case key == "states":
-		if v.Kind != model.Array {
-			return badBatchField(key, model.FaultValue, "must be an array of states")
-		}
-		if len(v.Items) == 0 {
-			return badBatchField(key, model.FaultEmpty, "there is no state; send at least one")
-		}
-		b.states = v.Items
-	case v.Kind == model.Null:
+	case key == "states" && field.Kind != model.Array:
+		return field.refuse("must be an array of states")
+	case key == "states" && len(field.Items) == 0:
+		return field.fault(model.FaultEmpty, "there is no state; send at least one")
+	case field.Kind == model.Null:
 	case key == "state":
-		return badBatchField(key, model.FaultValue, "a batch would not read this field; move it into states")
-	case key == "batch_size":
-		size, err := strconv.Atoi(v.Text)
-		if err != nil || v.Kind != model.Number || size < 1 {
-			return badBatchField(key, model.FaultValue, "must be a whole number of states, from 1")
-		}
-		b.size = size
-	case key == "sort_by_length": // Every device sorts the rows of a pass by length.
-		if v.Kind != model.Bool {
-			return badBatchField(key, model.FaultValue, "must be true or false")
-		}
-	default:
-		b.shared = append(b.shared, field)
+		return field.refuse("a batch would not read this field; move it into states")
+	case key == "batch_size" && (err != nil || field.Kind != model.Number || size < 1):
+		return field.refuse("must be a whole number of states, from 1")
+	case key == "sort_by_length" && field.Kind != model.Bool: // Every device sorts the rows of a pass by length.
+		return field.refuse("must be true or false")
 	}
 	return nil
-}
-
-func badBatchField(key string, fault model.Fault, reason string) error {
-	return &model.RequestError{Fault: fault, Path: []string{key}, Reason: reason}
 }
 
 // locateState says which state an error is about.
@@ -97,20 +81,16 @@ func locateState(err error, state int) error {
 	return err
 }
 
-func encodeBatch(replies []Reply) ([]byte, error) {
-	results := model.Value{Kind: model.Array}
+func encodeBatch(replies []Reply) model.Value {
+	var results []model.Value
 	tokens := 0
 	for _, reply := range replies {
-		results.Items = append(results.Items, reply.Value())
+		results = append(results, reply.Value())
 		tokens += reply.Usage.InputTokens
 	}
-	var usage, o object
-	usage.add("input_tokens", integer(tokens))
-	usage.add("output_tokens", integer(0))
-	o.add("results", results)
-	o.add("total_usage", usage.value())
+	batch := tree.Of("results", results, "total_usage", tree.Of("input_tokens", tokens, "output_tokens", 0))
 	if !replies[0].strict {
-		o.add("x_timing", replies[0].Timing.value())
+		tree.Add(&batch, "x_timing", replies[0].Timing.value())
 	}
-	return o.value().MarshalJSON()
+	return batch
 }

@@ -2,12 +2,12 @@ package serve
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -27,72 +27,65 @@ const (
 
 var errTooLarge = errors.New("the body is too large")
 
-// receiveJSON returns a request's plain body, within the limits on its size and shape.
-// It has reserved the memory for so many parsed copies.
-func (s *Server) receiveJSON(c echo.Context, l *lease, copies int) ([]byte, error) {
-	ctx := c.Request().Context()
-	body, err := bodyReader{s.config.Limits.BodyBytes, l, s.zstd}.read(c)
-	if err != nil {
-		return nil, err
-	}
-	if err := l.prepare(ctx, copies*len(body)*perJSONByte, 0); err != nil {
-		return nil, err
-	}
-	entries, err := s.config.Limits.checkShape(body)
-	if err != nil {
-		return nil, err
-	}
-	return body, l.prepare(ctx, copies*entries*perJSONEntry, 0)
-}
-
-// bodyReader reads one request's body, and reserves each buffer before it allocates it.
-type bodyReader struct {
-	limit int
-	lease *lease
-	zstd  *zstd.Decoder
-}
-
-// read returns the plain body, or refuses one that is too large, too slow or
-// not in a known encoding.
-func (b bodyReader) read(c echo.Context) ([]byte, error) {
-	request := c.Request()
-	encoding := contentEncoding(request.Header)
-	if encoding != "" && decompressors[encoding] == nil {
-		c.Response().Header().Set(echo.HeaderAcceptEncoding, "gzip, zstd")
+// receiveJSON returns a request's plain body, or refuses one that is too large, too slow or
+// not in a known encoding. It has reserved the memory for so many parsed copies.
+func (s *Server) receiveJSON(x *exchange, copies int) ([]byte, error) {
+	header := x.Request().Header
+	layers := slices.DeleteFunc(listIn(header, echo.HeaderContentEncoding), isIdentity)
+	encoding := strings.Join(layers, ", ")
+	if !slices.Contains([]string{"", "gzip", "x-gzip", "zstd"}, encoding) {
+		x.Response().Header().Set(echo.HeaderAcceptEncoding, "gzip, zstd")
 		return nil, plainRefusal(http.StatusUnsupportedMediaType, "unsupported_body",
 			"the Content-Encoding %.40q is not supported; use one layer of gzip or zstd, or none", encoding)
 	}
-	if strings.HasPrefix(strings.ToLower(request.Header.Get(echo.HeaderContentType)), "multipart/") {
+	if strings.HasPrefix(strings.ToLower(header.Get(echo.HeaderContentType)), "multipart/") {
 		return nil, plainRefusal(http.StatusUnsupportedMediaType, "unsupported_body",
 			"a multipart body is not supported, because gavel reads text only; send the request as JSON")
 	}
 	// Reading to the end first lets net/http notice a client that leaves.
-	body, err := b.receive(request)
-	if err != nil || encoding == "" {
-		return body, err
+	body, err := s.receive(x)
+	if err == nil && encoding != "" {
+		body, err = s.decompress(x, encoding, body)
 	}
-	return b.decompress(request.Context(), encoding, body)
+	if err != nil {
+		return nil, err
+	}
+	return body, s.admitJSON(x, body, copies)
+}
+
+func isIdentity(encoding string) bool { return encoding == "identity" }
+
+// admitJSON holds a text to the limits on its shape, and reserves the memory to parse it so many times.
+func (s *Server) admitJSON(x *exchange, text []byte, copies int) error {
+	if err := x.lease.prepare(x.ctx(), copies*len(text)*perJSONByte, 0); err != nil {
+		return err
+	}
+	entries, err := s.config.Limits.checkShape(text)
+	if err != nil {
+		return err
+	}
+	return x.lease.prepare(x.ctx(), copies*entries*perJSONEntry, 0)
 }
 
 // receive takes memory as the bytes arrive, since a Content-Length costs a client nothing.
-func (b bodyReader) receive(request *http.Request) ([]byte, error) {
-	if request.ContentLength > int64(b.limit) {
-		return nil, b.tooLarge("the body")
+func (s *Server) receive(x *exchange) ([]byte, error) {
+	request := x.Request()
+	limit := s.config.Limits.BodyBytes
+	if request.ContentLength > int64(limit) {
+		return nil, s.tooLarge("the body")
 	}
-	limit := b.limit
 	if request.ContentLength > 0 {
 		limit = int(request.ContentLength)
 	}
-	account := b.lease.account
-	body, err := readAll(reportingReader{request.Body, account.Moved}, 0, limit, b.lease.reserve)
-	if err := account.Pin(); err != nil {
+	body, err := readAll(io.TeeReader(request.Body, x.lease), 0, limit, x.lease.reserve)
+	if err := x.lease.account.Pin(); err != nil {
 		return nil, memoryRefusal(err)
 	}
 	switch {
-	case err == nil || isRefusal(err):
+	case err == nil || is[*refusal](err):
 		return body, err
 	case errors.Is(err, errTooLarge):
-		return nil, b.tooLarge("the body")
+		return nil, s.tooLarge("the body")
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, plainRefusal(http.StatusRequestTimeout, "slow_body",
 			"the body took too long to arrive; send it again, or raise --read-timeout")
@@ -101,31 +94,23 @@ func (b bodyReader) receive(request *http.Request) ([]byte, error) {
 		"the body did not arrive whole (%v); send it again", err)
 }
 
-func (b bodyReader) decompress(ctx context.Context, encoding string, packed []byte) ([]byte, error) {
-	reserve := func(size int) error { return b.lease.prepare(ctx, size, decoderBytes) }
-	body, err := decompressors[encoding](b, packed, reserve)
+func (s *Server) decompress(x *exchange, encoding string, packed []byte) ([]byte, error) {
+	unpack := s.gunzip
+	if encoding == "zstd" {
+		unpack = s.unzstd
+	}
+	body, err := unpack(packed, func(size int) error { return x.lease.prepare(x.ctx(), size, decoderBytes) })
 	switch {
-	case err == nil || isRefusal(err) || ctx.Err() != nil:
+	case err == nil || is[*refusal](err) || x.ctx().Err() != nil:
 		return body, err
 	case errors.Is(err, errTooLarge):
-		return nil, b.tooLarge("the decompressed body")
+		return nil, s.tooLarge("the decompressed body")
 	case errors.Is(err, zstd.ErrWindowSizeExceeded):
 		return nil, plainRefusal(http.StatusRequestEntityTooLarge, "body_too_large",
 			"the body needs a zstd window of more than %d bytes; send less, or compress at a lower level", zstdWindow)
 	}
 	return nil, plainRefusal(http.StatusBadRequest, "broken_body",
 		"the body is not valid %s (%v); compress it again, or remove Content-Encoding", encoding, err)
-}
-
-// reportingReader reports each read.
-type reportingReader struct {
-	io.Reader
-	report func()
-}
-
-func (r reportingReader) Read(p []byte) (int, error) {
-	defer r.report()
-	return r.Reader.Read(p)
 }
 
 // readAll reads up to limit bytes, and has reserve allow each of its buffers.
@@ -162,30 +147,13 @@ func nextBuffer(size, declared, limit int) int {
 	return size
 }
 
-func (b bodyReader) tooLarge(what string) error {
+func (s *Server) tooLarge(what string) error {
 	return plainRefusal(http.StatusRequestEntityTooLarge, "body_too_large",
-		"%s is larger than the limit of %d bytes; send less, or raise the server's --max-body-bytes", what, b.limit)
+		"%s is larger than the limit of %d bytes; send less, or raise the server's --max-body-bytes",
+		what, s.config.Limits.BodyBytes)
 }
 
-// contentEncoding lists a body's layers of encoding.
-func contentEncoding(header http.Header) string {
-	var layers []string
-	for _, line := range header.Values(echo.HeaderContentEncoding) {
-		for layer := range strings.SplitSeq(strings.ToLower(line), ",") {
-			layer = strings.TrimSpace(layer)
-			if layer != "" && layer != "identity" {
-				layers = append(layers, layer)
-			}
-		}
-	}
-	return strings.Join(layers, ", ")
-}
-
-var decompressors = map[string]func(bodyReader, []byte, func(int) error) ([]byte, error){
-	"gzip": bodyReader.gunzip, "x-gzip": bodyReader.gunzip, "zstd": bodyReader.unzstd,
-}
-
-func (b bodyReader) gunzip(packed []byte, reserve func(size int) error) ([]byte, error) {
+func (s *Server) gunzip(packed []byte, reserve func(size int) error) ([]byte, error) {
 	if err := reserve(0); err != nil { // the decoder's own memory
 		return nil, err
 	}
@@ -194,7 +162,7 @@ func (b bodyReader) gunzip(packed []byte, reserve func(size int) error) ([]byte,
 		return nil, err
 	}
 	declared := binary.LittleEndian.Uint32(packed[len(packed)-4:]) // The header alone is longer than this.
-	return readAll(plain, int(declared), b.limit, reserve)
+	return readAll(plain, int(declared), s.config.Limits.BodyBytes, reserve)
 }
 
 // newZstdDecoder's DecodeAll keeps to the buffer that it is given, where a stream would
@@ -203,17 +171,18 @@ func newZstdDecoder() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderMaxWindow(zstdWindow), zstd.WithDecodeAllCapLimit(true))
 }
 
-func (b bodyReader) unzstd(packed []byte, reserve func(size int) error) ([]byte, error) {
+func (s *Server) unzstd(packed []byte, reserve func(size int) error) ([]byte, error) {
+	limit := s.config.Limits.BodyBytes
 	var header zstd.Header
 	_ = header.Decode(packed) // DecodeAll says what is wrong with it.
-	declared := int(min(header.FrameContentSize, uint64(b.limit)))
-	for size := 0; size <= b.limit; {
-		size = nextBuffer(size, declared, b.limit)
+	declared := int(min(header.FrameContentSize, uint64(limit)))
+	for size := 0; size <= limit; {
+		size = nextBuffer(size, declared, limit)
 		if err := reserve(size); err != nil {
 			return nil, err
 		}
-		body, err := b.zstd.DecodeAll(packed, make([]byte, 0, size))
-		if !errors.Is(err, zstd.ErrDecoderSizeExceeded) && len(body) <= b.limit {
+		body, err := s.zstd.DecodeAll(packed, make([]byte, 0, size))
+		if !errors.Is(err, zstd.ErrDecoderSizeExceeded) && len(body) <= limit {
 			return body, err
 		}
 	}

@@ -22,17 +22,14 @@ const exposedHeaders = requestIDHeader + ", X-Request-Id, Server-Timing, Retry-A
 
 // checkHost stops DNS rebinding, by which a web page points a name of its own
 // at 127.0.0.1 and so becomes the same origin as a local server.
-func (s *Server) checkHost(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		request := c.Request()
-		onLoopback, _ := request.Context().Value(loopbackKey{}).(bool)
-		host := hostName(request.Host)
-		if onLoopback && !isLocal(host) && !allows(s.config.AllowedHosts, host) {
-			return plainRefusal(http.StatusForbidden, "foreign_host",
-				"the Host %.80q is not this machine; call localhost, or start the server with --allow-host", host)
-		}
-		return next(c)
+func (s *Server) checkHost(request *http.Request) error {
+	onLoopback, _ := request.Context().Value(loopbackKey{}).(bool)
+	host := hostName(request.Host)
+	if onLoopback && !isLocal(host) && !allows(s.config.AllowedHosts, host) {
+		return plainRefusal(http.StatusForbidden, "foreign_host",
+			"the Host %.80q is not this machine; call localhost, or start the server with --allow-host", host)
 	}
+	return nil
 }
 
 func hostName(hostPort string) string {
@@ -52,34 +49,32 @@ func allows(allowed []string, name string) bool {
 
 // checkOrigin refuses other sites' pages unless they are allowed. Leaving out
 // the CORS headers would only hide the reply, after the work had been done.
-func (s *Server) checkOrigin(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		request := c.Request()
-		header := c.Response().Header()
-		if len(s.config.AllowedOrigins) > 0 {
-			header.Add(echo.HeaderVary, echo.HeaderOrigin)
-		}
-		origin := request.Header.Get(echo.HeaderOrigin)
-		scheme, originHost, _ := strings.Cut(strings.ToLower(origin), "://")
-		sameHost := originHost != "" && strings.EqualFold(originHost, request.Host)
-		if origin == "" || sameHost || request.Header.Get("Sec-Fetch-Site") == "same-origin" {
-			return next(c)
-		}
-		allowed := s.config.AllowedOrigins
-		if !allows(allowed, strings.ToLower(origin)) && !allows(allowed, scheme+"://*") {
-			return plainRefusal(http.StatusForbidden, "foreign_origin",
-				"pages from %.80q may not call this server; start it with --allow-origin", origin)
-		}
-		header.Set(echo.HeaderAccessControlAllowOrigin, origin)
-		if request.Method != http.MethodOptions {
-			header.Set(echo.HeaderAccessControlExposeHeaders, exposedHeaders)
-			return next(c)
-		}
-		header.Set(echo.HeaderAccessControlAllowMethods, "GET, POST")
-		header.Set(echo.HeaderAccessControlAllowHeaders, request.Header.Get(echo.HeaderAccessControlRequestHeaders))
-		header.Set(echo.HeaderAccessControlMaxAge, "600")
-		return c.NoContent(http.StatusNoContent)
+func (s *Server) checkOrigin(c echo.Context, next echo.HandlerFunc) error {
+	request := c.Request()
+	header := c.Response().Header()
+	if len(s.config.AllowedOrigins) > 0 {
+		header.Add(echo.HeaderVary, echo.HeaderOrigin)
 	}
+	origin := request.Header.Get(echo.HeaderOrigin)
+	scheme, originHost, _ := strings.Cut(strings.ToLower(origin), "://")
+	sameHost := originHost != "" && strings.EqualFold(originHost, request.Host)
+	if origin == "" || sameHost || request.Header.Get("Sec-Fetch-Site") == "same-origin" {
+		return next(c)
+	}
+	allowed := s.config.AllowedOrigins
+	if !allows(allowed, strings.ToLower(origin)) && !allows(allowed, scheme+"://*") {
+		return plainRefusal(http.StatusForbidden, "foreign_origin",
+			"pages from %.80q may not call this server; start it with --allow-origin", origin)
+	}
+	header.Set(echo.HeaderAccessControlAllowOrigin, origin)
+	if request.Method != http.MethodOptions {
+		header.Set(echo.HeaderAccessControlExposeHeaders, exposedHeaders)
+		return next(c)
+	}
+	header.Set(echo.HeaderAccessControlAllowMethods, "GET, POST")
+	header.Set(echo.HeaderAccessControlAllowHeaders, request.Header.Get(echo.HeaderAccessControlRequestHeaders))
+	header.Set(echo.HeaderAccessControlMaxAge, "600")
+	return c.NoContent(http.StatusNoContent)
 }
 
 // normalHosts returns hosts as checkHost compares them.

@@ -9,7 +9,7 @@ import (
 
 func TestAForeignHostIsRefusedOnLoopback(t *testing.T) {
 	status := func(address, host string) string {
-		return exchange(t, address, "GET /v1/models HTTP/1.1\r\nConnection: close\r\nHost: "+host+"\r\n\r\n")[len("HTTP/1.1 "):][:3]
+		return rawExchange(t, address, "GET /v1/models HTTP/1.1\r\nConnection: close\r\nHost: "+host+"\r\n\r\n")[len("HTTP/1.1 "):][:3]
 	}
 	local := serveOn(t, newServer(t, Config{AllowedHosts: []string{"Gavel.Example:443"}}, &fake{name: "m"}), "127.0.0.1")
 	for host, want := range map[string]string{

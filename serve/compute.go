@@ -83,7 +83,7 @@ func (c *computation) admit(ctx context.Context, waiting []*task) error {
 		m := tasks[0].model
 		work := queue.Work{
 			Model:    m,
-			Client:   cmp.Or(callerName(ctx), c.lease.client),
+			Client:   c.lease.client,
 			Priority: c.lease.priority,
 			Rows:     waitingRows(tasks),
 		}

@@ -27,11 +27,33 @@ func (s *Server) Decide(ctx context.Context, request *model.Request) (Reply, err
 	return replies[0], nil
 }
 
+// call is what one HTTP request asks for.
+type call struct {
+	requests []*model.Request
+	// together, unless 0, is the most requests that are computed together.
+	together int
+	// locate puts the error of one of the requests in the dialect's terms.
+	locate func(err error, request int) error
+	// encode takes a reply for each request. [inputSize] must bound what it writes,
+	// after multiplying by replyScale if that is set.
+	encode     func([]Reply) model.Value
+	replyScale int
+}
+
+func single(request *model.Request) call {
+	encode := func(replies []Reply) model.Value { return replies[0].Value() }
+	return call{requests: []*model.Request{request}, locate: locateNothing, encode: encode}
+}
+
+func locateNothing(err error, _ int) error { return err }
+
 // decision is one state's request on its way to a reply.
 type decision struct {
 	// request has the server's defaults and limits filled in.
 	request *model.Request
 	model   *servedModel
+	// task is nil if the model knows none of the questions.
+	task *task
 	// reply has a place for each answer, which has no probabilities until it is given.
 	reply Reply
 	// partial lets the model leave the questions that it cannot take, and refusal says why it did.
@@ -115,48 +137,35 @@ var errStrictMinConfidence = &model.RequestError{
 
 // answerLocally has each decision's model answer what it can.
 func (s *Server) answerLocally(ctx context.Context, c call, l *lease, decisions []*decision) (Timing, error) {
-	taskOf := make([]*task, len(decisions))
 	var tasks []*task
-	for i, d := range decisions {
-		taskOf[i] = d.newTask()
-		if taskOf[i] != nil {
-			tasks = append(tasks, taskOf[i])
+	for _, d := range decisions {
+		d.task = d.newTask()
+		if d.task != nil {
+			tasks = append(tasks, d.task)
 		}
 	}
 	timing, err := s.compute(ctx, l, tasks, c.together)
 
-	if s.spillsOver(err, decisions) {
-		for _, d := range decisions {
+	// The fallback may take what a full queue refuses.
+	hasNoFallback := slices.ContainsFunc(decisions, func(d *decision) bool { return !d.partial })
+	spillsOver := errors.Is(err, queue.ErrFull) && !hasNoFallback && s.config.Fallback.OnOverload
+	for i, d := range decisions {
+		switch {
+		case spillsOver:
 			d.refusal = err
+		case d.task == nil:
+		case d.task.failed:
+			return timing, c.locate(d.model.explain(err, d.task.request), i)
+		case err == nil:
+			d.takeResult(d.task)
 		}
+	}
+	if spillsOver {
 		return timing, nil
 	}
-	for i, t := range taskOf {
-		if t != nil && t.failed {
-			return timing, c.locate(t.model.explain(err, t.request), i)
-		}
-	}
-	if err != nil {
-		return timing, err
-	}
-	for i, t := range taskOf {
-		if t != nil {
-			decisions[i].takeResult(t)
-		}
-	}
-	return timing, nil
+	return timing, err
 }
 
-// spillsOver reports whether err is the refusal of a full queue, and the fallback is to take the call.
-func (s *Server) spillsOver(err error, decisions []*decision) bool {
-	hasNoFallback := func(d *decision) bool { return !d.partial }
-	if !errors.Is(err, queue.ErrFull) || slices.ContainsFunc(decisions, hasNoFallback) {
-		return false
-	}
-	return s.config.Fallback.OnOverload
-}
-
-// newTask returns nil if the model knows none of the questions.
 func (d *decision) newTask() *task {
 	fit := d.model.info.Fit
 	d.reply.fitted = fittedByID(fit, d.request.Questions)

@@ -5,12 +5,10 @@ import (
 	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"gavel/model"
+	"gavel/model/tree"
 	"gavel/serve/internal/logfile"
 )
 
@@ -28,7 +26,8 @@ func (s *Server) openDecisionLog() error {
 		return fmt.Errorf("--decision-log: %w", err)
 	}
 	s.decisionLog = file
-	s.metrics.watchDecisionLog(file)
+	s.metrics.total("gavel_decision_log_lost_lines_total", "Lines that a slow or full disk did not take.",
+		func() float64 { return float64(file.Lost()) })
 	return nil
 }
 
@@ -41,99 +40,69 @@ func (s *Server) ReopenDecisionLog() error {
 	return s.decisionLog.Reopen()
 }
 
-// transcript is the bodies of one HTTP request for answers.
-type transcript struct {
-	start             time.Time
-	request, response []byte
-	// jevRequest and jevResponse say that a body can stand in the decision log as it is.
-	jevRequest, jevResponse bool
-	// relayFailure is set if the response is the fallback's own, and has no answers.
-	relayFailure *fallbackFailure
-}
-
 // record starts the shadow of a request that has ended, if there is to be one, and logs its
 // decisions: a line for each state, or one for the whole of a call that failed.
-func (s *Server) record(c echo.Context, x *transcript, replies []Reply) {
-	if s.decisionLog == nil && !s.shadowing() || replies == nil && x.request == nil {
+func (s *Server) record(x *exchange) {
+	if s.decisionLog == nil && !s.shadowing() || x.replies == nil && x.request == nil {
 		return
 	}
-	line := decisionLine{head: s.lineHead(c), transcript: x}
+	head := s.lineHead(x) // A shadow outlives the request, of which it may read only our own fields.
+	write := func(shadows []shadowResult) {
+		for state := 0; s.decisionLog != nil && state < max(len(x.replies), 1); state++ {
+			s.decisionLog.Append(x.decisionLine(head, state, shadows))
+		}
+	}
 	switch {
-	case replies == nil && s.shadowing():
-		s.logDecision(line, nil, &shadowResult{err: errShadowSkipped})
-	case replies == nil:
-		s.logDecision(line, nil, nil)
-	case s.shadowing():
-		s.startShadow(replies, func(results []shadowResult) {
-			for i := range replies {
-				s.logDecision(line, &replies[i], &results[i])
-			}
-		})
+	case !s.shadowing():
+		write(nil)
+	case x.replies == nil:
+		write([]shadowResult{{err: errShadowSkipped}})
 	default:
-		for i := range replies {
-			s.logDecision(line, &replies[i], nil)
-		}
+		s.startShadow(x.replies, write)
 	}
 }
 
-func (s *Server) logDecision(line decisionLine, reply *Reply, shadow *shadowResult) {
-	if s.decisionLog != nil {
-		s.decisionLog.Append(line.encode(reply, shadow))
+// lineHead is what the lines of one HTTP request share.
+func (s *Server) lineHead(x *exchange) model.Value {
+	now := time.Now().UTC().Format("2006-01-02T15:04:05.000Z07:00")
+	head := tree.Of("version", decisionLogVersion, "time", now, "request_id", x.requestID)
+	if x.traceparent != "" {
+		tree.Add(&head, "traceparent", x.traceparent)
 	}
+	if x.caller != "" {
+		tree.Add(&head, "caller", x.caller)
+	}
+	tree.Add(&head, "route", x.Path(), "status", x.Response().Status)
+	if s.shadowing() && x.Response().Status == http.StatusOK {
+		tree.Add(&head, "answered_by", s.config.Fallback.Name)
+	}
+	return head
 }
 
-// decisionLine is what the lines of one HTTP request share.
-type decisionLine struct {
-	head model.Value
-	*transcript
-}
-
-func (s *Server) lineHead(c echo.Context) model.Value {
-	from := callerOf(c.Request().Context())
-	var head object
-	head.add("version", integer(decisionLogVersion))
-	head.add("time", model.Text(time.Now().UTC().Format("2006-01-02T15:04:05.000Z07:00")))
-	head.add("request_id", model.Text(from.requestID))
-	if from.traceparent != "" {
-		head.add("traceparent", model.Text(from.traceparent))
-	}
-	if from.name != "" {
-		head.add("caller", model.Text(from.name))
-	}
-	head.add("route", model.Text(c.Path()))
-	head.add("status", integer(c.Response().Status))
-	if s.shadowing() && c.Response().Status == http.StatusOK {
-		head.add("answered_by", model.Text(s.config.Fallback.Name))
-	}
-	return head.value()
-}
-
-// encode takes a nil reply for a call that failed, and a nil shadow unless the server is shadowing.
-func (d decisionLine) encode(reply *Reply, shadow *shadowResult) []byte {
-	request := d.request
-	response := d.response
-	if reply == nil {
+func (x *exchange) decisionLine(head model.Value, state int, shadows []shadowResult) []byte {
+	request := x.request
+	response := x.response
+	if x.replies == nil {
 		request = asJSON(request, model.Value{})
-		response = asJSON(response, model.Text(strings.ToValidUTF8(string(response), "\uFFFD")))
-	} else {
-		if !d.jevRequest {
-			request = encoded(reply.request.Value())
-		}
-		if !d.jevResponse {
-			response = reply.loggedJSON()
-		}
+		response = asJSON(response, model.Text(validText(string(response))))
+	}
+	if x.replies != nil && !x.jevRequest {
+		request = encoded(x.replies[state].request.Value())
+	}
+	if x.replies != nil && !x.jevResponse {
+		response = x.replies[state].loggedJSON()
 	}
 
-	line := bytes.TrimSuffix(encoded(d.head), []byte("}"))
+	line := bytes.TrimSuffix(encoded(head), []byte("}"))
 	line = appendField(line, "request", request)
 	line = appendField(line, "response", response)
 	switch {
-	case shadow == nil:
-	case shadow.err == nil:
-		line = appendField(line, "shadow", shadow.reply.loggedJSON())
+	case shadows == nil:
+	case shadows[state].err == nil:
+		line = appendField(line, "shadow", shadows[state].reply.loggedJSON())
 	default:
 		line = appendField(line, "shadow", []byte("null"))
-		line = appendField(line, "shadow_error", encoded(model.Text(shadow.reason())))
+		line = appendField(line, "shadow_error", encoded(model.Text(shadows[state].reason())))
 	}
 	return append(line, "}\n"...)
 }

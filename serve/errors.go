@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"gavel/model"
+	"gavel/model/tree"
 	"gavel/serve/internal/queue"
 	"gavel/weights"
 )
@@ -48,9 +50,9 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.message }
 
-func isRefusal(err error) bool {
-	_, is := errors.AsType[*refusal](err)
-	return is
+func is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
 }
 
 // shortened keeps a text of any length from making a reply long, and shows where it cut.
@@ -84,8 +86,22 @@ func overloaded(cause string) *refusal {
 	return typedRefusal(statusOverloaded, reasonOverloaded, cause+"; try again shortly")
 }
 
-// fieldRefusal has a list, which locates the field.
-func fieldRefusal(kind string, err *model.RequestError) *refusal {
+// fieldFaults are those whose refusal has a list, which locates the field. The names are Jev's.
+var fieldFaults = map[model.Fault]string{
+	model.FaultSyntax:  "json_invalid",
+	model.FaultMissing: "missing",
+	model.FaultEmpty:   "too_short",
+	model.FaultValue:   "value_error",
+}
+
+func requestRefusal(err *model.RequestError) *refusal {
+	if err.Fault == model.FaultUsage {
+		return typedRefusal(http.StatusBadRequest, "api_usage_error", err.Error())
+	}
+	kind, isField := fieldFaults[err.Fault]
+	if !isField {
+		return plainRefusal(http.StatusBadRequest, "invalid_request", "%v", err)
+	}
 	location := []string{"body"}
 	for _, step := range err.Path {
 		location = append(location, shortened(step, mostStepBytes))
@@ -93,30 +109,9 @@ func fieldRefusal(kind string, err *model.RequestError) *refusal {
 	if err.Type != "" {
 		location = slices.Insert(location, 3, string(err.Type)) // after body, questions and the id
 	}
-	type entry struct {
-		Type     string   `json:"type"`
-		Location []string `json:"loc"`
-		Message  string   `json:"msg"`
-	}
 	refused := plainRefusal(http.StatusUnprocessableEntity, "invalid_request", "%v", err)
-	refused.detail = []entry{{kind, location, refused.message}}
+	refused.detail = []model.Value{tree.Of("type", kind, "loc", location, "msg", validText(refused.message))}
 	return refused
-}
-
-func requestRefusal(err *model.RequestError) *refusal {
-	switch err.Fault {
-	case model.FaultSyntax:
-		return fieldRefusal("json_invalid", err)
-	case model.FaultMissing:
-		return fieldRefusal("missing", err)
-	case model.FaultEmpty:
-		return fieldRefusal("too_short", err)
-	case model.FaultValue:
-		return fieldRefusal("value_error", err)
-	case model.FaultUsage:
-		return typedRefusal(http.StatusBadRequest, "api_usage_error", err.Error())
-	}
-	return plainRefusal(http.StatusBadRequest, "invalid_request", "%v", err)
 }
 
 // locateUnsupported turns a model's refusal of a field into a request error.
@@ -172,11 +167,10 @@ func refusalOf(err error) *refusal {
 	if tooLong, ok := errors.AsType[*model.TooLongError](err); ok {
 		return typedRefusal(http.StatusBadRequest, "max_tokens_exceeded", tooLong.Error())
 	}
-	if _, ok := errors.AsType[*panicError](err); ok {
+	switch {
+	case is[panicError](err):
 		return typedRefusal(http.StatusInternalServerError, "internal_error",
 			"this request hit a bug in gavel; the server's log has the details under the request id")
-	}
-	switch {
 	case errors.Is(err, queue.ErrFull):
 		return overloaded(err.Error())
 	case errors.Is(err, weights.ErrChanged):
@@ -185,20 +179,30 @@ func refusalOf(err error) *refusal {
 	return typedRefusal(http.StatusInternalServerError, "internal_error", err.Error())
 }
 
-// writeRefusal returns the body that it wrote.
-func writeRefusal(c echo.Context, refused *refusal) []byte {
-	status, fields := refused.in(errorShape(c))
-	header := c.Response().Header()
-	switch {
-	case refused.fallback != nil && refused.fallback.retryAfter > 0:
-		header.Set(echo.HeaderRetryAfter, fmt.Sprint(math.Ceil(refused.fallback.retryAfter.Seconds())))
+func (x *exchange) writeRefusal() {
+	status, fields := x.refused.in(x.shape)
+	header := x.Response().Header()
+	switch failure := x.refused.fallback; {
+	case failure != nil && failure.RetryAfter > 0:
+		header.Set(echo.HeaderRetryAfter, fmt.Sprint(math.Ceil(failure.RetryAfter.Seconds())))
 	case status == http.StatusUnauthorized:
 		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
 	case status == http.StatusServiceUnavailable || status == statusOverloaded:
 		header.Set(echo.HeaderRetryAfter, "1")
 	}
 	// A detail holds only strings, so it always encodes; a failed write has nobody left to tell.
-	body, _ := json.Marshal(fields)
-	_ = writeJSON(c, status, body)
-	return body
+	x.response, _ = json.Marshal(fields)
+	_ = x.writeJSON(status, x.response)
+}
+
+// panicError is a panic that ended one request. Its text has the stack, which is not for a client.
+type panicError string
+
+func (e panicError) Error() string { return string(e) }
+
+// catchPanic, when deferred, turns a panic into an error.
+func catchPanic(err *error) {
+	if value := recover(); value != nil {
+		*err = panicError(fmt.Sprintf("panic: %v\n%s", value, debug.Stack()))
+	}
 }

@@ -98,7 +98,7 @@ func (s *Server) fallBack(
 	for i, d := range decisions {
 		if slices.ContainsFunc(d.reply.Answers, unanswered) {
 			failure := *d.reply.fallbackFailure
-			failure.err = c.locate(failure.err, i)
+			failure.Err = c.locate(failure.Err, i)
 			return time.Since(start), cmp.Or[error](ctx.Err(), failure.refusal(c.locate(d.refusal, i)))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -55,26 +54,21 @@ const maxErrorBytes = 240
 type fallbackFailure struct {
 	outcome string
 	// message is for the caller. The log gets the status and the cause, which hold none of a caller's text.
-	message    string
-	status     int
-	cause      string
-	retryAfter time.Duration
-	err        error
+	message string
+	FallbackError
 }
 
 func failureOf(err error) *fallbackFailure {
-	failure := &fallbackFailure{outcome: fallbackFailed, message: oneLine(err.Error()), err: err}
+	failure := &fallbackFailure{outcome: fallbackFailed, message: oneLine(err.Error()), Err: err}
 	if remote, ok := errors.AsType[*FallbackError](err); ok {
-		failure.status = remote.Status
-		failure.cause = remote.Cause
-		failure.retryAfter = remote.RetryAfter
+		failure.FallbackError = *remote
 		return failure
 	}
-	if _, panicked := errors.AsType[*panicError](err); panicked {
-		failure.message = "the call hit a bug" // Its stack is not for a client.
+	if is[panicError](err) {
+		failure.message = "the call hit a bug"
 	}
 	refused := refusalOf(err)
-	failure.cause = refused.reason
+	failure.Cause = refused.reason
 	if refused.status == statusOverloaded {
 		failure.outcome = fallbackBusy
 	}
@@ -106,10 +100,10 @@ func (f *fallbackFailure) refusal(local error) *refusal {
 	case f.outcome == fallbackBusy:
 		status = statusOverloaded
 		reason = reasonOverloaded
-	case local == nil && f.status >= http.StatusBadRequest:
-		status = f.status
+	case local == nil && f.Status >= http.StatusBadRequest:
+		status = f.Status
 	case local == nil && f.blamesRequest():
-		return refusalOf(f.err)
+		return refusalOf(f.Err)
 	}
 	refused := typedRefusal(status, reason, message)
 	refused.fallback = f
@@ -118,23 +112,12 @@ func (f *fallbackFailure) refusal(local error) *refusal {
 
 // blamesRequest reports whether the same request would fail again, however well the fallback works.
 func (f *fallbackFailure) blamesRequest() bool {
-	if f.cause == causeCut || f.err == nil {
-		return f.cause == causeCut
+	if f.Cause == causeCut || f.Err == nil {
+		return f.Cause == causeCut
 	}
-	status := cmp.Or(f.status, refusalOf(f.err).status)
+	status := cmp.Or(f.Status, refusalOf(f.Err).status)
 	blaming := []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 	return slices.Contains(blaming, status)
-}
-
-func (f *fallbackFailure) logFields() []slog.Attr {
-	fields := []slog.Attr{slog.String("fallback_error", f.outcome)}
-	if f.status != 0 {
-		fields = append(fields, slog.Int("fallback_status", f.status))
-	}
-	if f.cause != "" {
-		fields = append(fields, slog.String("fallback_cause", f.cause))
-	}
-	return fields
 }
 
 // fallbackSummary counts the questions by outcome, for replies that have no field to mark them.

@@ -41,7 +41,7 @@ type lease struct {
 	account *ledger.Account
 	// borrowed says that the account is a connection's, and outlives the request.
 	borrowed bool
-	// client is the address that the request came from.
+	// client is the caller's name, or else the address that the request came from.
 	client   string
 	priority queue.Priority
 	// A patient request waits for a slot however long that takes.
@@ -87,6 +87,12 @@ func (l *lease) reserve(bytes int) error {
 	return memoryRefusal(l.account.Hold(l.reserved))
 }
 
+// Write is given the body as it arrives, and notes that the client is not stalled.
+func (l *lease) Write(p []byte) (int, error) {
+	l.account.Moved()
+	return len(p), nil
+}
+
 // prepare allows a step that keeps some memory, and needs scratch memory until the next step.
 func (l *lease) prepare(ctx context.Context, kept, scratch int) error {
 	l.reserved += int64(kept)
@@ -114,7 +120,7 @@ func (l *lease) awaitClient() {
 	l.account.AwaitClient()
 }
 
-// end leaves a connection's memory to be freed once the reply, or the refusal, has been written.
+// end leaves a connection's memory to be freed once net/http has sent the last of the reply.
 func (l *lease) end() {
 	l.awaitClient()
 	if !l.borrowed {

@@ -70,7 +70,7 @@ func TestTextIsBoundedBeforeTheModelSeesIt(t *testing.T) {
 }
 
 // exchange sends text as it is, and returns all that comes back until the server hangs up.
-func exchange(t *testing.T, address, text string) string {
+func rawExchange(t *testing.T, address, text string) string {
 	t.Helper()
 	connection, err := net.Dial("tcp", address)
 	if err != nil {
@@ -93,11 +93,11 @@ func exchange(t *testing.T, address, text string) string {
 func TestSlowClientsAreCutOff(t *testing.T) {
 	const start = "POST /v1/systemone HTTP/1.1\r\nHost: localhost\r\n"
 	s := newServer(t, Config{Limits: Limits{HeaderTime: 20 * time.Millisecond, ReadTime: time.Hour}}, &fake{name: "m"})
-	if got := exchange(t, serveOn(t, s, "127.0.0.1"), start); got != "" {
+	if got := rawExchange(t, serveOn(t, s, "127.0.0.1"), start); got != "" {
 		t.Errorf("unfinished headers got %q", got)
 	}
 	s = newServer(t, Config{Limits: Limits{ReadTime: time.Second}}, &fake{name: "m"})
-	if got := exchange(t, serveOn(t, s, "127.0.0.1"), start+"Content-Length: 99\r\n\r\n{"); !strings.HasPrefix(got, "HTTP/1.1 408") {
+	if got := rawExchange(t, serveOn(t, s, "127.0.0.1"), start+"Content-Length: 99\r\n\r\n{"); !strings.HasPrefix(got, "HTTP/1.1 408") {
 		t.Errorf("an unfinished body got %q", got)
 	}
 }

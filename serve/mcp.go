@@ -5,9 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"time"
 
-	"github.com/labstack/echo/v4"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gavel/model"
@@ -26,33 +24,20 @@ const (
 	perSchema = schema.MaxTextBytes*perTextByte + 2*schema.MaxOptions*perJSONEntry
 )
 
-// mcpExchange is the HTTP request that a tool was called in.
-type mcpExchange struct {
-	echo.Context
-	lease *lease
-	start time.Time
-}
-
-type mcpExchangeKey struct{}
-
 // mcpHandler serves the tools with no sessions and no streams, so that nothing
 // outlasts the request that paid for it.
-func (s *Server) mcpHandler() echo.HandlerFunc {
+func (s *Server) mcpHandler() func(*exchange) error {
 	server := tools.NewServer(s.callTool, s.trainedQuestions)
 	sdk := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true,
 		// checkHost and receiveJSON have seen to these, by the server's own settings.
 		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1,
 	})
-	return func(c echo.Context) error {
-		x := &mcpExchange{Context: c, start: time.Now()}
-		x.lease = s.leaseFor(c)
-		defer x.lease.end()
-
+	return func(x *exchange) error {
 		if err := x.lease.reserve(perMCPSession); err != nil {
 			return err
 		}
-		body, err := s.receiveJSON(c, x.lease, mcpCopies)
+		body, err := s.receiveJSON(x, mcpCopies)
 		if err != nil {
 			return err
 		}
@@ -60,15 +45,10 @@ func (s *Server) mcpHandler() echo.HandlerFunc {
 			return plainRefusal(http.StatusBadRequest, "invalid_request",
 				"a JSON-RPC batch is not supported; send one message in each request")
 		}
-		c.Response().Before(func() {
-			x.lease.awaitClient()
-			startWriting(c)
-		})
-		request := c.Request().WithContext(context.WithValue(c.Request().Context(), mcpExchangeKey{}, x))
-		request.Body = io.NopCloser(bytes.NewReader(body))
-		sdk.ServeHTTP(c.Response(), request)
-		if !c.Response().Committed {
-			return request.Context().Err()
+		x.Request().Body = io.NopCloser(bytes.NewReader(body))
+		sdk.ServeHTTP(x.Response(), x.Request())
+		if !x.Response().Committed {
+			return x.ctx().Err()
 		}
 		return nil
 	}
@@ -76,54 +56,36 @@ func (s *Server) mcpHandler() echo.HandlerFunc {
 
 func (s *Server) trainedQuestions(_ context.Context, name string) model.Value {
 	set := s.models.Load()
-	if set == nil {
+	if set == nil || set.lookUp(name) == nil {
 		return model.Value{}
 	}
-	m := set.lookUp(name)
-	if m == nil || m.info.Fit == nil || len(m.info.Fit.Trained) == 0 {
-		return model.Value{}
-	}
-	return model.QuestionsValue(m.info.Fit.Trained)
+	return TrainedQuestions(set.lookUp(name).info)
 }
 
-// callTool runs on a goroutine of the SDK's, which the HTTP request waits for.
+// callTool runs on a goroutine of the SDK's, which the HTTP request waits for. It goes by
+// that request's context, since the SDK's does not end when the client leaves.
 func (s *Server) callTool(ctx context.Context, tool *tools.Call) ([]model.Answer, model.Value, error) {
-	x := ctx.Value(mcpExchangeKey{}).(*mcpExchange)
-	reply, err := s.answerTool(x, tool)
-	if err != nil {
-		x.Set(toolErrorKey, err)
-		return nil, model.Value{}, refusalFor(err, x.Request())
+	x := ctx.Value(exchangeKey{}).(*exchange)
+	x.err = s.answerTool(x, tool)
+	if x.err != nil {
+		return nil, model.Value{}, refusalFor(x.err, x.Request())
 	}
-	return reply.Answers, reply.Value(), nil
+	return x.replies[0].Answers, x.replies[0].Value(), nil
 }
 
-func (s *Server) answerTool(x *mcpExchange, tool *tools.Call) (_ Reply, err error) {
+func (s *Server) answerTool(x *exchange, tool *tools.Call) (err error) {
 	defer catchPanic(&err)
-	// Unlike the SDK's context, this one ends when the client leaves or the server stops.
-	ctx := x.Request().Context()
 	if tool.TakesSchema {
 		if err := x.lease.reserve(perSchema); err != nil {
-			return Reply{}, err
-		}
-	}
-	tool.Admit = func(text []byte) error {
-		entries, err := s.config.Limits.checkShape(text)
-		if err != nil {
 			return err
 		}
-		return x.lease.prepare(ctx, len(text)*perJSONByte+entries*perJSONEntry, 0)
 	}
+	tool.Admit = func(text []byte) error { return s.admitJSON(x, text, 1) }
 	request, _, err := tool.Read()
 	if err != nil {
-		return Reply{}, err
+		return err
 	}
 	asked := single(request)
 	asked.replyScale = mcpReplyScale
-	request.NoCache = forbidsCache(x.Request().Header)
-	replies, timing, err := s.decide(ctx, asked, x.lease)
-	s.noteReplies(x, replies, timing, x.start)
-	if err != nil {
-		return Reply{}, err
-	}
-	return replies[0], nil
+	return s.answer(x, asked)
 }

@@ -3,6 +3,7 @@ package serve
 import (
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -12,7 +13,6 @@ import (
 	"gavel/model"
 	"gavel/model/queueing"
 	"gavel/serve/internal/ledger"
-	"gavel/serve/internal/logfile"
 	"gavel/serve/internal/queue"
 )
 
@@ -71,8 +71,8 @@ func newMetrics(memory *ledger.Ledger, config Config) *metrics {
 	m.batchRequests = m.doubling("gavel_batch_requests", "Requests in a pass.", 1, 9, "device")
 	m.batchRows = m.doubling("gavel_batch_rows", "Rows in a pass.", 1, 9, "device")
 	m.batchTokens = m.doubling("gavel_batch_tokens", "Tokens in a pass, without padding.", 16, 13, "device")
-	executions := prometheus.CounterOpts{Name: "gavel_device_executions_total", Help: "Executions of compiled graphs."}
-	m.with.NewCounterFunc(executions, func() float64 { return float64(queueing.Executions.Load()) })
+	m.total("gavel_device_executions_total", "Executions of compiled graphs.",
+		func() float64 { return float64(queueing.Executions.Load()) })
 
 	m.sentOn = m.counter("gavel_fallback_questions_total",
 		"Questions that were sent on, by what became of them at the fallback.", "model", "outcome")
@@ -101,6 +101,10 @@ func (m *metrics) doubling(name, help string, first float64, count int, labels .
 	return m.with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
 }
 
+func (m *metrics) total(name, help string, value func() float64) {
+	m.with.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, value)
+}
+
 func (m *metrics) gauge(name, help string, labels prometheus.Labels, value func() float64) {
 	m.with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, value)
 }
@@ -115,13 +119,6 @@ func (m *metrics) watch(device string, q *queue.Queue) {
 		func() float64 { return float64(q.Status().Limit) })
 	m.gauge("gavel_queue_wait_seconds", "The expected wait at the back of the queue.", labels,
 		func() float64 { return q.Status().Wait.Seconds() })
-}
-
-func (m *metrics) watchDecisionLog(file *logfile.Log) {
-	lost := prometheus.CounterOpts{
-		Name: "gavel_decision_log_lost_lines_total", Help: "Lines that a slow or full disk did not take.",
-	}
-	m.with.NewCounterFunc(lost, func() float64 { return float64(file.Lost()) })
 }
 
 // declare starts a model's series at zero, so that a rate sees their first step.
@@ -151,37 +148,27 @@ func (m *metrics) declare(info model.Info) {
 	}
 }
 
-func (m *metrics) observeRequest(end ending, status int, caller string) {
-	m.requests.WithLabelValues(end.route, strconv.Itoa(status)).Inc()
-	if end.refused.reason != "" {
-		m.refusals.WithLabelValues(end.refused.reason).Inc()
+func (m *metrics) observeRequest(x *exchange) {
+	status := strconv.Itoa(x.Response().Status)
+	m.requests.WithLabelValues(x.route(), status).Inc()
+	if x.refused.reason != "" {
+		m.refusals.WithLabelValues(x.refused.reason).Inc()
 	}
-	if end.replies != nil {
-		m.observeReplies(end.replies)
+	if x.caller != "" {
+		m.callerRequests.WithLabelValues(x.caller, status).Inc()
 	}
-	if caller == "" {
-		return
+	if x.replies != nil {
+		// A batch's time counts once, under the model of its first state.
+		x.replies[0].Timing.eachStage(func(stage string, took time.Duration) {
+			m.stages.WithLabelValues(x.replies[0].Model, stage).Observe(took.Seconds())
+		})
 	}
-	m.callerRequests.WithLabelValues(caller, strconv.Itoa(status)).Inc()
-	for _, r := range end.replies {
-		m.callerQuestions.WithLabelValues(caller, "model").Add(float64(len(r.Answers) - len(r.AnsweredBy)))
-		m.callerQuestions.WithLabelValues(caller, "fallback").Add(float64(len(r.AnsweredBy)))
-	}
-}
-
-// observeReplies counts a batch's time once, under the model of its first state.
-func (m *metrics) observeReplies(replies []Reply) {
-	name := replies[0].Model
-	t := replies[0].Timing
-	m.stages.WithLabelValues(name, "queue").Observe(t.Queue.Seconds())
-	m.stages.WithLabelValues(name, "tokenize").Observe(t.Tokenize.Seconds())
-	m.stages.WithLabelValues(name, "inference").Observe(t.Inference.Seconds())
-	m.stages.WithLabelValues(name, "total").Observe(t.Total.Seconds())
-	if t.Fallback > 0 {
-		m.stages.WithLabelValues(name, "fallback").Observe(t.Fallback.Seconds())
-	}
-	for _, r := range replies {
+	for _, r := range x.replies {
 		m.observeAnswers(r)
+		if x.caller != "" {
+			m.callerQuestions.WithLabelValues(x.caller, "model").Add(float64(len(r.Answers) - len(r.AnsweredBy)))
+			m.callerQuestions.WithLabelValues(x.caller, "fallback").Add(float64(len(r.AnsweredBy)))
+		}
 	}
 }
 
@@ -230,14 +217,8 @@ func (m *metrics) observeShadow(result shadowResult, fallback Reply) {
 	}
 }
 
-// queueMetrics watch one device's queue.
-type queueMetrics struct {
-	*metrics
-	device string
-}
-
-func (m queueMetrics) Computed(by queue.Model, requests int, rows []model.Row, outputs []model.Output) {
-	name := by.(*servedModel).info.Name
+func (m *metrics) observePass(by queue.Model, requests int, rows []model.Row, outputs []model.Output) {
+	info := by.(*servedModel).info
 	tokens := 0
 	for i, row := range rows {
 		tokens += len(row.Tokens)
@@ -248,12 +229,12 @@ func (m queueMetrics) Computed(by queue.Model, requests int, rows []model.Row, o
 		switch {
 		case len(row.Prefix) == 0 || row.NoCache:
 		case outputs[i].PrefixCached:
-			m.cacheHits.WithLabelValues(name).Inc()
+			m.cacheHits.WithLabelValues(info.Name).Inc()
 		default:
-			m.cacheMisses.WithLabelValues(name).Inc()
+			m.cacheMisses.WithLabelValues(info.Name).Inc()
 		}
 	}
-	m.batchRequests.WithLabelValues(m.device).Observe(float64(requests))
-	m.batchRows.WithLabelValues(m.device).Observe(float64(len(rows)))
-	m.batchTokens.WithLabelValues(m.device).Observe(float64(tokens))
+	m.batchRequests.WithLabelValues(info.Device).Observe(float64(requests))
+	m.batchRows.WithLabelValues(info.Device).Observe(float64(len(rows)))
+	m.batchTokens.WithLabelValues(info.Device).Observe(float64(tokens))
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/sync/semaphore"
@@ -53,6 +54,7 @@ type modelSet struct {
 	byName  map[string]*servedModel
 	byAlias map[string]*servedModel
 	cards   []card
+	loaded  time.Time
 
 	// inUse is held once by each request that the models are answering, and wholly once they are retired.
 	inUse *semaphore.Weighted
@@ -67,6 +69,7 @@ func (s *Server) newModelSet(models []model.Model) (*modelSet, error) {
 	set := &modelSet{
 		byName:  map[string]*servedModel{},
 		byAlias: map[string]*servedModel{},
+		loaded:  time.Now(),
 		inUse:   semaphore.NewWeighted(math.MaxInt64),
 	}
 	for i, m := range models {
@@ -96,7 +99,7 @@ func (s *Server) newModelSet(models []model.Model) (*modelSet, error) {
 	set.defaultModel = defaultModel
 	for _, name := range jevAliases {
 		if set.byName[name] == nil {
-			set.cards = append(set.cards, newCard(name, "Another name for "+defaultModel.info.Name, defaultModel.info))
+			set.cards = append(set.cards, card{name, "Another name for " + defaultModel.info.Name, defaultModel.info})
 		}
 	}
 	return set, nil
@@ -116,7 +119,7 @@ func (set *modelSet) addName(m *servedModel) error {
 	set.names = append(set.names, info.Name)
 	set.byName[info.Name] = m
 	set.addAliases(m, alias.ByFamily[info.Family].Of[info.Name])
-	set.cards = append(set.cards, newCard(info.Name, fmt.Sprintf("A %s model from %s", info.Family, info.Source), info))
+	set.cards = append(set.cards, card{info.Name, fmt.Sprintf("A %s model from %s", info.Family, info.Source), info})
 	return nil
 }
 
@@ -141,7 +144,7 @@ func (set *modelSet) addRouter(router *alias.Router) *servedModel {
 	m.info.Name = router.Name
 	m.info.Fingerprint = strings.Trim(strings.Join(fingerprints, "+"), "+")
 	set.byAlias[router.Name] = m
-	set.cards = append(set.cards, newCard(router.Name, fmt.Sprintf(router.Description, names...), m.info))
+	set.cards = append(set.cards, card{router.Name, fmt.Sprintf(router.Description, names...), m.info})
 	return m
 }
 

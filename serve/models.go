@@ -2,74 +2,66 @@ package serve
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"gavel/model"
+	"gavel/model/tree"
 )
-
-type jevCard struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	ReleaseDate string `json:"release_date"`
-}
 
 // card is an entry of GET /v1/models.
 type card struct {
-	jevCard
-	Family      string `json:"x_family"`
-	Source      string `json:"x_source"`
-	Revision    string `json:"x_revision"`
-	Device      string `json:"x_device"`
-	Precision   string `json:"x_precision"`
-	Fingerprint string `json:"x_fingerprint,omitempty"`
-	// Questions are the only ones that a trained head answers.
-	Questions *model.Value `json:"x_questions,omitempty"`
+	name, description string
+	info              model.Info
 }
 
-func newCard(name, description string, info model.Info) card {
-	// Jev's clients require a date and a checkpoint has none, so it is the day of loading.
-	today := time.Now().UTC().Format(time.DateOnly)
-	c := card{
-		jevCard: jevCard{name, description, today},
-		Family:  info.Family, Source: info.Source, Revision: info.Revision,
-		Device: info.Device, Precision: info.Precision, Fingerprint: info.Fingerprint,
+func (c card) value(released time.Time, strict bool) model.Value {
+	o := tree.Of("name", c.name, "description", validText(c.description))
+	tree.Add(&o, "release_date", released.Format(time.DateOnly))
+	if strict {
+		return o
 	}
-	if info.Fit != nil && len(info.Fit.Trained) > 0 {
-		c.Questions = new(model.QuestionsValue(info.Fit.Trained))
+	tree.Add(&o, "x_family", c.info.Family, "x_source", validText(c.info.Source), "x_revision", c.info.Revision)
+	tree.Add(&o, "x_device", c.info.Device, "x_precision", c.info.Precision)
+	if c.info.Fingerprint != "" {
+		tree.Add(&o, "x_fingerprint", c.info.Fingerprint)
 	}
-	return c
+	if questions := TrainedQuestions(c.info); questions.Kind != model.Null {
+		tree.Add(&o, "x_questions", questions)
+	}
+	return o
 }
 
-// openAICard is an entry of OpenAI's list of models.
-type openAICard struct {
-	ID      string `json:"id"`
-	Object  string `json:"object"`
-	Created int64  `json:"created"`
-	OwnedBy string `json:"owned_by"`
+// validText is for a path or another server's reply, which need not be UTF-8.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+// TrainedQuestions returns the only questions that a trained head answers, as a
+// request has them, and null for any other model.
+func TrainedQuestions(info model.Info) model.Value {
+	if info.Fit == nil || len(info.Fit.Trained) == 0 {
+		return model.Value{}
+	}
+	return model.QuestionsValue(info.Fit.Trained)
 }
 
 // listModels gives Jev's list and OpenAI's in one reply, since their keys differ.
-func (s *Server) listModels(c echo.Context) error {
+func (s *Server) listModels(x *exchange) error {
 	set := s.models.Load()
 	if set == nil {
 		return errLoading
 	}
-	cards := make([]any, len(set.cards))
-	data := make([]openAICard, len(set.cards))
-	for i, card := range set.cards {
-		cards[i] = card
-		if s.config.StrictJev {
-			cards[i] = card.jevCard
-		}
-		day, _ := time.Parse(time.DateOnly, card.ReleaseDate)
-		data[i] = openAICard{ID: card.Name, Object: "model", Created: day.Unix(), OwnedBy: "gavel"}
+	// Jev's clients require a date and a checkpoint has none, so it is the day of loading.
+	day := set.loaded.UTC().Truncate(24 * time.Hour)
+	var jev, openAI []model.Value
+	for _, c := range set.cards {
+		jev = append(jev, c.value(day, s.config.StrictJev))
+		entry := tree.Of("id", c.name, "object", "model", "created", int(day.Unix()), "owned_by", "gavel")
+		openAI = append(openAI, entry)
 	}
-	list := map[string]any{"models": cards}
-	if !s.config.StrictJev || isOpenAIClient(c.Request()) {
+	list := map[string]any{"models": jev}
+	if !s.config.StrictJev || isOpenAIClient(x.Request()) {
 		list["object"] = "list"
-		list["data"] = data
+		list["data"] = openAI
 	}
-	return c.JSON(http.StatusOK, list)
+	return x.JSON(http.StatusOK, list)
 }

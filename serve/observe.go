@@ -11,103 +11,87 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
-// Where a handler leaves things for observe: its replies, its [transcript], and an error
-// that it has sent inside a 200.
-const (
-	repliesKey    = "replies"
-	transcriptKey = "transcript"
-	toolErrorKey  = "tool error"
-)
-
 // quoted matches the form in which errors hold a client's text.
 var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// ending is how an HTTP request ended.
-type ending struct {
-	route   string
-	took    time.Duration
-	replies []Reply
-	// refused stands for err, and is empty without one.
-	err     error
-	refused refusal
-	// fallback is the first call of the fallback that failed, if any.
-	fallback *fallbackFailure
-}
-
-// observe writes a request's error, if any, and then its metrics and its lines in the logs.
+// observe runs every request. It writes the error, if any, and then the metrics and the lines in the logs.
 // Of what the client wrote, the metrics get nothing, and the server's log only the ids.
-func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
+func (s *Server) observe(route echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		start := time.Now()
-		end := ending{err: next(c), route: cmp.Or(c.Path(), "unknown")}
-		x, found := c.Get(transcriptKey).(*transcript)
-		if !found {
-			x = &transcript{}
+		x := s.newExchange(c)
+		defer x.lease.end()
+		err := s.guard(x, route)
+		x.err = cmp.Or(err, x.err)
+		if x.err != nil {
+			x.refused = *refusalFor(x.err, x.Request())
 		}
-		toolError, _ := c.Get(toolErrorKey).(error)
-		switch {
-		case end.err != nil && c.Response().Committed:
-			end.refused.reason = reasonClientLeft // Writing the reply failed.
-		case end.err != nil:
-			end.refused = *refusalFor(end.err, c.Request())
-			x.response = writeRefusal(c, &end.refused)
-		case toolError != nil:
-			end.err = toolError
-			end.refused = *refusalFor(toolError, c.Request())
+		if err != nil && x.Response().Committed {
+			x.refused = refusal{reason: reasonClientLeft} // Writing the reply failed.
+		} else if err != nil {
+			x.writeRefusal()
 		}
-		end.took = time.Since(start)
-		end.replies, _ = c.Get(repliesKey).([]Reply)
-		end.fallback = cmp.Or(end.refused.fallback, x.relayFailure)
-		for _, reply := range end.replies {
-			end.fallback = cmp.Or(end.fallback, reply.fallbackFailure)
-		}
+		x.fallback = cmp.Or(x.refused.fallback, x.fallback)
 
-		s.metrics.observeRequest(end, c.Response().Status, callerName(c.Request().Context()))
-		s.config.Log.LogAttrs(c.Request().Context(), end.level(), "request", end.logFields(c)...)
-		s.record(c, x, end.replies)
+		s.metrics.observeRequest(x)
+		s.config.Log.LogAttrs(x.ctx(), x.level(), "request", x.logFields()...)
+		s.record(x)
 		return nil
 	}
 }
 
-func (e ending) level() slog.Level {
-	isCall := strings.HasPrefix(e.route, "/v1/") || e.route == mcpPath
+// guard keeps other sites' pages from a route, and the route's panic from the server.
+func (s *Server) guard(x *exchange, route echo.HandlerFunc) (err error) {
+	defer catchPanic(&err)
+	if err := s.checkHost(x.Request()); err != nil {
+		return err
+	}
+	return s.checkOrigin(x, route)
+}
+
+func (x *exchange) route() string { return cmp.Or(x.Path(), "unknown") }
+
+func (x *exchange) level() slog.Level {
+	isCall := strings.HasPrefix(x.Path(), "/v1/") || x.Path() == mcpPath
 	switch {
-	case e.refused.status == http.StatusInternalServerError:
+	case x.refused.status == http.StatusInternalServerError:
 		return slog.LevelError
-	case e.fallback != nil:
+	case x.fallback != nil:
 		return slog.LevelWarn
-	case !isCall && (e.refused.reason == "" || e.refused.reason == errLoading.reason):
+	case !isCall && (x.refused.reason == "" || x.refused.reason == errLoading.reason):
 		return slog.LevelDebug // probes, scrapes and the playground's files
 	}
 	return slog.LevelInfo
 }
 
-func (e ending) logFields(c echo.Context) []slog.Attr {
-	from := callerOf(c.Request().Context())
+func (x *exchange) logFields() []slog.Attr {
 	fields := make([]slog.Attr, 0, 16)
 	addIfSet := func(key, value string) {
 		if value != "" {
 			fields = append(fields, slog.String(key, value))
 		}
 	}
-	addIfSet("request_id", from.requestID)
-	jevID := c.Response().Header().Get(requestIDHeader)
-	if jevID != from.requestID {
+	addIfSet("request_id", x.requestID)
+	jevID := x.Response().Header().Get(requestIDHeader)
+	if jevID != x.requestID {
 		addIfSet("typesafe_request_id", shortened(jevID, maxRequestIDBytes))
 	}
-	addIfSet("traceparent", from.traceparent)
-	addIfSet("caller", from.name)
-	addIfSet("route", e.route)
-	fields = append(fields, slog.Int("status", c.Response().Status), logDuration("total_ms", e.took))
-	if e.replies != nil {
-		fields = appendReplyFields(fields, e.replies)
+	addIfSet("traceparent", x.traceparent)
+	addIfSet("caller", x.caller)
+	addIfSet("route", x.route())
+	fields = append(fields, slog.Int("status", x.Response().Status), logDuration("total_ms", time.Since(x.start)))
+	if x.replies != nil {
+		fields = appendReplyFields(fields, x.replies)
 	}
-	if e.fallback != nil {
-		fields = append(fields, e.fallback.logFields()...)
+	if x.fallback != nil {
+		addIfSet("fallback_error", x.fallback.outcome)
+		if x.fallback.Status != 0 {
+			fields = append(fields, slog.Int("fallback_status", x.fallback.Status))
+		}
+		addIfSet("fallback_cause", x.fallback.Cause)
 	}
-	addIfSet("reason", e.refused.reason)
-	if e.refused.status == http.StatusInternalServerError {
-		addIfSet("error", quoted.ReplaceAllString(e.err.Error(), `"..."`))
+	addIfSet("reason", x.refused.reason)
+	if x.refused.status == http.StatusInternalServerError {
+		addIfSet("error", quoted.ReplaceAllString(x.err.Error(), `"..."`))
 	}
 	return fields
 }

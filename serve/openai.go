@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -14,47 +13,10 @@ import (
 
 // readDecisions reads the path that two APIs share.
 func readDecisions(root model.Value, limits Limits) (call, error) {
-	shape := shapeOf(root)
-	read := readSystemOne
-	if shape == openAIShape {
-		read = readOpenAI
+	if shapeOf(root) == openAIShape {
+		return readOpenAI(root, limits)
 	}
-	asked, err := read(root, limits)
-	asked.shape = shape
-	return asked, err
-}
-
-// shapeOf goes by the questions, which are an array in OpenAI's API and an object in Jev's.
-func shapeOf(root model.Value) shape {
-	switch tree.At(root, "questions").Kind {
-	case model.Array:
-		return openAIShape
-	case model.Object:
-		return jevShape
-	}
-	found := bothShapes
-	for _, field := range root.Fields {
-		switch field.Key {
-		case "input":
-			found = openAIShape
-		case "state":
-			found = jevShape
-		}
-	}
-	return found
-}
-
-// shapeOfBroken chooses the form of the refusal for a body that is not JSON.
-func shapeOfBroken(body []byte) shape {
-	hasInput := bytes.Contains(body, []byte(`"input"`))
-	hasState := bytes.Contains(body, []byte(`"state"`))
-	switch {
-	case hasInput == hasState:
-		return bothShapes
-	case hasInput:
-		return openAIShape
-	}
-	return jevShape
+	return readSystemOne(root, limits)
 }
 
 // openAIQuestion is a question, with what its answer must repeat.
@@ -68,15 +30,21 @@ type openAIQuestion struct {
 type openAICall []openAIQuestion
 
 func readOpenAI(root model.Value, limits Limits) (call, error) {
-	request, err := readOpenAISettings(root)
+	body := node{Value: root}
+	if state := body.at("state"); state.Kind != model.Null {
+		return call{}, state.refuse("this is Jev's field, whose questions are an object; " +
+			"with an array of questions, send input")
+	}
+	// The model and gavel's own fields are read as /v1/systemone reads them.
+	request, err := readWithoutQuestions(tree.With(tree.Without(root, "input"), "state", ""))
 	if err != nil {
 		return call{}, err
 	}
-	request.State, err = readInput(node{Value: root}.at("input"))
+	request.State, err = readInput(body.at("input"))
 	if err != nil {
 		return call{}, err
 	}
-	questions, err := readOpenAIQuestions(node{Value: root}.at("questions"), limits)
+	questions, err := readOpenAIQuestions(body.at("questions"), limits)
 	if err != nil {
 		return call{}, err
 	}
@@ -91,19 +59,9 @@ func readOpenAI(root model.Value, limits Limits) (call, error) {
 	return call{requests: requests, locate: questions.locate, encode: questions.encode, replyScale: 2}, nil
 }
 
-// readOpenAISettings reads the model and gavel's own fields as /v1/systemone does.
-func readOpenAISettings(root model.Value) (*model.Request, error) {
-	state := node{Value: root}.at("state")
-	if state.Kind != model.Null {
-		return nil, state.refuse("this is Jev's field, whose questions are an object; " +
-			"with an array of questions, send input")
-	}
-	return readWithoutQuestions(tree.With(tree.Without(root, "input"), "state", model.Text("")))
-}
-
 // readWithoutQuestions reads all of Jev's request but its questions.
 func readWithoutQuestions(root model.Value) (*model.Request, error) {
-	placeholder := tree.Of("q", tree.With(tree.Of("type", model.Text("noul")), "instructions", model.Text("?")))
+	placeholder := tree.Of("q", tree.Of("type", "noul", "instructions", "?"))
 	request, err := model.ReadRequest(tree.With(root, "questions", placeholder))
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ func readInput(input node) (model.Value, error) {
 	if len(input.Items) == 0 {
 		return model.Value{}, input.refuse("there is no message; send at least one")
 	}
-	conversation := model.Value{Kind: model.Array}
+	conversation := tree.List()
 	for i := range input.Items {
 		item, err := readItem(input.item(i))
 		if err != nil {
@@ -53,25 +53,25 @@ func readItem(n node) (_ model.Value, err error) {
 			return n.Value, err
 		}
 	}
-	item := object{{Key: "type", Value: model.Text(kind)}}
+	item := tree.Of("type", kind)
 	namespace := n.at("namespace")
 	if kind == "message" {
 		role, err := n.word("role", "user", "developer", "system", "assistant")
 		if err != nil {
 			return n.Value, err
 		}
-		item = object{{Key: "role", Value: model.Text(role)}}
+		item = tree.Of("role", role)
 	} else if namespace.Kind == model.String {
-		item.add("namespace", namespace.Value)
+		tree.Add(&item, "namespace", namespace.Value)
 	}
 	for _, field := range itemFields[kind] {
 		content, err := readContent(n.at(field))
 		if err != nil {
 			return n.Value, err
 		}
-		item.add(field, content)
+		tree.Add(&item, field, content)
 	}
-	return item.value(), nil
+	return item, nil
 }
 
 // readContent joins texts with line ends. One JSON part is its data, and parts among
@@ -99,7 +99,7 @@ func readContent(content node) (model.Value, error) {
 	case 1:
 		return parts[0], nil
 	}
-	return model.Value{Kind: model.Array, Items: parts}, nil
+	return tree.List(parts...), nil
 }
 
 func readPart(part node) (model.Value, error) {

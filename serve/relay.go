@@ -44,23 +44,23 @@ var relayedHeaders = []string{
 	"Content-Type", "Retry-After", "Ratelimit", "X-Ratelimit-", "X-Should-Retry", "Www-Authenticate", requestIDHeader,
 }
 
-// relays reports whether a call is in the fallback's own dialect, as far as its body shows.
-func (s *Server) relays(path string, asked call) bool {
-	if !s.shadowing() || s.config.Fallback.Relay == nil {
+// relays reports whether a body has come whole, and is in the fallback's own dialect as far as it shows.
+func (s *Server) relays(x *exchange) bool {
+	if !s.shadowing() || s.config.Fallback.Relay == nil || x.request == nil {
 		return false
 	}
 	if s.config.Fallback.Relay.OpenAI {
-		return path == decisionsPath && asked.shape != jevShape
+		return x.shape != jevShape
 	}
-	return path != batchPath && asked.shape != openAIShape
+	return x.Path() != batchPath && x.shape != openAIShape
 }
 
 // relay answers with the fallback's reply. It needs no local model. parsed is nil for a body that gavel refuses.
-func (s *Server) relay(c echo.Context, l *lease, x *transcript, parsed *model.Request) error {
+func (s *Server) relay(x *exchange, parsed *model.Request) error {
 	f := s.config.Fallback
-	l.prepared()
+	x.lease.prepared()
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(c.Request().Context(), f.Timeout)
+	ctx, cancel := context.WithTimeout(x.ctx(), f.Timeout)
 	defer cancel()
 	var got RelayReply
 	failure := s.callFallback(ctx, func() (err error) {
@@ -70,15 +70,15 @@ func (s *Server) relay(c echo.Context, l *lease, x *transcript, parsed *model.Re
 	timing := Timing{Fallback: time.Since(start)}
 	hasReply := failure == nil
 	if hasReply && got.Status != http.StatusOK {
-		failure = &fallbackFailure{outcome: fallbackFailed, status: got.Status}
+		failure = &fallbackFailure{outcome: fallbackFailed, Status: got.Status}
 	} else if hasReply && got.Result == nil && parsed != nil {
-		failure = &fallbackFailure{outcome: fallbackFailed, status: got.Status, cause: CauseBadReply}
+		failure = &fallbackFailure{outcome: fallbackFailed, Status: got.Status, Cause: CauseBadReply}
 	}
 	if parsed != nil {
 		s.metrics.observeSentOn(f.Name, failure, len(parsed.Questions))
 	}
 	if !hasReply {
-		return cmp.Or[error](c.Request().Context().Err(), failure.refusal(nil))
+		return cmp.Or[error](x.ctx().Err(), failure.refusal(nil))
 	}
 
 	var replies []Reply
@@ -86,17 +86,16 @@ func (s *Server) relay(c echo.Context, l *lease, x *transcript, parsed *model.Re
 		result := model.Result{Answers: withOptions(got.Result.Answers, parsed.Questions), Usage: got.Result.Usage}
 		replies = []Reply{{
 			Model: f.Name, Result: result, AnsweredBy: byID(parsed.Questions, f.Name),
-			request: parsed, callBytes: l.reserved, sentOn: len(parsed.Questions),
+			request: parsed, callBytes: x.lease.reserved, sentOn: len(parsed.Questions),
 			fingerprint: s.models.Load().fingerprintFor(parsed.Model),
 		}}
 	}
-	s.noteReplies(c, replies, timing, x.start)
+	s.noteReplies(x, replies, timing)
 	x.response = got.Body
 	x.jevResponse = x.jevRequest
-	x.relayFailure = failure
-	c.Response().Header().Set(shadowHeader, f.Name)
-	l.awaitClient()
-	return writeRelayed(c, got)
+	x.fallback = failure
+	x.Response().Header().Set(shadowHeader, f.Name)
+	return writeRelayed(x, got)
 }
 
 func (s *Server) needsModel(parsed *model.Request) bool {
@@ -127,6 +126,5 @@ func writeRelayed(c echo.Context, got RelayReply) error {
 	}
 	// A page from the fallback must not run as one of this server's.
 	header.Set(echo.HeaderContentSecurityPolicy, "sandbox")
-	startWriting(c)
 	return c.Blob(got.Status, echo.MIMEApplicationJSON, got.Body)
 }

@@ -1,6 +1,9 @@
 package serve
 
-import "gavel/model"
+import (
+	"gavel/model"
+	"gavel/model/tree"
+)
 
 // Reply is what the server sends for an answered request.
 type Reply struct {
@@ -43,77 +46,77 @@ func (r Reply) MarshalJSON() ([]byte, error) { return r.Value().MarshalJSON() }
 
 // Value is the reply as a JSON tree.
 func (r Reply) Value() model.Value {
-	var answers, reply object
+	answers := tree.Of()
 	for _, a := range r.Answers {
-		answers.add(a.ID, r.answerValue(a))
+		tree.Add(&answers, a.ID, r.answerValue(a))
 	}
-	reply.add("model", model.Text(r.Model))
-	reply.add("answers", answers.value())
-	reply.add("usage", r.usageValue())
+	reply := tree.Of("model", r.Model, "answers", answers, "usage", r.usageValue())
 	if r.strict {
-		return reply.value()
+		return reply
 	}
 	// Jev's contract has no such field, so it comes only where upstream sends it too.
 	if r.mayCut {
-		reply.add("truncated", boolean(wasCut(r.Usage)))
+		tree.Add(&reply, "truncated", wasCut(r.Usage))
 	}
 	if r.withLatency {
-		reply.add("latency_ms", literal(milliseconds(r.Timing.Inference)))
+		tree.Add(&reply, "latency_ms", tree.Number(milliseconds(r.Timing.Inference)))
 	}
 	if r.routing != "" {
-		var routing object
-		routing.add("model", model.Text(r.Model))
-		routing.add("reason", model.Text(r.routing))
-		reply.add("x_routing", routing.value())
+		tree.Add(&reply, "x_routing", tree.Of("model", r.Model, "reason", r.routing))
 	}
-	reply.add("x_timing", r.Timing.value())
-	return reply.value()
+	tree.Add(&reply, "x_timing", r.Timing.value())
+	return reply
+}
+
+// jevAnswer has the fields of Jev's contract.
+func jevAnswer(a model.Answer) model.Value {
+	if a.Type == model.Noul {
+		return tree.Of("type", "noul", "noul", a.Noul())
+	}
+	probabilities, levels := tree.Of(), tree.Of()
+	for i, option := range a.Options {
+		tree.Add(&probabilities, option.Label, a.Probabilities[i])
+	}
+	if a.Type == model.Choice {
+		return tree.Of("type", "choice", "choice", a.Choice(),
+			"confidence", a.Confidence(), "probabilities", probabilities)
+	}
+	for _, option := range a.Options {
+		tree.Add(&levels, option.Label, legend(option.Description))
+	}
+	return tree.Of("type", "score", "score", a.Score(),
+		"confidence", a.Confidence(), "legend", levels, "probabilities", probabilities)
 }
 
 func (r Reply) answerValue(a model.Answer) model.Value {
-	var o object
-	o.add("type", model.Text(string(a.Type)))
-	switch a.Type {
-	case model.Choice:
-		o.add("choice", model.Text(a.Choice()))
-		o.add("confidence", float(a.Confidence()))
-		o.add("probabilities", byLabel(a, func(i int) model.Value { return float(a.Probabilities[i]) }))
-	case model.Score:
-		o.add("score", float(a.Score()))
-		o.add("confidence", float(a.Confidence()))
-		o.add("legend", byLabel(a, func(i int) model.Value { return legend(a.Options[i].Description) }))
-		o.add("probabilities", byLabel(a, func(i int) model.Value { return float(a.Probabilities[i]) }))
-	case model.Noul:
-		o.add("noul", float(a.Noul()))
-	}
+	o := jevAnswer(a)
 	if r.strict {
-		return o.value()
+		return o
 	}
-	o.add("answer_confidence", float(topProbability(a)))
+	tree.Add(&o, "answer_confidence", topProbability(a))
 	if a.Type != model.Noul {
-		o.add("x_jev_confidence", float(a.Confidence()))
+		tree.Add(&o, "x_jev_confidence", a.Confidence())
 	}
 	if a.Orders > 0 {
-		o.add("x_orders", integer(a.Orders))
-		o.add("x_orders_agreed", integer(a.OrdersAgreed))
+		tree.Add(&o, "x_orders", a.Orders, "x_orders_agreed", a.OrdersAgreed)
 	}
 	if r.MinConfidence != nil {
 		r.addAbstention(&o, "", a) // Laya's clients, which send min_confidence, read these names.
 	}
 	r.addAbstention(&o, "x_", a)
 	if r.lacksThreshold(a) {
-		o.add("x_no_threshold", boolean(true))
+		tree.Add(&o, "x_no_threshold", true)
 	}
 	if name, found := r.AnsweredBy[a.ID]; found {
-		o.add("x_answered_by", model.Text(name))
+		tree.Add(&o, "x_answered_by", name)
 	}
 	if cause, found := r.FallbackErrors[a.ID]; found {
-		o.add("x_fallback_error", model.Text(cause))
+		tree.Add(&o, "x_fallback_error", cause)
 	}
-	return o.value()
+	return o
 }
 
-func (r Reply) addAbstention(o *object, prefix string, a model.Answer) {
+func (r Reply) addAbstention(o *model.Value, prefix string, a model.Answer) {
 	least, applies := r.Threshold(a)
 	if !applies {
 		return
@@ -121,10 +124,9 @@ func (r Reply) addAbstention(o *object, prefix string, a model.Answer) {
 	verdict := "passed"
 	if r.Abstains(a) {
 		verdict = "abstained"
-		o.add(prefix+"low_confidence", boolean(true))
+		tree.Add(o, prefix+"low_confidence", true)
 	}
-	o.add(prefix+"abstention", model.Text(verdict))
-	o.add(prefix+"abstention_threshold", float(least))
+	tree.Add(o, prefix+"abstention", verdict, prefix+"abstention_threshold", least)
 }
 
 // legend spells out a number or a boolean, which Jev's clients do not take for a level.
@@ -135,40 +137,28 @@ func legend(level model.Value) model.Value {
 	return level
 }
 
-func byLabel(a model.Answer, entry func(option int) model.Value) model.Value {
-	o := make(object, 0, len(a.Options))
-	for i, option := range a.Options {
-		o.add(option.Label, entry(i))
-	}
-	return o.value()
-}
-
 func wasCut(u model.Usage) bool { return u.StateTokensDropped > 0 || len(u.Truncated) > 0 }
 
 func (r Reply) usageValue() model.Value {
-	var o object
 	u := r.Usage
-	o.add("input_tokens", integer(u.InputTokens))
-	o.add("output_tokens", integer(0))
+	o := tree.Of("input_tokens", u.InputTokens, "output_tokens", 0)
 	if r.strict {
-		return o.value()
+		return o
 	}
-	o.add("state_tokens", integer(u.StateTokens))
-	o.add("state_tokens_used", integer(u.StateTokens-u.StateTokensDropped))
-	o.add("state_tokens_dropped", integer(u.StateTokensDropped))
-	o.add("truncated", boolean(wasCut(u)))
+	tree.Add(&o, "state_tokens", u.StateTokens, "state_tokens_used", u.StateTokens-u.StateTokensDropped)
+	tree.Add(&o, "state_tokens_dropped", u.StateTokensDropped, "truncated", wasCut(u))
 	for _, list := range overflowLists(u) {
 		if len(list.ids) > 0 || list.action == "truncated" {
-			o.add(list.action+"_questions", texts(list.ids))
+			tree.Add(&o, list.action+"_questions", list.ids)
 		}
 	}
 	if u.Rows > 0 {
-		o.add("rows", integer(u.Rows))
+		tree.Add(&o, "rows", u.Rows)
 	}
 	if u.StateCached {
-		o.add("state_cached", boolean(true))
+		tree.Add(&o, "state_cached", true)
 	}
-	return o.value()
+	return o
 }
 
 // overflowList is the questions to which one thing was done to make them fit.

@@ -3,18 +3,14 @@ package serve
 import (
 	"net/http"
 
-	"github.com/labstack/echo/v4"
-
 	"gavel/model"
 	"gavel/model/family/alias"
 	"gavel/model/tree"
 )
 
 // route says which model would answer a request, and why. It runs none.
-func (s *Server) route(c echo.Context) error {
-	l := s.leaseFor(c)
-	defer l.end()
-	body, err := s.receiveJSON(c, l, 1)
+func (s *Server) route(x *exchange) error {
+	body, err := s.receiveJSON(x, 1)
 	if err != nil {
 		return err
 	}
@@ -26,7 +22,7 @@ func (s *Server) route(c echo.Context) error {
 	if set == nil {
 		return errLoading
 	}
-	if err := s.checkCall(c.Request().Context(), l, single(request)); err != nil {
+	if err := s.checkCall(x.ctx(), x.lease, single(request)); err != nil {
 		return err
 	}
 	named, err := set.find(request.Model)
@@ -36,33 +32,22 @@ func (s *Server) route(c echo.Context) error {
 	m, routing := named.pick(request)
 
 	reason := "named"
-	var diagnostic object
+	var diagnostic model.Value
 	switch {
 	case routing != "":
 		reason = routing
-		diagnostic.add("router", model.Text(named.info.Name))
-		diagnostic.add("reason", model.Text(routing))
+		diagnostic = tree.Of("router", named.info.Name, "reason", routing)
 	case set.byName[request.Model] != nil:
 	case alias.MeansDefault(request.Model):
 		reason = "default"
 	default:
 		reason = "alias"
 	}
-	var reply object
-	reply.add("model", model.Text(m.info.Name))
-	reply.add("repo", model.Text(m.info.Source))
-	reply.add("reason", model.Text(reason))
-	if explain && diagnostic != nil {
-		reply.add("diagnostic", diagnostic.value())
-	} else if explain {
-		reply.add("diagnostic", model.Value{})
+	reply := tree.Of("model", m.info.Name, "repo", validText(m.info.Source), "reason", reason)
+	if explain {
+		tree.Add(&reply, "diagnostic", diagnostic)
 	}
-	body, err = reply.value().MarshalJSON()
-	if err != nil {
-		return err
-	}
-	l.awaitClient()
-	return writeJSON(c, http.StatusOK, body)
+	return x.writeJSON(http.StatusOK, encoded(reply))
 }
 
 // readRouteRequest takes any body for /v1/systemone, with or without its questions.

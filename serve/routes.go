@@ -1,10 +1,13 @@
 package serve
 
 import (
+	"cmp"
 	_ "embed"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/labstack/echo/v4"
 
@@ -24,13 +27,13 @@ const (
 
 func (s *Server) newRoutes() *echo.Echo {
 	e := echo.New()
-	e.Use(identify, s.observe, containPanics, s.checkHost, s.checkOrigin)
-	e.POST("/v1/systemone", s.answerer(readSystemOne), s.authenticate)
-	e.POST(batchPath, s.answerer(readBatch), s.authenticate)
-	e.POST(decisionsPath, s.answerer(readDecisions), s.authenticate)
-	e.POST("/v1/route", s.route, s.authenticate)
-	e.POST(mcpPath, s.mcpHandler(), s.authenticate)
-	e.GET(modelsPath, s.listModels, s.authenticate)
+	e.Use(s.observe)
+	e.POST("/v1/systemone", s.withKey(s.answerer(readSystemOne)))
+	e.POST(batchPath, s.withKey(s.answerer(readBatch)))
+	e.POST(decisionsPath, s.withKey(s.answerer(readDecisions)))
+	e.POST("/v1/route", s.withKey(s.route))
+	e.POST(mcpPath, s.withKey(s.mcpHandler()))
+	e.GET(modelsPath, s.withKey(s.listModels))
 	read := []string{http.MethodGet, http.MethodHead}
 	e.Match(read, "/healthz", alive)
 	e.Match(read, "/readyz", s.ready)
@@ -43,87 +46,84 @@ func (s *Server) newRoutes() *echo.Echo {
 	return e
 }
 
-func (s *Server) answerer(read dialect) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		x := &transcript{start: time.Now()}
-		c.Set(transcriptKey, x)
-		l := s.leaseFor(c)
-		defer l.end()
+// dialect reads the body of one route. All else is shared: the limits, the queue,
+// the fallback, the timing and the metrics.
+type dialect func(root model.Value, limits Limits) (call, error)
 
-		body, err := s.receiveJSON(c, l, 1)
-		if err != nil {
-			s.noteReplies(c, nil, Timing{}, x.start)
-			return err
-		}
-		x.request = body
-		asked, err := s.readCall(c, body, read)
-		x.jevRequest = c.Path() != batchPath && asked.shape == jevShape
+// readSystemOne reads Jev's own dialect.
+func readSystemOne(root model.Value, _ Limits) (call, error) {
+	request, err := model.ReadRequest(root)
+	return single(request), err
+}
+
+func (s *Server) answerer(read dialect) func(*exchange) error {
+	return func(x *exchange) error {
+		asked, err := s.readCall(x, read)
 		switch {
-		case s.relays(c.Path(), asked) && err != nil:
-			return s.relay(c, l, x, nil)
-		case s.relays(c.Path(), asked):
-			return s.relay(c, l, x, asked.requests[0])
+		case s.relays(x) && err != nil:
+			return s.relay(x, nil)
+		case s.relays(x):
+			return s.relay(x, asked.requests[0])
 		case err != nil:
-			s.noteReplies(c, nil, Timing{}, x.start)
+			s.noteReplies(x, nil, Timing{})
 			return err
 		}
-		return s.answer(c, l, x, asked)
+		if err := s.answer(x, asked); err != nil {
+			return err
+		}
+		x.response, err = asked.encode(x.replies).MarshalJSON()
+		if err != nil {
+			return err
+		}
+		x.jevResponse = x.jevRequest && !s.config.StrictJev
+		return x.writeJSON(http.StatusOK, x.response)
 	}
 }
 
-// readCall parses a body, which nothing after it does again.
-func (s *Server) readCall(c echo.Context, body []byte, read dialect) (call, error) {
-	var asked call
-	root, err := model.ParseValue(body)
-	if err == nil {
-		asked, err = read(root, s.config.Limits)
-	} else if c.Path() == decisionsPath {
-		asked.shape = shapeOfBroken(body)
-	}
-	c.Set(shapeKey, asked.shape)
+// readCall parses the body, which nothing after it does again.
+func (s *Server) readCall(x *exchange, read dialect) (call, error) {
+	body, err := s.receiveJSON(x, 1)
 	if err != nil {
-		return asked, err
+		return call{}, err
 	}
-	noCache := forbidsCache(c.Request().Header)
+	root, err := model.ParseValue(body)
+	if x.Path() == decisionsPath && err != nil {
+		x.shape = shapeOfBroken(body)
+	} else if x.Path() == decisionsPath {
+		x.shape = shapeOf(root)
+	}
+	x.request = body
+	x.jevRequest = x.Path() != batchPath && x.shape == jevShape
+	if err != nil {
+		return call{}, err
+	}
+	return read(root, s.config.Limits)
+}
+
+// answer gives the exchange its replies.
+func (s *Server) answer(x *exchange, asked call) error {
+	noCache := forbidsCache(x.Request().Header)
 	for _, request := range asked.requests {
 		request.NoCache = noCache
 	}
-	return asked, nil
-}
-
-func (s *Server) answer(c echo.Context, l *lease, x *transcript, asked call) error {
-	replies, timing, err := s.decide(c.Request().Context(), asked, l)
-	s.noteReplies(c, replies, timing, x.start)
-	if err != nil {
-		return err
-	}
-	x.response, err = asked.encode(replies)
-	if err != nil {
-		return err
-	}
-	x.jevResponse = x.jevRequest && !s.config.StrictJev
-	l.awaitClient()
-	return writeJSON(c, http.StatusOK, x.response)
+	replies, timing, err := s.decide(x.ctx(), asked, x.lease)
+	s.noteReplies(x, replies, timing)
+	return err
 }
 
 // fingerprintHeader lets a client notice that its answers come from other weights than before.
 const fingerprintHeader = "X-Model-Fingerprint"
 
 // noteReplies ends a request's timing, and tells the headers and the logs of its replies, if it has any.
-func (s *Server) noteReplies(c echo.Context, replies []Reply, timing Timing, start time.Time) {
-	timing.Total = time.Since(start)
-	header := c.Response().Header()
+func (s *Server) noteReplies(x *exchange, replies []Reply, timing Timing) {
+	timing.Total = time.Since(x.start)
+	header := x.Response().Header()
 	header.Set("Server-Timing", timing.header())
 	if replies == nil {
 		return
 	}
-	setUnlessEmpty := func(name, value string) {
-		if value != "" {
-			header.Set(name, value)
-		}
-	}
-	setUnlessEmpty(fallbackHeader, fallbackSummary(replies))
-	setUnlessEmpty(fingerprintHeader, replies[0].fingerprint)
+	setUnlessEmpty(header, fallbackHeader, fallbackSummary(replies))
+	setUnlessEmpty(header, fingerprintHeader, replies[0].fingerprint)
 	if s.config.LatencyField {
 		header.Set("X-Inference-Time-Ms", milliseconds(timing.Inference))
 	}
@@ -132,17 +132,16 @@ func (s *Server) noteReplies(c echo.Context, replies []Reply, timing Timing, sta
 	}
 	for i := range replies {
 		replies[i].Timing = timing
+		x.fallback = cmp.Or(x.fallback, replies[i].fallbackFailure)
 	}
-	c.Set(repliesKey, replies)
+	x.replies = replies
 }
 
 // perScrape is the memory that gathering the metrics takes.
 const perScrape = 512 << 10
 
 func (s *Server) scrape(c echo.Context) error {
-	l := s.leaseFor(c)
-	defer l.end()
-	if err := l.reserve(perScrape); err != nil {
+	if err := c.(*exchange).lease.reserve(perScrape); err != nil {
 		return err
 	}
 	s.metrics.handler.ServeHTTP(c.Response(), c.Request())
@@ -150,24 +149,12 @@ func (s *Server) scrape(c echo.Context) error {
 }
 
 func forbidsCache(header http.Header) bool {
-	for _, line := range header.Values("Cache-Control") {
-		for directive := range strings.SplitSeq(strings.ToLower(line), ",") {
-			directive = strings.TrimSpace(directive)
-			if directive == "no-cache" || directive == "no-store" {
-				return true
-			}
-		}
-	}
-	return false
+	directives := listIn(header, "Cache-Control")
+	return slices.Contains(directives, "no-cache") || slices.Contains(directives, "no-store")
 }
 
-func writeJSON(c echo.Context, status int, body []byte) error {
-	startWriting(c)
-	return c.JSONBlob(status, append(body, '\n'))
-}
-
-// startWriting starts the time to read a reply, now that it is ready. A writer that
-// has no deadlines works without one.
-func startWriting(c echo.Context) {
-	_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(writeTimeout))
+// listIn returns the items of a header that is a list, in lower case.
+func listIn(header http.Header, name string) []string {
+	joined := strings.ToLower(strings.Join(header.Values(name), ","))
+	return strings.FieldsFunc(joined, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }

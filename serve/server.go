@@ -162,7 +162,7 @@ func (s *Server) queueFor(device string) *queue.Queue {
 			PassTokens: cmp.Or(s.config.BatchTokens, passTokens[device], acceleratorPassTokens),
 			Packs:      device != "cpu",
 			Limit:      s.config.Limits.QueueTokens,
-			Watcher:    queueMetrics{s.metrics, device},
+			Computed:   s.metrics.observePass,
 		})
 		s.metrics.watch(device, s.queues[device])
 	}

@@ -1,11 +1,15 @@
 package serve
 
 import (
+	"bytes"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
+
+	"gavel/model"
+	"gavel/model/tree"
 )
 
 // shape is the API whose form a request's errors take.
@@ -18,17 +22,44 @@ const (
 	bothShapes
 )
 
-// shapeKey is where a handler leaves the shape that a body had.
-const shapeKey = "shape"
-
-func errorShape(c echo.Context) shape {
-	if told, known := c.Get(shapeKey).(shape); known {
-		return told
-	}
+func shapeBeforeBody(c echo.Context) shape {
 	switch {
 	case c.Path() == decisionsPath:
 		return bothShapes
 	case c.Path() == modelsPath && isOpenAIClient(c.Request()):
+		return openAIShape
+	}
+	return jevShape
+}
+
+// shapeOf goes by the questions, which are an array in OpenAI's API and an object in Jev's.
+func shapeOf(root model.Value) shape {
+	switch tree.At(root, "questions").Kind {
+	case model.Array:
+		return openAIShape
+	case model.Object:
+		return jevShape
+	}
+	found := bothShapes
+	for _, field := range root.Fields {
+		switch field.Key {
+		case "input":
+			found = openAIShape
+		case "state":
+			found = jevShape
+		}
+	}
+	return found
+}
+
+// shapeOfBroken chooses the form of the refusal for a body that is not JSON.
+func shapeOfBroken(body []byte) shape {
+	hasInput := bytes.Contains(body, []byte(`"input"`))
+	hasState := bytes.Contains(body, []byte(`"state"`))
+	switch {
+	case hasInput == hasState:
+		return bothShapes
+	case hasInput:
 		return openAIShape
 	}
 	return jevShape

@@ -2,9 +2,11 @@ package serve
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"gavel/model"
+	"gavel/model/tree"
 )
 
 // Timing says where a request's time went.
@@ -28,27 +30,27 @@ func (t *Timing) finish(start time.Time) {
 	t.Tokenize = max(0, t.Total-t.Queue-t.Inference-t.Fallback)
 }
 
-func (t Timing) header() string {
-	fallback := ""
+// eachStage leaves out a fallback that was not asked.
+func (t Timing) eachStage(visit func(name string, took time.Duration)) {
+	visit("queue", t.Queue)
+	visit("tokenize", t.Tokenize)
+	visit("inference", t.Inference)
 	if t.Fallback > 0 {
-		fallback = ", fallback;dur=" + milliseconds(t.Fallback)
+		visit("fallback", t.Fallback)
 	}
-	return "queue;dur=" + milliseconds(t.Queue) +
-		", tokenize;dur=" + milliseconds(t.Tokenize) +
-		", inference;dur=" + milliseconds(t.Inference) + fallback +
-		", total;dur=" + milliseconds(t.Total)
+	visit("total", t.Total)
+}
+
+func (t Timing) header() string {
+	var stages []string
+	t.eachStage(func(name string, took time.Duration) { stages = append(stages, name+";dur="+milliseconds(took)) })
+	return strings.Join(stages, ", ")
 }
 
 func (t Timing) value() model.Value {
-	var o object
-	o.add("queue_ms", literal(milliseconds(t.Queue)))
-	o.add("tokenize_ms", literal(milliseconds(t.Tokenize)))
-	o.add("inference_ms", literal(milliseconds(t.Inference)))
-	if t.Fallback > 0 {
-		o.add("fallback_ms", literal(milliseconds(t.Fallback)))
-	}
-	o.add("total_ms", literal(milliseconds(t.Total)))
-	return o.value()
+	o := tree.Of()
+	t.eachStage(func(name string, took time.Duration) { tree.Add(&o, name+"_ms", tree.Number(milliseconds(took))) })
+	return o
 }
 
 // milliseconds rounds down, so that the stages never add up to more than the total.

@@ -1,5 +1,5 @@
 // Package tree reads and edits a [model.Value], which keeps the order of its keys.
-// No function changes its argument.
+// Only Add changes its argument.
 package tree
 
 import (
@@ -7,7 +7,9 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strconv"
 
 	"gavel/model"
 )
@@ -46,20 +48,62 @@ func At(v model.Value, path ...any) model.Value {
 	return v
 }
 
-// With replaces a field in place, or else adds it at the end.
-func With(v model.Value, key string, value model.Value) model.Value {
-	fields := slices.Clone(v.Fields)
-	at := slices.IndexFunc(fields, func(f model.Field) bool { return f.Key == key })
-	if at >= 0 {
-		fields[at].Value = value
-	} else {
-		fields = append(fields, model.Field{Key: key, Value: value})
+// From makes a value of a Value, a string, an int, a float64, a bool, or a slice of Values or strings.
+func From(x any) model.Value {
+	switch x := x.(type) {
+	case model.Value:
+		return x
+	case string:
+		return model.Text(x)
+	case int:
+		return Number(strconv.Itoa(x))
+	case float64:
+		return Number(strconv.FormatFloat(x, 'g', -1, 64))
+	case bool:
+		return model.Value{Kind: model.Bool, Text: strconv.FormatBool(x)}
+	case []model.Value:
+		return List(x...)
+	case []string:
+		list := List()
+		for _, item := range x {
+			list.Items = append(list.Items, model.Text(item))
+		}
+		return list
 	}
-	return model.Value{Kind: model.Object, Fields: fields}
+	panic("tree: no JSON for a " + reflect.TypeOf(x).String())
 }
 
-// Of returns an object of one field.
-func Of(key string, value model.Value) model.Value { return With(model.Value{}, key, value) }
+// Number keeps the digits that it is given.
+func Number(literal string) model.Value { return model.Value{Kind: model.Number, Text: literal} }
+
+// List returns an array.
+func List(items ...model.Value) model.Value { return model.Value{Kind: model.Array, Items: items} }
+
+// Of returns an object of keys and values in turn. A value is any that [From] takes.
+func Of(pairs ...any) model.Value {
+	object := model.Value{Kind: model.Object}
+	Add(&object, pairs...)
+	return object
+}
+
+// Add appends keys and values to an object that is being built.
+func Add(object *model.Value, pairs ...any) {
+	for i := 0; i < len(pairs); i += 2 {
+		object.Fields = append(object.Fields, model.Field{Key: pairs[i].(string), Value: From(pairs[i+1])})
+	}
+}
+
+// With replaces a field in place, or else adds it at the end.
+func With(v model.Value, key string, value any) model.Value {
+	object := model.Value{Kind: model.Object, Fields: slices.Clone(v.Fields)}
+	at := slices.IndexFunc(v.Fields, func(f model.Field) bool { return f.Key == key })
+	if at >= 0 {
+		object.Fields[at].Value = From(value)
+	} else {
+		Add(&object, key, value)
+	}
+	return object
+}
 
 // Without drops a field.
 func Without(v model.Value, key string) model.Value {

@@ -80,7 +80,7 @@ func (q *Queue) isOverloaded() bool { return time.Since(q.admission.lastRefusal)
 func (q *Queue) admitsByWait(j *Job, wait time.Duration) bool {
 	a := &q.admission
 	now := j.entered
-	size := j.flow.size
+	size := j.size
 	allowed := maxWait(j.cost())
 	if now.Before(a.reserved.expires) && q.hasHadMore(size, a.reserved.size) {
 		allowed = min(allowed, max(a.reserved.maxWait-j.cost(), 0))

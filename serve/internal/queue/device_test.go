@@ -134,7 +134,3 @@ func withPrefix(length int, rows []model.Row) []model.Row {
 func continuing(mark int32, count, prefix int) []model.Row {
 	return withPrefix(prefix, rowsOf(mark, count, 100))
 }
-
-type unwatched struct{}
-
-func (unwatched) Computed(Model, int, []model.Row, []model.Output) {}

@@ -10,10 +10,9 @@ import (
 // Job is one request's place in a queue, from [Queue.Admit] to [Job.End]. Its
 // queue's mutex guards it.
 type Job struct {
-	queue    *Queue
-	model    Model
+	queue *Queue
+	flow
 	speed    *speed
-	flow     flow
 	priority Priority
 
 	// tokens are those still to compute, in sequences of about length.
@@ -32,12 +31,10 @@ type Job struct {
 
 // round is the rows of one call of Run.
 type round struct {
-	// rows and sequences are those that have no output yet.
-	rows      []model.Row
-	sequences []sequence
-	// pass, unless nil, has started on the first of them, which are inPass.
-	pass   *pass
-	inPass portion
+	// waiting have no output yet. pass, unless nil, has started on the first taken of them, of so many tokens.
+	waiting            []sequence
+	pass               *pass
+	taken, takenTokens int
 	// alone is set once a shared pass has failed, to find out whose fault it was.
 	alone bool
 
@@ -48,24 +45,13 @@ type round struct {
 	done chan struct{}
 }
 
-// portion is how much of a round is in a pass.
-type portion struct{ sequences, rows, tokens int }
-
-func newJob(q *Queue, work Work) *Job {
-	j := &Job{queue: q, model: work.Model, priority: work.Priority}
-	j.tokens, j.length = measure(sequencesOf(work.Rows))
-	j.tokens += work.LaterTokens
-	j.flow = flow{client: work.Client, model: work.Model, size: sizeClass(j.tokens)}
-	return j
-}
-
 // timeInPass is the job's share of the time that its present pass has run.
 func (j *Job) timeInPass() time.Duration {
 	r := j.round
 	if r == nil || r.pass == nil {
 		return 0
 	}
-	share := float64(r.inPass.tokens) / float64(max(r.pass.tokens, 1))
+	share := float64(r.takenTokens) / float64(max(r.pass.tokens, 1))
 	return time.Duration(share * float64(r.pass.elapsed()))
 }
 
@@ -95,7 +81,7 @@ func (j *Job) Run(ctx context.Context, rows []model.Row) ([]model.Output, time.D
 	if err := ctx.Err(); err != nil || len(rows) == 0 {
 		return nil, 0, err
 	}
-	r := &round{rows: rows, sequences: sequencesOf(rows), done: make(chan struct{})}
+	r := &round{waiting: sequencesOf(rows), done: make(chan struct{})}
 	j.startRound(r)
 	select {
 	case <-r.done:
@@ -110,7 +96,7 @@ func (j *Job) Run(ctx context.Context, rows []model.Row) ([]model.Output, time.D
 }
 
 func (j *Job) startRound(r *round) {
-	tokens, length := measure(r.sequences)
+	tokens, length := measure(r.waiting)
 	j.queue.lock()
 	defer j.queue.unlock()
 	j.round = r

@@ -44,7 +44,7 @@ func (q *Queue) mayOvertake(j, ahead *Job, left time.Duration) bool {
 	if j.model != ahead.model {
 		// A fast model must stay fast beside a slow one that has filled the queue.
 		maxLatency += maxWait(maxLatency)
-	} else if q.isOverloaded() && q.hasHadMore(j.flow.size, ahead.flow.size) {
+	} else if q.isOverloaded() && q.hasHadMore(j.size, ahead.size) {
 		return false
 	}
 	return time.Since(ahead.entered)+left+j.cost() <= maxLatency
@@ -52,7 +52,7 @@ func (q *Queue) mayOvertake(j, ahead *Job, left time.Duration) bool {
 
 // arePeers reports whether two long jobs are within about four times in size. Such jobs run one after
 // the other, which bounds the memory of the passes that are half done.
-func arePeers(a, b *Job) bool { return a.flow.size/4 == b.flow.size/4 }
+func arePeers(a, b *Job) bool { return a.size/4 == b.size/4 }
 
 // rotate keeps one long job in the line, round robin among the sizes.
 func (q *Queue) rotate() {

@@ -32,7 +32,7 @@ type pass struct {
 // with more of the lead's, and then from the same model's jobs that follow in the line.
 func (q *Queue) newPass(lead *Job) *pass {
 	p := &pass{queue: q, wake: make(chan struct{}, 1)}
-	isWhole := p.take(lead, max(q.config.PassTokens, lead.round.sequences[0].tokens))
+	isWhole := p.take(lead, max(q.config.PassTokens, lead.round.waiting[0].tokens))
 	if !isWhole || !q.canShare(lead) {
 		return p
 	}
@@ -54,28 +54,27 @@ func (q *Queue) newPass(lead *Job) *pass {
 
 // canShare reports whether a job's next rows may be in a pass with another job's.
 func (q *Queue) canShare(j *Job) bool {
-	return !j.long && !j.round.alone && (q.config.Packs || len(j.round.rows[0].Prefix) == 0)
+	return !j.long && !j.round.alone && (q.config.Packs || len(j.round.waiting[0].rows[0].Prefix) == 0)
 }
 
 // take adds j's next sequences while the pass is within budget, and reports whether all fitted.
 func (p *pass) take(j *Job, budget int) bool {
 	r := j.round
-	r.inPass = portion{}
-	for _, next := range r.sequences {
+	r.taken, r.takenTokens = 0, 0
+	for _, next := range r.waiting {
 		if p.tokens+next.tokens > budget {
 			break
 		}
+		p.rows = append(p.rows, next.rows...)
 		p.tokens += next.tokens
-		r.inPass.sequences++
-		r.inPass.rows += next.rows
-		r.inPass.tokens += next.tokens
+		r.taken++
+		r.takenTokens += next.tokens
 	}
-	if r.inPass.sequences > 0 {
+	if r.taken > 0 {
 		r.pass = p
 		p.jobs = append(p.jobs, j)
-		p.rows = append(p.rows, r.rows[:r.inPass.rows]...)
 	}
-	return r.inPass.sequences == len(r.sequences)
+	return r.taken == len(r.waiting)
 }
 
 // elapsed leaves out the time for which the pass was preempted.
@@ -142,7 +141,7 @@ func (p *pass) finish(outputs []model.Output, err error) {
 	p.leaveDevice()
 	if err == nil {
 		p.measureSpeed(outputs)
-		q.config.Watcher.Computed(p.jobs[0].model, len(p.jobs), p.rows, outputs)
+		q.config.Computed(p.jobs[0].model, len(p.jobs), p.rows, outputs)
 	}
 	for _, j := range p.jobs {
 		r := j.round
@@ -151,17 +150,18 @@ func (p *pass) finish(outputs []model.Output, err error) {
 		r.inference += p.ran
 		switch {
 		case err == nil:
-			r.outputs = append(r.outputs, outputs[:r.inPass.rows]...)
-			outputs = outputs[r.inPass.rows:]
-			r.rows = r.rows[r.inPass.rows:]
-			r.sequences = r.sequences[r.inPass.sequences:]
-			j.tokens -= r.inPass.tokens
+			for _, s := range r.waiting[:r.taken] {
+				r.outputs = append(r.outputs, outputs[:len(s.rows)]...)
+				outputs = outputs[len(s.rows):]
+			}
+			r.waiting = r.waiting[r.taken:]
+			j.tokens -= r.takenTokens
 		case len(p.jobs) > 1:
 			r.alone = true
 		case r.err == nil:
 			r.err = err
 		}
-		if r.err != nil || len(r.rows) == 0 {
+		if r.err != nil || len(r.waiting) == 0 {
 			j.endRound()
 		}
 	}

@@ -32,14 +32,9 @@ type Config struct {
 	// Packs says that the device computes different prefixes together, and not one after another.
 	Packs bool
 	// Limit, unless 0, admits by tokens, whatever the wait.
-	Limit   int
-	Watcher Watcher
-}
-
-// Watcher is told what the queue does, under its lock.
-type Watcher interface {
-	// Computed is called after a pass that succeeded.
-	Computed(m Model, requests int, rows []model.Row, outputs []model.Output)
+	Limit int
+	// Computed is called after a pass that succeeded, under the queue's lock.
+	Computed func(m Model, requests int, rows []model.Row, outputs []model.Output)
 }
 
 // Queue shares one device among requests. It has no timer: a pass starts as soon
@@ -68,7 +63,10 @@ func New(config Config) *Queue {
 
 // Admit gives work a place in the queue, or returns [ErrFull].
 func (q *Queue) Admit(work Work) (*Job, error) {
-	j := newJob(q, work)
+	j := &Job{queue: q, priority: work.Priority}
+	j.tokens, j.length = measure(sequencesOf(work.Rows))
+	j.tokens += work.LaterTokens
+	j.flow = flow{client: work.Client, model: work.Model, size: sizeClass(j.tokens)}
 	q.lock()
 	defer q.unlock()
 	if q.speeds[j.model] == nil {
@@ -169,9 +167,5 @@ func (q *Queue) next() *Job {
 }
 
 func without[T comparable](all []T, one T) []T {
-	at := slices.Index(all, one)
-	if at < 0 {
-		return all
-	}
-	return slices.Delete(all, at, at+1)
+	return slices.DeleteFunc(all, func(other T) bool { return other == one })
 }

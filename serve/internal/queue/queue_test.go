@@ -44,7 +44,7 @@ func withQueue(t *testing.T, config Config, test func(*testing.T, rig)) {
 }
 
 func newRig(t *testing.T, config Config, device *simulated) rig {
-	config.PassTokens, config.Watcher = 512, unwatched{}
+	config.PassTokens, config.Computed = 512, func(Model, int, []model.Row, []model.Output) {}
 	return rig{t, device, New(config)}
 }
 

@@ -40,7 +40,10 @@ func sizeClass(tokens int) int { return bits.Len64(uint64(tokens) * uint64(token
 
 // sequence is rows that must go in one pass: one row, or all that share a prefix.
 // A prefix that is in the state cache is not among its tokens.
-type sequence struct{ rows, tokens int }
+type sequence struct {
+	rows   []model.Row
+	tokens int
+}
 
 func sequencesOf(rows []model.Row) (all []sequence) {
 	for i, row := range rows {
@@ -51,7 +54,7 @@ func sequencesOf(rows []model.Row) (all []sequence) {
 			}
 		}
 		last := &all[len(all)-1]
-		last.rows++
+		last.rows = rows[i-len(last.rows) : i+1]
 		last.tokens += len(row.Tokens)
 	}
 	return all
