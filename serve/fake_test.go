@@ -18,6 +18,7 @@ import (
 type fake struct {
 	name, family, fingerprint string
 	usage                     model.Usage
+	joint                     bool
 	// onAnswer and onRun, when set, are called first, and their error is returned.
 	onAnswer func(*model.Request) error
 	onRun    func()
@@ -26,7 +27,7 @@ type fake struct {
 func (f *fake) Info() model.Info {
 	return model.Info{
 		Name: f.name, Family: f.family, Source: "acme/fake", Revision: "abc", Device: "cpu", Precision: "fp32",
-		Fingerprint: f.fingerprint,
+		Fingerprint: f.fingerprint, Joint: f.joint,
 	}
 }
 

@@ -21,6 +21,7 @@ type Fallback struct {
 	// A [*FallbackError] tells the log and the caller more than another error does.
 	Decide func(ctx context.Context, request *model.Request) (*model.Result, error)
 	// Local, in place of Decide, makes the last of the server's models the fallback.
+	// If that reads questions together, it is shown all of the request's.
 	Local bool
 	// Below is the top probability under which an answer is unsure, unless its question has a fitted
 	// threshold. With 0, every model needs fitted thresholds, and an answer without one is unsure.
@@ -89,9 +90,14 @@ func (s *Server) fallBack(
 	var calls sync.WaitGroup
 	for _, d := range decisions {
 		places := s.placesToSendOn(d)
-		if len(places) > 0 {
-			calls.Go(func() { s.sendOn(limited, decide, d, places) })
+		if len(places) == 0 {
+			continue
 		}
+		own := decide
+		if set.fallback != nil && set.fallback.info.Joint {
+			own = askingAll(decide, d.request.Questions)
+		}
+		calls.Go(func() { s.sendOn(limited, own, d, places) })
 	}
 	calls.Wait()
 
@@ -130,6 +136,23 @@ func (s *Server) localFallback(m *servedModel, client string) decideFunc {
 			return nil, m.explain(err, request)
 		}
 		return t.result, nil
+	}
+}
+
+// askingAll shows a joint model all of the caller's questions, and keeps the answers to those
+// that were sent on. Its answer to one must not depend on how sure the first model was of the others.
+func askingAll(decide decideFunc, all []model.Question) decideFunc {
+	return func(ctx context.Context, request *model.Request) (*model.Result, error) {
+		whole := *request
+		whole.Questions = all
+		result, err := decide(ctx, &whole)
+		if err != nil {
+			return nil, err
+		}
+		result.Answers = slices.DeleteFunc(result.Answers, func(a model.Answer) bool {
+			return !slices.ContainsFunc(request.Questions, func(q model.Question) bool { return q.ID == a.ID })
+		})
+		return result, nil
 	}
 }
 

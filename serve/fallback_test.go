@@ -272,6 +272,21 @@ func TestTheFallbackTakesWhatTheQueueWouldRefuseOnlyIfAsked(t *testing.T) {
 	}
 }
 
+func TestAJointFallbackReadsEveryQuestionAndAnswersOnlyTheUnsure(t *testing.T) {
+	for joint, want := range map[bool]int{false: 1, true: 2} {
+		var read int
+		large := &fake{name: "large", joint: joint, onAnswer: func(r *model.Request) error {
+			read = len(r.Questions)
+			return nil
+		}}
+		s := newServer(t, Config{Fallback: &Fallback{Name: "big", Local: true, Below: 0.7}}, &fake{name: "m"}, large)
+		expectAnswers(t, s, body(sureAndUnsure), markedAnswer{Choice: "b"}, markedAnswer{Choice: "c", By: "big"})
+		if read != want {
+			t.Errorf("a fallback that is joint (%v) read %d questions, want %d", joint, read, want)
+		}
+	}
+}
+
 func TestALocalFallbackWaitsInTheOneQueueOfItsDevice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var running atomic.Int32
