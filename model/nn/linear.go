@@ -20,11 +20,11 @@ func (s *Scope) Linear(name string, in, out int, bias bool) *Linear {
 
 // Split binds a matrix that packs several projections as one Linear each, so
 // that their results need no slicing. Its rows are runs of the given sizes, and
-// that pattern is there repeats times. A name that ends in "_" is joined to
-// "weight" and "bias" without a dot, as in PyTorch's attention.
+// that pattern is there repeats times. A name that is empty, or ends in "_" as in
+// PyTorch's attention, is joined to "weight" and "bias" without a dot.
 func (s *Scope) Split(name string, in int, bias bool, repeats int, sizes ...int) []*Linear {
 	stem := name + "."
-	if strings.HasSuffix(name, "_") {
+	if name == "" || strings.HasSuffix(name, "_") {
 		stem = name
 	}
 	period := sum(sizes)
