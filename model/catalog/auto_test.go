@@ -83,6 +83,20 @@ func TestTheErrorIsThatOfTheWorstKindAfterItsTemperature(t *testing.T) {
 	}
 }
 
+func TestEachQuestionOfAJointRowIsMeasuredAlone(t *testing.T) {
+	two := make([]model.Span, 2)
+	row := model.Row{Markers: make([]int, 4), Questions: []model.RowQuestion{
+		{Type: model.Noul, Options: two}, {Type: model.Score, Options: two},
+	}}
+	want := byQuestion(row, make([]float32, 4))
+	if e := logitError(byQuestion(row, []float32{1, 1, 5, 5}), want); e != 0 {
+		t.Errorf("got %g for shifts that softmax ignores", e)
+	}
+	if e := logitError(byQuestion(row, []float32{0, 0, 0, 2}), want); e != math.Sqrt2 {
+		t.Errorf("got %g, want the score's own error of √2", e)
+	}
+}
+
 func TestHybridLiesBetweenInt16AndInt8(t *testing.T) {
 	if err := testdevice.Open(t, device.CPU).Check(device.Hybrid); err != nil {
 		t.Skip(err)

@@ -43,6 +43,20 @@ type scoredRow struct {
 	logits []float32
 }
 
+// byQuestion splits a row that holds several questions, since each has a softmax of its own.
+func byQuestion(row model.Row, logits []float32) (scored []scoredRow) {
+	if row.Questions == nil {
+		return []scoredRow{{row, logits}}
+	}
+	for _, q := range row.Questions {
+		count := len(q.Options)
+		own := model.Row{Type: q.Type, Markers: row.Markers[:count], Temperature: row.Temperature}
+		scored = append(scored, scoredRow{own, logits[:count]})
+		row.Markers, logits = row.Markers[count:], logits[count:]
+	}
+	return scored
+}
+
 // try measures a candidate, and stops once the remaining questions cannot bring it
 // back within the limit.
 func (p *probe) try(ctx context.Context, candidate device.Precision, limit float64) (trial, error) {
@@ -79,7 +93,7 @@ func (p *probe) answer(
 	run := func(ctx context.Context, rows []model.Row) ([]model.Output, error) {
 		outputs, err := m.Run(ctx, rows)
 		for i, output := range outputs {
-			scored = append(scored, scoredRow{rows[i], output.Logits})
+			scored = append(scored, byQuestion(rows[i], output.Logits)...)
 		}
 		return outputs, err
 	}
