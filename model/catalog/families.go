@@ -2,6 +2,7 @@ package catalog
 
 // A family registers itself when it is imported.
 import (
+	_ "gavel/model/clef"
 	_ "gavel/model/decider"
 	_ "gavel/model/head"
 	_ "gavel/model/kev"

@@ -30,6 +30,7 @@ func TestTheCatalogsCountsFollowFromThePublishedShapes(t *testing.T) {
 		"kev-0.8b": pointer(1024, 3584, 24, 8, 2, 16), "kev-4b": pointer(2560, 9216, 32, 16, 4, 32), "kev-9b": pointer(4096, 12288, 32, 16, 4, 32),
 		"kev-27b": pointer(5120, 17408, 64, 24, 4, 48), "strands-decider-2b": pointer(2048, 6144, 24, 8, 2, 16),
 	}
+	want["clef-flash"], want["clef"] = want["kev-9b"], want["kev-27b"]
 	for _, e := range entries() {
 		if e.MatrixValues != want[e.Name] || e.LeastSize < 2*e.MatrixValues {
 			t.Errorf("%s has %d matrix values in %d bytes, want %d", e.Name, e.MatrixValues, e.LeastSize, want[e.Name])
