@@ -42,67 +42,57 @@ type agentFigures struct {
 	Routing *routing      `json:"router,omitempty"`
 }
 
-// newAgentFigures returns nil for no attempts.
-func newAgentFigures(attempts []record.Attempt, price cost.Price) *agentFigures {
-	if len(attempts) == 0 {
-		return nil
-	}
+func newAgentFigures(attempts []attempt, price cost.Price) *agentFigures {
 	f := &agentFigures{SQLVerdicts: map[record.Verdict]int{}}
-	f.measureChoices(attempts)
-	f.measureSQL(attempts)
-	f.measureWork(attempts)
-	f.Billed = perThousand(attempts, func(a record.Attempt) (float64, bool) { return deref(a.Charge) })
-	f.Listed = perThousand(attempts, func(a record.Attempt) (float64, bool) { return record.ListPrice(a.Reply, price) })
-	return f
-}
-
-// firstChoice is the database of the first turn that touched any. An agent that touched
-// none has its answer, if any, as its first choice too.
-func firstChoice(a record.Attempt) (alias string, isSingle bool) {
-	if visits := a.Episode.Visits(); len(visits) > 0 {
-		return visits[0][0], len(visits[0]) == 1
-	}
-	return a.Decisions[0].Answer, true
-}
-
-func firstIsRight(a record.Attempt) bool {
-	first, _ := firstChoice(a)
-	return first == *a.Expected
-}
-
-func hasGoldSQL(a record.Attempt) bool   { return a.Episode != nil && a.Episode.Verdict != "" }
-func finalIsRight(a record.Attempt) bool { return a.Decisions[0].Right() }
-func sqlIsRight(a record.Attempt) bool   { return a.Episode.Verdict == record.SQLRight }
-
-func (f *agentFigures) measureChoices(attempts []record.Attempt) {
-	single := where(attempts, func(a record.Attempt) bool {
-		_, isSingle := firstChoice(a)
-		return isSingle
-	})
+	single := where(attempts, hasFirstChoice)
 	f.FirstChoice = accuracyBy(single, firstIsRight)
 	f.SeveralAtFirst = len(attempts) - len(single)
-	f.FirstToFinal = newShift(sharesBy(single, firstIsRight), sharesBy(single, finalIsRight))
-	f.Corrected = len(where(single, func(a record.Attempt) bool { return !firstIsRight(a) && finalIsRight(a) }))
-	f.Spoiled = len(where(single, func(a record.Attempt) bool { return firstIsRight(a) && !finalIsRight(a) }))
-}
+	f.FirstToFinal = newShift(meansByItem(single, firstShare), meansByItem(single, shareRight))
+	f.Corrected, f.Spoiled = len(where(single, isCorrected)), len(where(single, isSpoiled))
 
-func (f *agentFigures) measureSQL(attempts []record.Attempt) {
 	scored := where(attempts, hasGoldSQL)
 	f.SQL = accuracyBy(scored, sqlIsRight)
-	f.Both = accuracyBy(scored, func(a record.Attempt) bool { return sqlIsRight(a) && finalIsRight(a) })
+	f.Both = accuracyBy(scored, func(a attempt) bool { return sqlIsRight(a) && finalIsRight(a) })
 	for _, a := range scored {
 		f.SQLVerdicts[a.Episode.Verdict]++
 	}
-	valid := where(scored, isValid)
-	items := byItem(valid)
-	for item, share := range sharesBy(valid, sqlIsRight) {
-		if len(items[item]) > 1 {
-			tally(&f.SQLChanged, share > 0 && share < 1)
+	for _, repeats := range byItem(where(scored, attempt.IsValid)) {
+		if len(repeats) > 1 {
+			tally(&f.SQLChanged, len(groupBy(repeats, sqlIsRight)) > 1)
 		}
 	}
+
+	f.measureWork(attempts)
+	f.Billed = perThousand(attempts, func(a attempt) (float64, bool) { return orZero(a.Charge), a.Charge != nil })
+	f.Listed = perThousand(attempts, func(a attempt) (float64, bool) { return record.ListPrice(a.Reply, price) })
+	return f
 }
 
-func (f *agentFigures) measureWork(attempts []record.Attempt) {
+// firstChoices are the databases of the first turn that touched any. An agent that touched
+// none has its answer, if any, as its first choice too.
+func firstChoices(a attempt) []string {
+	if visits := a.Episode.Visits(); len(visits) > 0 {
+		return visits[0]
+	}
+	return []string{a.Decisions[0].Answer}
+}
+
+func hasFirstChoice(a attempt) bool { return len(firstChoices(a)) == 1 }
+func firstIsRight(a attempt) bool   { return firstChoices(a)[0] == *a.Expected }
+func finalIsRight(a attempt) bool   { return a.Decisions[0].Right() }
+func isCorrected(a attempt) bool    { return hasFirstChoice(a) && !firstIsRight(a) && finalIsRight(a) }
+func isSpoiled(a attempt) bool      { return hasFirstChoice(a) && firstIsRight(a) && !finalIsRight(a) }
+func hasGoldSQL(a attempt) bool     { return a.Episode != nil && a.Episode.Verdict != "" }
+func sqlIsRight(a attempt) bool     { return a.Episode.Verdict == record.SQLRight }
+
+func firstShare(a attempt) (float64, bool) {
+	if firstIsRight(a) {
+		return 1, true
+	}
+	return 0, true
+}
+
+func (f *agentFigures) measureWork(attempts []attempt) {
 	var calls []record.Call
 	var turns int
 	var input, cached float64
@@ -113,11 +103,9 @@ func (f *agentFigures) measureWork(attempts []record.Attempt) {
 			input += *a.InputTokens
 			cached += a.Episode.CachedTokens
 		}
-		if a.Episode.Limit != "" {
-			f.AtLimit++
-		}
 	}
 	f.Turns, f.ToolCalls = ratio(turns, len(attempts)), ratio(len(calls), len(attempts))
+	f.AtLimit = len(where(attempts, func(a attempt) bool { return a.Episode.Limit != "" }))
 	f.FailedCalls = len(where(calls, func(c record.Call) bool { return c.Failed }))
 	f.CutResults = len(where(calls, func(c record.Call) bool { return c.Cut }))
 	if len(calls) > 0 {
@@ -126,27 +114,4 @@ func (f *agentFigures) measureWork(attempts []record.Attempt) {
 	if input > 0 {
 		f.CachedShare = new(cached / input)
 	}
-}
-
-// perThousand is nil if no attempt has a cost, or a valid one has none. A failure costs what it says, if anything.
-func perThousand(attempts []record.Attempt, costOf func(record.Attempt) (float64, bool)) *float64 {
-	var total *float64
-	for _, a := range attempts {
-		if dollars, isKnown := costOf(a); isKnown {
-			total = new(orZero(total) + 1000*dollars/float64(len(attempts)))
-		} else if a.Outcome == record.Valid {
-			return nil
-		}
-	}
-	return total
-}
-
-// sharesBy has each question's share of right attempts.
-func sharesBy(attempts []record.Attempt, isRight func(record.Attempt) bool) map[string]float64 {
-	return meansByItem(attempts, func(a record.Attempt) (float64, bool) {
-		if isRight(a) {
-			return 1, true
-		}
-		return 0, true
-	})
 }

@@ -8,7 +8,6 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/internal/stats"
-	"gavel/target/cost"
 )
 
 const (
@@ -36,10 +35,10 @@ type cascade struct {
 	Curve []operatingPoint `json:"curve"`
 	// Fitted is over all rows too, at the first target's own thresholds, if it has any.
 	Fitted *operatingPoint `json:"at_fitted_thresholds,omitempty"`
-	Text   string          `json:"text"`
+	Text   prose           `json:"text"`
 
 	first, fallback, better *result
-	requests                []stats.Request
+	rows                    []sharedRow
 }
 
 // operatingPoint is the cascade at one threshold.
@@ -65,142 +64,118 @@ type half struct {
 	P      float64 `json:"p"`
 }
 
-// pairedRow is a labelled item that both results attempted.
-type pairedRow struct {
+// sharedRow is a labelled item that both results attempted.
+type sharedRow struct {
 	stats.Request
-	// fitted is the request with a confidence of 0 where the server was unsure, and of 1 elsewhere.
-	fitted stats.Request
 	// rank is equal for copies of a request.
 	rank        [sha256.Size]byte
 	betterRight int
 }
 
-func (s *section) findCascades() {
-	if s.reference() != nil {
+func (s *section) findCascade(results []*result) {
+	first, fallback, better := s.pickCascade(results)
+	if first == nil || s.reference != nil {
 		return
 	}
-	for _, results := range s.byLoad() {
-		c := s.pickCascade(results)
-		if c == nil {
-			continue
-		}
-		choosing, checking := splitRows(c.pairRows())
-		if min(len(choosing), len(checking)) < leastInHalf {
-			s.note("A cascade is priced from %d different labelled rows that both targets attempted.", 2*leastInHalf)
-			continue
-		}
-		c.measure(choosing, checking)
-		c.Text = c.explain()
-		s.Cascades = append(s.Cascades, c)
+	c := &cascade{
+		Load: first.Load, First: first.Target, Fallback: fallback.Target, Better: better.Target,
+		first: first, fallback: fallback, better: better,
 	}
+	c.pairRows()
+	choosing, checking := splitRows(c.rows)
+	if min(len(choosing), len(checking)) < leastInHalf {
+		s.note("A cascade is priced from %d different labelled rows that both targets attempted.", 2*leastInHalf)
+		return
+	}
+	for step := range curveSteps + 1 {
+		c.Curve = append(c.Curve, c.at(c.rows, ratio(step, curveSteps)))
+	}
+	if slices.ContainsFunc(decisionsOf(first.attempts), hasThreshold) {
+		c.Fitted = new(c.at(c.rows, stats.OwnThresholds))
+	}
+	if threshold, found := stats.CheapestThreshold(requestsOf(choosing)); found {
+		c.Threshold, c.Chosen, c.Checked = &threshold, c.newHalf(choosing, threshold), c.newHalf(checking, threshold)
+		c.Holds = !c.Checked.loses() || c.Checked.P >= significance || c.Checked.Behind <= c.Checked.Ahead
+	}
+	c.explain()
+	s.Cascades = append(s.Cascades, c)
 }
 
 // pickCascade pairs the most accurate result with the cheapest other one. The cheaper
 // goes first, or without costs the less accurate, and it must give probabilities.
 // With a log, the result that agrees most goes first, and falls back on the log.
-func (s *section) pickCascade(results []*result) *cascade {
+func (s *section) pickCascade(results []*result) (first, fallback, better *result) {
 	// A server with a fallback is a cascade already.
-	answering := where(results, func(r *result) bool { return r.Answered != nil && r.Fallback == nil })
-	if s.Logged != nil {
-		ranked := where(accuracyScale.rank(answering), func(r *result) bool { return r.Calibration != nil })
-		if len(ranked) == 0 {
-			return nil
-		}
-		return newCascade(ranked[0], s.Logged, s.Logged)
-	}
-	if len(answering) < 2 {
-		return nil
+	answering := where(results, func(r *result) bool { return hasAnswered(r) && !hasFallback(r) })
+	ranked := where(accuracyScale.rank(answering), hasCalibration)
+	switch {
+	case len(ranked) == 0:
+		return nil, nil, nil
+	case s.Logged != nil:
+		return ranked[0], s.Logged, s.Logged
 	}
 	// Of equally accurate targets, the costlier or the later is the one to do without.
 	byPrice := costScale(0)
-	cheapestFirst := append(byPrice.rank(answering), where(answering, func(r *result) bool { return r.Cost == nil })...)
+	cheapestFirst := append(byPrice.rank(answering), byPrice.lacking(answering)...)
 	costliestFirst := slices.Clone(cheapestFirst)
 	slices.Reverse(costliestFirst)
-	better := accuracyScale.rank(costliestFirst)[0]
+	better = accuracyScale.rank(costliestFirst)[0]
 	for _, other := range cheapestFirst {
-		first, fallback := other, better
-		if other.Cost != nil && better.Cost != nil && *byPrice.figure(better) < *byPrice.figure(other) {
+		first, fallback = other, better
+		if hasCost(other) && hasCost(better) && byPrice.figure(better) < byPrice.figure(other) {
 			first, fallback = better, other
 		}
-		if other != better && first.Calibration != nil {
-			return newCascade(first, fallback, better)
+		if other != better && hasCalibration(first) {
+			return first, fallback, better
 		}
 	}
-	return nil
-}
-
-func newCascade(first, fallback, better *result) *cascade {
-	return &cascade{
-		Load: first.Load, First: first.Target, Fallback: fallback.Target, Better: better.Target,
-		first: first, fallback: fallback, better: better,
-	}
+	return nil, nil, nil
 }
 
 // isNeeded is false where the cheaper target is the more accurate too.
 func (c *cascade) isNeeded() bool { return c.better != c.first }
 
-// firstAttempts leaves out repeats, which are no new rows.
-func (r *result) firstAttempts() map[string]record.Attempt {
-	attempts := map[string]record.Attempt{}
-	for _, a := range r.attempts {
-		if earlier, seen := attempts[a.Item]; !seen || a.Repeat < earlier.Repeat {
-			attempts[a.Item] = a
-		}
-	}
-	return attempts
-}
-
-func (c *cascade) pairRows() (rows []pairedRow) {
-	fallbacks := c.fallback.firstAttempts()
-	for item, a := range c.first.firstAttempts() {
-		b, shared := fallbacks[item]
-		if !shared || !isLabelled(a) || len(a.Decisions) != len(b.Decisions) {
+func (c *cascade) pairRows() {
+	fallbacks := firstByItem(c.fallback.attempts)
+	for item, a := range firstByItem(c.first.attempts) {
+		b := fallbacks[item]
+		if !isLabelled(a) || len(a.Decisions) != len(b.Decisions) {
 			continue
 		}
-		row := pairedRow{Weight: c.fallback.weightOf(b), rank: sha256.Sum256([]byte(cmp.Or(a.Digest, item)))}
-		row.fitted.Weight = row.Weight
+		row := sharedRow{Weight: c.fallback.weightOf(b), rank: sha256.Sum256([]byte(cmp.Or(a.Digest, item)))}
 		row.betterRight, _ = a.Tally()
-		if c.better == c.fallback {
+		if c.isNeeded() {
 			row.betterRight, _ = b.Tally()
 		}
 		for i, d := range a.Decisions {
-			// As in the server, a failure is not sent on, and the first answer stands if the fallback fails.
-			relay := stats.Relay{
-				Confidence: math.Inf(1), Labelled: d.Label != nil, Right: d.Right(), RightIfSent: d.Right(),
-			}
-			if d.Answered && len(d.Probabilities) > 0 {
-				relay.Confidence = slices.Max(d.Probabilities)
-			}
-			if other := b.Decisions[i]; other.Answered {
-				relay.RightIfSent = other.Right()
-			}
-			row.Relays = append(row.Relays, relay)
-			relay.Confidence = 1
-			if d.Unsure {
-				relay.Confidence = 0
-			}
-			row.fitted.Relays = append(row.fitted.Relays, relay)
+			row.Relays = append(row.Relays, newRelay(d, b.Decisions[i]))
 		}
-		rows = append(rows, row)
+		c.rows = append(c.rows, row)
 	}
-	return rows
+}
+
+// newRelay does as the server does: a failure is not sent on, and the first answer stands if the fallback fails.
+func newRelay(first, fallback decision) stats.Relay {
+	relay := stats.Relay{Confidence: math.Inf(1), Unsure: first.Unsure, Labelled: hasLabel(first), Right: first.Right()}
+	if first.Answered && len(first.Probabilities) > 0 {
+		relay.Confidence = slices.Max(first.Probabilities)
+	}
+	relay.RightIfSent = fallback.Right() || !fallback.Answered && first.Right()
+	return relay
 }
 
 // weightOf is an attempt's own cost where that is known: the unsure requests may be the long ones.
-func (r *result) weightOf(a record.Attempt) float64 {
-	if r.Cost == nil {
-		return 1
-	}
+func (r *result) weightOf(a attempt) float64 {
 	if dollars, isKnown := r.costOf(a); isKnown {
 		return dollars
 	}
-	return r.Cost.at(0).Attempts
+	return pricesOf(r)[0].Attempts
 }
 
 // splitRows halves the rows by a hash, which neither the answers nor the order of
 // the run can sway. Copies of a request stay together.
-func splitRows(rows []pairedRow) (choosing, checking []pairedRow) {
-	slices.SortFunc(rows, func(a, b pairedRow) int {
+func splitRows(rows []sharedRow) (choosing, checking []sharedRow) {
+	slices.SortFunc(rows, func(a, b sharedRow) int {
 		return cmp.Or(slices.Compare(a.rank[:], b.rank[:]), cmp.Compare(a.Weight, b.Weight))
 	})
 	middle := len(rows) / 2
@@ -210,7 +185,7 @@ func splitRows(rows []pairedRow) (choosing, checking []pairedRow) {
 	return rows[:middle], rows[middle:]
 }
 
-func requestsOf(rows []pairedRow) (requests []stats.Request, betterRight int) {
+func requestsOf(rows []sharedRow) (requests []stats.Request, betterRight int) {
 	for _, row := range rows {
 		requests = append(requests, row.Request)
 		betterRight += row.betterRight
@@ -218,68 +193,47 @@ func requestsOf(rows []pairedRow) (requests []stats.Request, betterRight int) {
 	return requests, betterRight
 }
 
-func (c *cascade) measure(choosing, checking []pairedRow) {
-	var fitted []stats.Request
-	for _, row := range slices.Concat(choosing, checking) {
-		c.requests = append(c.requests, row.Request)
-		fitted = append(fitted, row.fitted)
-	}
-	for step := range curveSteps + 1 {
-		c.Curve = append(c.Curve, c.at(c.requests, ratio(step, curveSteps)))
-	}
-	if slices.ContainsFunc(decisionsOf(c.first.attempts), func(d decision) bool { return d.Threshold > 0 }) {
-		c.Fitted = new(c.at(fitted, 1))
-		c.Fitted.Threshold = 0
-	}
-	threshold, found := stats.CheapestThreshold(requestsOf(choosing))
-	if !found {
-		return
-	}
-	c.Threshold = &threshold
-	c.Chosen, c.Checked = c.newHalf(choosing, threshold), c.newHalf(checking, threshold)
-	c.Holds = !c.Checked.loses() || c.Checked.P >= significance || c.Checked.Behind <= c.Checked.Ahead
-}
-
 func (h *half) loses() bool { return h.Accuracy.Right < h.Better.Right }
 
-func (c *cascade) newHalf(rows []pairedRow, threshold float64) *half {
-	requests, betterRight := requestsOf(rows)
-	h := &half{Rows: len(rows), operatingPoint: c.at(requests, threshold)}
-	h.Better = newAccuracy(betterRight, h.Accuracy.Of, h.Accuracy.Of)
-	alone, cascaded := map[int]float64{}, map[int]float64{}
-	for i, row := range rows {
-		right, _ := row.At(threshold)
-		alone[i], cascaded[i] = float64(row.betterRight), float64(right)
+func (c *cascade) newHalf(rows []sharedRow, threshold float64) *half {
+	h := &half{Rows: len(rows), operatingPoint: c.at(rows, threshold)}
+	_, betterRight := requestsOf(rows)
+	h.Better = *newAccuracy(betterRight, h.Accuracy.Of, h.Accuracy.Of)
+	for _, row := range rows {
+		if right := stats.NewCascade(threshold, row.Request).Right; right > row.betterRight {
+			h.Ahead++
+		} else if right < row.betterRight {
+			h.Behind++
+		}
 	}
-	paired := stats.NewPaired(alone, cascaded)
-	h.Ahead, h.Behind, h.P = paired.Better, paired.Worse, paired.P
+	h.P = stats.SignTest(h.Ahead, h.Behind)
 	return h
 }
 
 // at charges the fallback's whole price for a request with any question sent on. A
 // run cannot show what a part of one costs, and the state is read either way.
-func (c *cascade) at(requests []stats.Request, threshold float64) operatingPoint {
-	fared := stats.NewCascade(requests, threshold)
+func (c *cascade) at(rows []sharedRow, threshold float64) operatingPoint {
+	requests, _ := requestsOf(rows)
+	fared := stats.NewCascade(threshold, requests...)
+	sent := fared.Shares()
 	p := operatingPoint{
-		Threshold: threshold, Accuracy: newAccuracy(fared.Right, fared.Labelled, fared.Labelled),
-		Questions: fared.Questions, Requests: fared.Requests,
+		Threshold: max(threshold, 0), Accuracy: *newAccuracy(fared.Right, fared.Labelled, fared.Labelled),
+		Questions: sent.Questions, Requests: sent.Requests,
 	}
-	if c.first.Cost == nil || c.fallback.Cost == nil {
+	if !hasCost(c.first) || !hasCost(c.fallback) {
 		return p
 	}
 	for i := range max(len(c.first.Cost.Per1000), len(c.fallback.Cost.Per1000)) {
 		own, other := c.first.Cost.at(i), c.fallback.Cost.at(i)
-		sum := per1000{
-			Utilization: max(own.Utilization, other.Utilization), Attempts: own.Attempts + fared.Weight*other.Attempts,
-		}
+		sum := per1000{Utilization: max(own.Utilization, other.Utilization)}
+		sum.Attempts = own.Attempts + sent.Weight*other.Attempts
 		if fared.Right > 0 {
-			sum.Right = new(sum.Attempts * float64(len(requests)) / float64(fared.Right))
+			sum.Right = new(sum.Attempts * float64(len(rows)) / float64(fared.Right))
 		}
 		if own.Monthly != nil {
-			part := c.fallback.monthlyBill(fared.Weight*c.fallback.monthly, other)
-			sum.Monthly = &cost.Bill{
-				Dollars: own.Monthly.Dollars + part.Dollars, Machines: own.Monthly.Machines + part.Machines,
-			}
+			sum.Monthly = new(c.fallback.monthlyBill(sent.Weight*c.first.section.options.Monthly, other))
+			sum.Monthly.Dollars += own.Monthly.Dollars
+			sum.Monthly.Machines += own.Monthly.Machines
 		}
 		p.Per1000 = append(p.Per1000, sum)
 	}

@@ -12,7 +12,7 @@ import (
 
 func cascadeOf(t *testing.T, f *fixture, options Options) *cascade {
 	t.Helper()
-	cascades := load(t, options, f.save(t)).summary.Sections[0].Cascades
+	cascades := load(t, options, f.save(t)).sections()[0].Cascades
 	if len(cascades) != 1 {
 		t.Fatalf("there are %d cascades", len(cascades))
 	}
@@ -90,7 +90,7 @@ func TestWhichTargetsMakeACascade(t *testing.T) {
 	}
 	chat.add("small", cost.Price{}, strings.Repeat("b", 20), record.Reply{})
 	chat.add("large", cost.Price{}, strings.Repeat("a", 20), record.Reply{Probabilities: []float64{1, 0, 0}})
-	checkEqual(t, 0, len(load(t, Options{}, chat.save(t)).summary.Sections[0].Cascades))
+	checkEqual(t, 0, len(load(t, Options{}, chat.save(t)).sections()[0].Cascades))
 
 	// Copies of one request cannot both choose and check.
 	few := certain
@@ -122,7 +122,7 @@ func TestTheCascadesChartsAgreeWithItsText(t *testing.T) {
 func TestTheCascadesFindingLeadsWithWhatHolds(t *testing.T) {
 	wantStart := func(c *cascade, want string) {
 		t.Helper()
-		if !strings.HasPrefix(c.Text, want) {
+		if !strings.HasPrefix(string(c.Text), want) {
 			t.Errorf("%q does not start with %q", c.Text, want)
 		}
 	}

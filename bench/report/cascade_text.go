@@ -3,10 +3,8 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"gavel/internal/plain"
-	"gavel/internal/stats"
 	"gavel/target/cost"
 )
 
@@ -17,171 +15,163 @@ var shownThresholds = []float64{0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}
 const asFitted = "as fitted"
 
 // explain leads with what the rows that did not choose the threshold show.
-func (c *cascade) explain() string {
-	if !c.isNeeded() {
-		return fmt.Sprintf("None is needed, as %s is both cheaper and more accurate than %s.", c.First, c.Fallback)
-	}
+func (c *cascade) explain() {
 	aim := "keep the accuracy of " + c.Better
-	if c.first.terms == agreementTerms {
+	if c.first.section.Log != nil {
 		aim = "give every answer of the log"
 	}
-	var sentences []string
-	switch {
+	switch h := c.Checked; {
+	case !c.isNeeded():
+		c.Text.add("None is needed, as %s is both cheaper and more accurate than %s.", c.First, c.Fallback)
+		return
 	case c.Threshold == nil:
-		sentences = []string{fmt.Sprintf("No threshold lets %s, falling back on %s, %s.", c.First, c.Fallback, aim)}
+		c.Text.add("No threshold lets %s, falling back on %s, %s.", c.First, c.Fallback, aim)
 	case !c.Holds:
-		h := c.Checked
-		sentences = []string{fmt.Sprintf("No threshold was shown to %s. With %s first, the one chosen on %s rows "+
-			"gives %s against %s on the other %s, and that loss %s.", aim, c.First, plain.Count(c.Chosen.Rows),
-			percent(h.Accuracy.Share), percent(h.Better.Share), plain.Count(h.Rows), chance(h.P))}
+		c.Text.add("No threshold was shown to %s. With %s first, the one chosen on %s rows gives %s against %s "+
+			"on the other %s, and that loss %s.", aim, c.First, plain.Count(c.Chosen.Rows),
+			h.Accuracy.percent(), h.Better.percent(), plain.Count(h.Rows), chance(h.P))
 	default:
-		sentences = c.explainThreshold()
+		c.explainThreshold(h)
 	}
 	if f := c.Fitted; f != nil {
-		text := fmt.Sprintf("At its own fitted thresholds, %s sends on %s of all questions, and the two are at %s",
-			c.First, percent(f.Questions), percent(f.Accuracy.Share))
+		outcome := f.Accuracy.percent()
 		if f.Per1000 != nil {
-			text += ", for " + c.describePrice(*f)
+			outcome += ", for " + c.describePrice(f.Per1000[0])
 		}
-		sentences = append(sentences, text+".")
+		c.Text.add("At its own fitted thresholds, %s sends on %s of all questions, and the two are at %s.",
+			c.First, percent(f.Questions), outcome)
 	}
-	return strings.Join(sentences, " ")
 }
 
-func (c *cascade) explainThreshold() (sentences []string) {
-	h := c.Checked
-	subject := fmt.Sprintf("%s, falling back on %s below %s,", c.First, c.Fallback, tick(*c.Threshold))
-	if *c.Threshold == 0 {
-		subject = c.First + " alone, with a threshold of 0,"
+func (c *cascade) explainThreshold(h *half) {
+	if h.Per1000 != nil {
+		c.warnOfNoSaving(h.Per1000[0])
 	}
-	sentences = append(sentences, fmt.Sprintf("%s is at %s against %s for %s alone, and sends on %s of the questions. "+
-		"That is on %s rows; %s others chose the threshold.", subject, percent(h.Accuracy.Share),
-		percent(h.Better.Share), c.Better, percent(h.Questions), plain.Count(h.Rows), plain.Count(c.Chosen.Rows)))
+	if *c.Threshold == 0 {
+		c.Text.add("%s alone, with a threshold of 0,", c.First)
+	} else {
+		c.Text.add("%s, falling back on %s below %s,", c.First, c.Fallback, tick(*c.Threshold))
+	}
+	c.Text.add("is at %s against %s for %s alone, and sends on %s of the questions.",
+		h.Accuracy.percent(), h.Better.percent(), c.Better, percent(h.Questions))
+	c.Text.add("That is on %s rows; %s others chose the threshold.", plain.Count(h.Rows), plain.Count(c.Chosen.Rows))
 	if h.loses() {
-		sentences = append(sentences, "The loss "+chance(h.P)+".")
+		c.Text.add("The loss %s.", chance(h.P))
 	}
 	if h.Per1000 == nil {
-		return append(sentences, "Its cost is unknown until both targets have one.")
+		c.Text.add("Its cost is unknown until both targets have one.")
+		return
 	}
 	own, alone := h.Per1000[0], c.better.Cost.at(0)
-	// least is the cost with nothing sent on.
-	cascade, single, least := own.Attempts, alone.Attempts, c.first.Cost.at(0).Attempts
-	sentences = append(sentences,
-		fmt.Sprintf("It costs %s, against %s.", c.describePrice(h.operatingPoint), plain.Dollars(alone.Attempts)))
-	volume := ""
+	c.Text.add("It costs %s, against %s.", c.describePrice(own), plain.Dollars(alone.Attempts))
 	if own.Monthly != nil {
-		volume = " at this monthly volume"
-		cascade, single, least = own.Monthly.Dollars, alone.Monthly.Dollars, c.first.Cost.at(0).Monthly.Dollars
-		sentences = append(sentences,
-			fmt.Sprintf("A month is %s, against %s.", describeBill(*own.Monthly), describeBill(*alone.Monthly)))
+		c.Text.add("A month is %s, against %s.", describeBill(*own.Monthly), describeBill(*alone.Monthly))
 	}
-	switch {
-	case cascade < single:
-		return sentences
-	case c.costIsUpperBound() && least < single:
-		return append([]string{"It may save nothing" + volume + "."}, sentences...)
+}
+
+func (c *cascade) warnOfNoSaving(own per1000) {
+	volume, amount := "", func(p per1000) float64 { return p.Attempts }
+	if own.Monthly != nil {
+		volume, amount = " at this monthly volume", func(p per1000) float64 { return p.Monthly.Dollars }
 	}
-	return append([]string{"It saves nothing" + volume + "."}, sentences...)
+	switch alone := amount(c.better.Cost.at(0)); {
+	case amount(own) < alone:
+	case c.costIsUpperBound() && amount(c.first.Cost.at(0)) < alone:
+		c.Text.add("It may save nothing%s.", volume)
+	default:
+		c.Text.add("It saves nothing%s.", volume)
+	}
 }
 
 // costIsUpperBound is true where a request with one of its questions sent on is charged as if all were.
 func (c *cascade) costIsUpperBound() bool {
-	return slices.ContainsFunc(c.requests, func(r stats.Request) bool { return len(r.Relays) > 1 })
+	return slices.ContainsFunc(c.rows, func(r sharedRow) bool { return len(r.Relays) > 1 })
 }
 
-func (c *cascade) describePrice(p operatingPoint) string {
-	price := plain.Dollars(p.Per1000[0].Attempts) + " per 1,000 attempts" + atUse(p.Per1000[0])
+func (c *cascade) describePrice(p per1000) string {
+	price := plain.Dollars(p.Attempts) + " per 1,000 attempts" + p.atUse()
 	if c.costIsUpperBound() {
 		return "at most " + price
 	}
 	return price
 }
 
-func describeBill(b cost.Bill) string {
-	switch b.Machines {
-	case 0:
-		return b.Amount()
-	case 1:
-		return b.Amount() + " with 1 machine"
-	default:
-		return b.Amount() + " with " + b.MachineCount() + " machines"
+// withThreshold adds the chosen one, but only if the finding stands by it.
+func (c *cascade) withThreshold(thresholds []float64) []float64 {
+	if !c.Holds {
+		return thresholds
 	}
+	return slices.Compact(slices.Sorted(slices.Values(append([]float64{*c.Threshold}, thresholds...))))
 }
 
-func (s *section) cascadeTables() (tables []table) {
-	for _, c := range where(s.Cascades, (*cascade).isNeeded) {
-		tables = append(tables, c.curveTable(s), c.checkTable())
-	}
-	return tables
-}
-
-func (c *cascade) curveTable(s *section) table {
-	t := table{
-		Title:  fmt.Sprintf("Cascade from %s to %s, over all rows", s.label(c.first), c.Fallback),
-		Header: append([]string{"threshold"}, c.header()...), TextColumns: 1,
-	}
-	thresholds := slices.Clone(shownThresholds)
-	if c.Holds {
-		thresholds = slices.Compact(slices.Sorted(slices.Values(append(thresholds, *c.Threshold))))
-	}
-	for _, threshold := range thresholds {
-		t.Rows = append(t.Rows, append([]string{tick(threshold)}, c.at(c.requests, threshold).cells()...))
+func (c *cascade) tabulate(p *part) {
+	title := fmt.Sprintf("Cascade from %s to %s, over all rows", c.first.label, c.Fallback)
+	for _, threshold := range c.withThreshold(shownThresholds) {
+		c.fill(p.row(title, "threshold", tick(threshold)), c.at(c.rows, threshold))
 	}
 	if c.Fitted != nil {
-		t.Rows = append(t.Rows, append([]string{asFitted}, c.Fitted.cells()...))
+		c.fill(p.row(title, "threshold", asFitted), *c.Fitted)
 	}
 	alone := operatingPoint{Accuracy: *c.fallback.Accuracy, Questions: 1, Requests: 1}
 	for i := range c.Curve[0].Per1000 {
 		alone.Per1000 = append(alone.Per1000, c.fallback.Cost.at(i))
 	}
-	t.Rows = append(t.Rows, append([]string{c.Fallback + " alone"}, alone.cells()...))
-	return t
-}
+	c.fill(p.row(title, "threshold", c.Fallback+" alone"), alone)
 
-func (c *cascade) checkTable() table {
 	if c.Threshold == nil {
-		return table{}
+		return
 	}
-	row := func(name string, h *half) []string {
-		return slices.Concat([]string{name + " " + plain.Count(h.Rows), percent(h.Better.Share)}, h.cells())
-	}
-	title := "The cascade at " + tick(*c.Threshold)
+	title = "The cascade at " + tick(*c.Threshold)
 	if !c.Holds {
 		title += ", which does not hold"
 	}
-	return table{
-		Title:  title,
-		Header: append([]string{"rows", c.Better + " alone"}, c.header()...), TextColumns: 1,
-		Rows: [][]string{row("chosen on", c.Chosen), row("checked on", c.Checked)},
+	for i, h := range []*half{c.Chosen, c.Checked} {
+		t := p.row(title, "rows", []string{"chosen on ", "checked on "}[i]+plain.Count(h.Rows))
+		t.percent(c.Better+" alone", h.Better.Share)
+		c.fill(t, h.operatingPoint)
 	}
 }
 
-// header names the cells of an operating point.
-func (c *cascade) header() []string {
-	header := []string{c.first.terms.accuracy, "95% interval", "questions sent on", "requests sent on"}
-	for _, p := range c.Curve[0].Per1000 {
-		header = append(header, "per 1,000"+atUse(p))
-		if p.Monthly != nil {
-			header = append(header, "a month"+atUse(p), "machines")
-		}
+func (c *cascade) fill(t *table, p operatingPoint) {
+	t.accuracy(c.first.section.terms.accuracy, p.Accuracy)
+	t.percent("questions sent on", p.Questions)
+	t.percent("requests sent on", p.Requests)
+	for _, price := range p.Per1000 {
+		t.add("per 1,000"+price.atUse(), plain.Dollars(price.Attempts))
+		t.monthly(price.atUse(), price.Monthly)
 	}
-	return header
 }
 
-func (p operatingPoint) cells() []string {
-	cells := []string{percent(p.Accuracy.Share), p.Accuracy.interval(), percent(p.Questions), percent(p.Requests)}
-	for _, priced := range p.Per1000 {
-		cells = append(cells, plain.Dollars(priced.Attempts))
-		if priced.Monthly != nil {
-			cells = append(cells, priced.Monthly.Amount(), priced.Monthly.MachineCount())
-		}
+func (t *table) monthly(atUse string, bill *cost.Bill) {
+	if bill != nil {
+		t.add("a month"+atUse, bill.Amount())
+		t.add("machines", bill.MachineCount())
 	}
-	return cells
 }
 
-func atUse(p per1000) string {
-	if p.Utilization == 0 {
-		return ""
+// charts draw accuracy and cost against the threshold. Without costs, the share that is sent on stands in.
+func (c *cascade) charts() []*chart {
+	thresholds := c.withThreshold(each(c.Curve, func(p operatingPoint) float64 { return p.Threshold }))
+	curve := each(thresholds, func(threshold float64) operatingPoint { return c.at(c.rows, threshold) })
+	look := thresholdChart{
+		caption: "Over all rows. No threshold is marked, as none was shown to hold.", thresholds: thresholds,
+		cascade:  legendEntry{c.first.class, c.First + ", then " + c.Fallback},
+		fallback: legendEntry{c.fallback.class, c.Fallback + " alone"},
 	}
-	return " at " + plain.Percent(p.Utilization) + " use"
+	if c.Holds {
+		look.caption = "Over all rows. The finding is over the half that did not choose the threshold."
+		look.chosen = c.Threshold
+	}
+	word := c.first.section.terms.accuracy
+	shares := each(curve, func(p operatingPoint) float64 { return p.Accuracy.Share })
+	right := look.draw("Cascade: "+word, word, plain.Percent, shares, c.fallback.Accuracy.Share)
+
+	look.fromZero = true
+	if curve[0].Per1000 == nil {
+		sent := each(curve, func(p operatingPoint) float64 { return p.Requests })
+		return []*chart{right, look.draw("Cascade: requests sent on", "requests sent on", plain.Percent, sent, 1)}
+	}
+	axis := "cost per 1,000 attempts" + curve[0].Per1000[0].atUse()
+	prices := each(curve, func(p operatingPoint) float64 { return p.Per1000[0].Attempts })
+	return []*chart{right, look.draw("Cascade: cost", axis, dollarTick, prices, c.fallback.Cost.at(0).Attempts)}
 }

@@ -3,11 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	"gavel/bench/internal/record"
-	"gavel/internal/plain"
 	"gavel/internal/stats"
 )
 
@@ -24,7 +20,7 @@ const (
 )
 
 // meansByItem averages a figure over the attempts at each item that have it, because a repeat is no new question.
-func meansByItem(attempts []record.Attempt, figure func(record.Attempt) (float64, bool)) map[string]float64 {
+func meansByItem(attempts []attempt, figure func(attempt) (float64, bool)) map[string]float64 {
 	means, counts := map[string]float64{}, map[string]float64{}
 	for _, a := range attempts {
 		if value, has := figure(a); has {
@@ -38,12 +34,12 @@ func meansByItem(attempts []record.Attempt, figure func(record.Attempt) (float64
 	return means
 }
 
-func shareRight(a record.Attempt) (float64, bool) {
+func shareRight(a attempt) (float64, bool) {
 	right, labelled := a.Tally()
-	return float64(right) / float64(labelled), labelled > 0
+	return ratio(right, labelled), labelled > 0
 }
 
-func countRight(a record.Attempt) (float64, bool) {
+func countRight(a attempt) (float64, bool) {
 	right, labelled := a.Tally()
 	return float64(right), labelled > 0
 }
@@ -60,25 +56,24 @@ func newShift(from, to map[string]float64) *shift {
 	return (*shift)(&paired)
 }
 
-func points(difference float64) string { return fmt.Sprintf("%+.1f", 100*difference) }
-
 func (s shift) interval() string { return points(s.Low) + " to " + points(s.High) }
-
-func shiftHeader(from, to, better, worse string) []string {
-	return []string{"questions", from, to, "points", "95% interval", better, worse, "exact p"}
-}
-
-// cells follow shiftHeader.
-func (s shift) cells() []string {
-	return []string{
-		plain.Count(s.Questions), percent(s.From), percent(s.To), points(s.To - s.From), s.interval(),
-		plain.Count(s.Better), plain.Count(s.Worse), pValue(s.P),
-	}
-}
 
 // reading is a sentence on the size of the gap, and whether it could be chance.
 func (s shift) reading() string {
-	return fmt.Sprintf("The gap, %s points (95%% interval %s), %s.", points(s.To-s.From), s.interval(), chance(s.P))
+	return fmt.Sprintf("The gap, %s points (95%% interval %s), %s.", points(s.Difference), s.interval(), chance(s.P))
+}
+
+func (t *table) shift(s shift, from, to, better, worse string) {
+	t.count("questions", s.Questions)
+	t.maskIf(s.Questions == 0, none)
+	t.percent(from, s.From)
+	t.percent(to, s.To)
+	t.add("points", points(s.Difference))
+	t.add("95% interval", s.interval())
+	t.count(better, s.Better)
+	t.count(worse, s.Worse)
+	t.add("exact p", pValue(s.P))
+	t.mask = ""
 }
 
 // chance completes "The gap ...".
@@ -89,13 +84,8 @@ func chance(p float64) string {
 	return byChance + pValues(p)
 }
 
-func pValue(p float64) string { return strconv.FormatFloat(p, 'g', 2, 64) }
-
 // pValues sums up those that are on one side of significance.
 func pValues(ps ...float64) string {
-	if len(ps) == 0 {
-		return ""
-	}
 	low, high := slices.Min(ps), slices.Max(ps)
 	switch {
 	case high < 0.001:
@@ -104,9 +94,8 @@ func pValues(ps ...float64) string {
 		return " (p = " + pValue(high) + ")"
 	case high < significance:
 		return " (p ≤ " + pValue(high) + ")"
-	default:
-		return " (p ≥ " + pValue(low) + ")"
 	}
+	return " (p ≥ " + pValue(low) + ")"
 }
 
 // versus compares a result with the first one at the same load. The questions of
@@ -127,33 +116,18 @@ type versus struct {
 	P      *float64 `json:"p"`
 }
 
-// first returns the result against which r is compared, which may be r.
-func (s *section) first(r *result) *result {
-	return s.Results[slices.IndexFunc(s.Results, func(other *result) bool { return other.Load == r.Load })]
-}
-
-func (s *section) compare() {
-	for _, r := range s.Results {
-		if first := s.first(r); first != r {
-			r.Versus = newVersus(first, r)
-		}
-	}
-}
-
 func newVersus(first, r *result) *versus {
 	paired := stats.NewPaired(meansByItem(first.attempts, countRight), meansByItem(r.attempts, countRight))
 	v := &versus{
 		First: first.Target, ClientSpeed: speed(first.Client, r.Client), ServerSpeed: speed(first.Server, r.Server),
 		Better: paired.Better, Worse: paired.Worse,
 	}
-	theirItems := byItem(first.attempts)
-	for item, attempts := range byItem(r.attempts) {
-		if theirItems[item] == nil {
-			continue
+	attempted, ours, theirs := firstByItem(first.attempts), firstByItem(r.valid), firstByItem(first.valid)
+	for item := range firstByItem(r.attempts) {
+		if _, shared := attempted[item]; shared {
+			v.Shared++
 		}
-		v.Shared++
-		ours, theirs := where(attempts, isValid), where(theirItems[item], isValid)
-		if len(ours) > 0 && len(theirs) > 0 && !slices.Equal(ours[0].Answers, theirs[0].Answers) {
+		if a, b := ours[item], theirs[item]; a.IsValid() && b.IsValid() && !slices.Equal(a.Answers, b.Answers) {
 			v.Different++
 		}
 	}
@@ -168,21 +142,4 @@ func speed(first, this *stats.Spread) *float64 {
 		return nil
 	}
 	return new(first.Mean / this.Mean)
-}
-
-func (s *section) pairedTable() table {
-	unit := s.unit()
-	title := strings.ToUpper(unit[:1]) + unit[1:] + " by " + unit
-	header := []string{"against", unit + "s", "other answer", "better", "worse", "exact p"}
-	compared := where(s.Results, func(r *result) bool { return r.Versus != nil })
-	t := s.tabulate(title, compared, header, func(r *result) []string {
-		v := r.Versus
-		row := []string{v.First, plain.Count(v.Shared), plain.Count(v.Different)}
-		if v.P == nil {
-			return append(row, none, none, none)
-		}
-		return append(row, plain.Count(v.Better), plain.Count(v.Worse), pValue(*v.P))
-	})
-	t.TextColumns = 2
-	return t
 }

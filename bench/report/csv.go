@@ -3,166 +3,103 @@ package report
 import (
 	"cmp"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"io"
+	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gavel/internal/plain"
 	"gavel/internal/stats"
+	"gavel/model"
+	"gavel/model/tree"
 )
 
-// writeCSV writes one row for each result, and under it one for each of several
-// questions. Unknown figures are left empty.
-func (s *summary) writeCSV(w io.Writer) error {
-	var rows [][]string
-	hasDrift := slices.ContainsFunc(s.Sections, func(section *section) bool { return section.Reference != "" })
-	for _, section := range s.Sections {
-		for _, r := range section.withLog(section.Results) {
-			row := newCSVRow(section.Name, r, s.Utilizations)
-			if hasDrift {
-				row.drift(section.Reference, r)
-			}
-			row.last(section, r, s)
-			if rows == nil {
-				rows = append(rows, row.names)
-			}
-			rows = append(rows, row.cells)
-			for _, q := range r.Questions {
-				rows = append(rows, section.questionRow(r, q, row.names))
-			}
-		}
+// A report in CSV is a view of the one in JSON: a row is an object, and a column is a path into it.
+// Programs may count the columns from the left, so a new one goes last.
+
+type object = map[string]any
+
+type csvColumn struct{ name, path string }
+
+type csvColumns []csvColumn
+
+func (c *csvColumns) add(name, path string) { *c = append(*c, csvColumn{name, path}) }
+
+// fields adds those of the object at a path. A name has its field in place of the pattern's star.
+func (c *csvColumns) fields(pattern, at string, fields ...string) {
+	for _, field := range fields {
+		c.add(strings.Replace(pattern, "*", field, 1), path.Join(at, field))
 	}
-	return csv.NewWriter(w).WriteAll(rows)
 }
 
-type csvRow struct{ names, cells []string }
+func (c *csvColumns) accuracy(prefix, at string) {
+	c.add(prefix+"_of", at+"/of")
+	c.add(prefix+"_accuracy", at+"/share")
+}
 
-func newCSVRow(workload string, r *result, utilizations []float64) *csvRow {
-	row := &csvRow{}
-	row.identity(workload, r)
-	row.count("attempts", &r.Attempts)
-	row.count("valid", &r.Valid)
-	row.count("service_errors", &r.ServiceErrors)
-	row.count("rate_limited", &r.RateLimited)
-	row.count("bad_format", &r.BadFormat)
-	row.count("cut", r.Cut)
-	row.count("changed_between_repeats", r.Changed)
-	row.metrics(r.metrics)
+func (c *csvColumns) shift(prefix, at string) {
+	c.add(prefix+"_difference", at+"/difference")
+	c.add(prefix+"_low", at+"/difference_low")
+	c.add(prefix+"_high", at+"/difference_high")
+	c.add(prefix+"_p", at+"/p")
+}
 
-	row.optional("mean_input_tokens", r.InputTokens)
-	row.spread("client", r.Client)
-	row.spread("server", r.Server)
-	row.spread("overhead", r.Overhead)
-	row.optional("replies_per_second", r.Throughput)
-
-	v := orZero(r.Versus)
-	row.text("first_target", v.First)
-	row.optional("client_speed", v.ClientSpeed)
-	row.optional("server_speed", v.ServerSpeed)
-	row.number("better", v.P != nil, float64(v.Better))
-	row.number("worse", v.P != nil, float64(v.Worse))
-	row.optional("p", v.P)
-
-	charged, priced := deref(r.Cost)
-	row.text("cost_basis", charged.Basis)
+// prices adds the fields for each utilization.
+func (c *csvColumns) prices(utilizations []float64, at string, fields ...csvColumn) {
 	for i, utilization := range utilizations {
-		p := priceAt(charged.Per1000, i)
-		row.number(fmt.Sprintf("usd_per_1000_attempts_at_%g", utilization), priced, p.Attempts)
-		row.optional(fmt.Sprintf("usd_per_1000_right_at_%g", utilization), p.Right)
-	}
-	return row
-}
-
-func (r *csvRow) identity(workload string, of *result) {
-	r.text("workload", workload)
-	r.text("target", of.Target)
-	r.number("concurrency", of.Load.Concurrency > 0, float64(of.Load.Concurrency))
-	r.number("rate", of.Load.Rate > 0, of.Load.Rate)
-}
-
-func (r *csvRow) metrics(m metrics) {
-	a, labelled := deref(m.Accuracy)
-	r.number("right", labelled, float64(a.Right))
-	r.number("accuracy", labelled, a.Share)
-	r.number("accuracy_low", labelled, a.Low)
-	r.number("accuracy_high", labelled, a.High)
-
-	c, calibrated := deref(m.Calibration)
-	r.number("ece", calibrated, c.ECE)
-	r.number("brier", calibrated, c.Brier)
-	for i, threshold := range stats.Thresholds {
-		var above stats.Above
-		if calibrated {
-			above = c.Above[i]
-		}
-		r.number(fmt.Sprintf("answers_from_%g", threshold), calibrated, float64(above.Count))
-		r.optional(fmt.Sprintf("accuracy_from_%g", threshold), above.Accuracy)
-	}
-}
-
-func (r *csvRow) answered(m metrics) {
-	a, isKnown := deref(m.Answered)
-	r.number("answered", isKnown, float64(a.Of))
-	r.number("accuracy_answered", isKnown, a.Share)
-}
-
-func (r *csvRow) drift(reference string, of *result) {
-	resident, measured := deref(of.Resident)
-	r.add("resident_bytes", measured, strconv.FormatInt(resident, 10))
-	r.optional("rechecked", of.Rechecked)
-	r.text("drift_reference", reference)
-	d, isKnown := deref(of.Drift)
-	r.number("drift_questions", isKnown, float64(d.AsAnswered.Questions))
-	r.moves("", isKnown, d.AsAnswered.Drift)
-	r.text("verdict", d.Verdict)
-	r.moves("_at_temperature_0.5", isKnown, d.Sharpened.Drift)
-	r.text("reason", d.Reason)
-}
-
-// last has the columns that follow even drift's, as programs may count from the left.
-func (r *csvRow) last(s *section, of *result, whole *summary) {
-	r.answered(of.metrics)
-	r.text("models", strings.Join(of.Models, ", "))
-	var breakEvens []string
-	for _, b := range s.BreakEvens {
-		if b.machine == of {
-			breakEvens = append(breakEvens, s.explain(b))
+		for _, field := range fields {
+			name := fmt.Sprintf("%s_at_%g", field.name, utilization)
+			c.add(name, fmt.Sprintf("%s/dollars_per_1000/%d/%s", at, i, field.path))
 		}
 	}
-	r.text("break_even", strings.Join(breakEvens, " "))
-	r.questionCells("", of.metrics)
-	r.bills("", orZero(of.Cost).Per1000, whole)
-	r.cascade(s, of, whole)
-	r.ofWorkloads(of, whole)
-
-	r.text("measure", s.Measure)
-	r.count("unlabelled_rows", &of.Unlabelled)
-	r.accuracy("sure", of.Sure)
-	r.accuracy("whole_rows", of.AllRight)
-	r.number("questions_sent_on", of.Fallback != nil, orZero(of.Fallback).Questions)
-	r.optional("total_usd", of.Total)
-	var scores []string
-	for _, p := range of.Repeats {
-		scores = append(scores, known(p.Accuracy, func(a accuracy) string { return csvNumber(a.Share) }))
-	}
-	r.text("accuracy_by_repeat", strings.Join(scores, " "))
-	c := s.cascadeFrom(of)
-	r.add("cascade_holds", c.Threshold != nil, strconv.FormatBool(c.Holds))
-	r.shift("versus_descriptions", orZero(cmp.Or(of.NamesVersusDescriptions, of.BothVersusDescriptions)).shift)
-	onHard := orZero(orZero(of.agentFigures).OnHard)
-	r.accuracy("hard_first_choice", onHard.FirstChoice)
-	r.accuracy("hard_sql", onHard.SQL)
 }
 
-// add leaves the cell empty if it is not known.
-func (r *csvRow) add(name string, isKnown bool, cell string) {
-	if !isKnown {
-		cell = ""
+func (c *csvColumns) bills(o Options, prefix, at string) {
+	if o.Monthly > 0 {
+		c.prices(o.Utilizations, at,
+			csvColumn{prefix + "usd_a_month", "monthly/dollars"}, csvColumn{prefix + "machines", "monthly/machines"})
 	}
-	r.names = append(r.names, name)
-	r.cells = append(r.cells, cell)
+}
+
+// write takes each row as some objects, of which the first to have a field gives it.
+func (c csvColumns) write(w io.Writer, rows [][]any) error {
+	text, err := json.Marshal(rows)
+	if err != nil {
+		return err
+	}
+	parsed, err := model.ParseValue(text)
+	if err != nil {
+		return err
+	}
+	lines := [][]string{each(c, func(column csvColumn) string { return column.name })}
+	for _, objects := range parsed.Items {
+		row := model.Value{Kind: model.Object}
+		for _, part := range objects.Items {
+			row.Fields = append(row.Fields, part.Fields...)
+		}
+		lines = append(lines, each(c, func(column csvColumn) string { return csvCell(row, column.path) }))
+	}
+	return csv.NewWriter(w).WriteAll(lines)
+}
+
+// csvCell is empty where the figure is unknown.
+func csvCell(v model.Value, path string) string {
+	for step := range strings.SplitSeq(path, "/") {
+		if index, err := strconv.Atoi(step); err == nil && len(v.Items) > 0 {
+			v = v.Items[min(index, len(v.Items)-1)] // An API has one price for all utilizations.
+		} else {
+			v = tree.At(v, step)
+		}
+	}
+	if v.Kind != model.Number {
+		return csvText(tree.Text(v))
+	}
+	number, _ := strconv.ParseFloat(v.Text, 64)
+	return csvNumber(number)
 }
 
 // csvText keeps a spreadsheet from reading the value as a formula.
@@ -174,24 +111,171 @@ func csvText(value string) string {
 	return value
 }
 
-func csvNumber(value float64) string { return strconv.FormatFloat(value, 'g', 8, 64) }
-
-func (r *csvRow) text(name, value string) { r.add(name, true, csvText(value)) }
-
-func (r *csvRow) number(name string, isKnown bool, value float64) {
-	r.add(name, isKnown, csvNumber(value))
+// csvNumber keeps a whole number whole, and eight digits of any other.
+func csvNumber(value float64) string {
+	if value == math.Trunc(value) {
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(value, 'g', 8, 64)
 }
 
-func (r *csvRow) optional(name string, value *float64) { r.number(name, value != nil, orZero(value)) }
-
-func (r *csvRow) count(name string, value *int) { r.number(name, value != nil, float64(orZero(value))) }
-
-func (r *csvRow) spread(name string, value *stats.Spread) {
-	spread, isKnown := deref(value)
-	r.number(name+"_mean_ms", isKnown, spread.Mean)
-	r.number(name+"_median_ms", isKnown, spread.Median)
-	r.number(name+"_p95_ms", isKnown, spread.P95)
-	r.number(name+"_p99_ms", isKnown, spread.P99)
+// writeCSV has a row for each result, and under it one for each of several questions.
+func (s *summary) writeCSV(w io.Writer) error {
+	var rows [][]any
+	for _, section := range s.Sections {
+		for _, r := range section.withLog(section.Results) {
+			name := object{"workload": section.Name, "target": r.Target, "load": r.Load}
+			rows = append(rows, []any{name, r.csvExtras(), r})
+			for _, q := range r.Questions {
+				extras := object{"question": q.nameAmong(section.topics), "drift": object{"as_answered": q.Drift}}
+				rows = append(rows, []any{name, extras, q})
+			}
+		}
+	}
+	return s.csvColumns().write(w, rows)
 }
 
-func deref[T any](pointer *T) (value T, ok bool) { return orZero(pointer), pointer != nil }
+// csvExtras are what a result's row has, and its JSON has elsewhere or in another form.
+func (r *result) csvExtras() object {
+	s := r.section
+	isOwn := func(b breakEven) bool { return b.Machine == r.Target && b.Load == r.Load }
+	scores := each(r.Repeats, func(p repeat) string {
+		return known(p.Accuracy, func(a accuracy) string { return csvNumber(a.Share) })
+	})
+	extras := object{
+		"measure":             s.Measure,
+		"drift_reference":     s.Reference,
+		"models":              strings.Join(r.Models, ", "),
+		"break_even":          strings.Join(each(where(s.BreakEvens, isOwn), breakEven.String), " "),
+		"accuracy_by_repeat":  strings.Join(scores, " "),
+		"versus_descriptions": cmp.Or(r.NamesVersusDescriptions, r.BothVersusDescriptions),
+	}
+	if orZero(r.Versus).P != nil {
+		extras["tested"] = r.Versus
+	}
+	for _, c := range where(s.Cascades, func(c *cascade) bool { return c.first == r }) {
+		extras["cascade"] = c
+		if c.Threshold != nil {
+			extras["cascade_holds"] = c.Holds
+		}
+	}
+	return extras
+}
+
+func (s *summary) csvColumns() (c csvColumns) {
+	has := func(test func(*section) bool) bool { return slices.ContainsFunc(s.Sections, test) }
+	c.fields("*", "", "workload", "target")
+	c.fields("*", "load", "concurrency", "rate")
+	c.fields("*", "", "attempts", "valid", "service_errors", "rate_limited", "bad_format")
+	c.fields("*", "", "cut", "changed_between_repeats")
+	c.add("right", "accuracy/right")
+	c.add("accuracy", "accuracy/share")
+	c.fields("accuracy_*", "accuracy", "low", "high")
+	c.fields("*", "calibration", "ece", "brier")
+	for i, threshold := range stats.Thresholds {
+		c.add(fmt.Sprintf("answers_from_%g", threshold), fmt.Sprintf("calibration/above/%d/count", i))
+		c.add(fmt.Sprintf("accuracy_from_%g", threshold), fmt.Sprintf("calibration/above/%d/accuracy", i))
+	}
+	c.fields("*", "", "mean_input_tokens")
+	for _, clock := range []string{"client", "server", "overhead"} {
+		c.fields(clock+"_*_ms", clock+"_ms", "mean", "median", "p95", "p99")
+	}
+	c.add("replies_per_second", "throughput")
+	c.add("first_target", "versus_first/first")
+	c.fields("*", "versus_first", "client_speed", "server_speed")
+	c.fields("*", "tested", "better", "worse", "p")
+	c.add("cost_basis", "cost/basis")
+	c.prices(s.Utilizations, "cost",
+		csvColumn{"usd_per_1000_attempts", "attempts"}, csvColumn{"usd_per_1000_right", "right_answers"})
+	if has(func(s *section) bool { return s.Reference != "" }) {
+		c.drift()
+	}
+	c.add("answered", "accuracy_answered/of")
+	c.add("accuracy_answered", "accuracy_answered/share")
+	c.fields("*", "", "models", "break_even", "question", "confusion_matrix")
+	c.fields("*", "as_published", "gold_brier", "top_brier", "ece_15", "score_mae")
+	c.bills(s.Options, "", "cost")
+	c.cascade(s.Options)
+	if has(func(s *section) bool { return s.Hard != nil }) {
+		c.accuracy("hard", "hard_accuracy")
+	}
+	if has(func(s *section) bool { return s.Pair != nil }) {
+		c.shift("versus_random", "versus_random_options")
+	}
+	if has((*section).IsAgent) {
+		c.agent()
+	}
+	c.fields("*", "", "measure", "unlabelled_rows")
+	c.accuracy("sure", "accuracy_sure")
+	c.accuracy("whole_rows", "rows_all_right")
+	c.fields("*", "fallback", "questions_sent_on")
+	c.add("total_usd", "total_dollars")
+	c.fields("*", "", "accuracy_by_repeat", "cascade_holds")
+	c.shift("versus_descriptions", "versus_descriptions")
+	c.accuracy("hard_first_choice", "on_hard/first_choice_accuracy")
+	c.accuracy("hard_sql", "on_hard/sql_accuracy")
+	return c
+}
+
+func (c *csvColumns) drift() {
+	moves := strings.Fields("unsure changed clear clear_changed mean_move p99_move largest_move logit_rms")
+	c.fields("*", "", "resident_bytes", "rechecked", "drift_reference")
+	c.add("drift_questions", "drift/as_answered/questions")
+	c.fields("*", "drift/as_answered", moves...)
+	c.fields("*", "drift", "verdict")
+	c.fields("*_at_temperature_0.5", "drift/at_temperature_0.5", moves...)
+	c.fields("*", "drift", "reason")
+}
+
+// cascade fills the row of a cascade's first target, from the rows that checked it.
+func (c *csvColumns) cascade(o Options) {
+	const checked = "cascade/checked_on"
+	c.fields("cascade_*", "cascade", "fallback", "threshold")
+	c.add("cascade_checked_rows", checked+"/rows")
+	c.add("cascade_accuracy", checked+"/accuracy/share")
+	c.add("cascade_better_accuracy", checked+"/better_accuracy/share")
+	c.fields("cascade_*", checked, "p", "questions_sent_on", "requests_sent_on")
+	c.prices(o.Utilizations, checked, csvColumn{"cascade_usd_per_1000_attempts", "attempts"})
+	c.bills(o, "cascade_", checked)
+}
+
+func (c *csvColumns) agent() {
+	c.accuracy("first_choice", "first_choice_accuracy")
+	c.fields("*", "", "several_at_first", "corrected", "spoiled")
+	c.shift("first_to_final", "first_to_final")
+	c.accuracy("sql", "sql_accuracy")
+	c.accuracy("database_and_sql", "database_and_sql_accuracy")
+	c.fields("*", "", "sql_changed_between_repeats", "mean_turns", "mean_tool_calls", "share_of_calls_as_text")
+	c.fields("*", "", "failed_calls", "cut_results", "at_limit")
+	c.add("billed_usd_per_1000", "billed_dollars_per_1000")
+	c.add("list_usd_per_1000", "list_dollars_per_1000")
+	c.fields("*", "", "share_of_input_cached")
+	c.add("router", "router/name")
+	c.accuracy("router", "router/accuracy")
+	c.accuracy("shortlist", "router/shortlist_accuracy")
+	c.add("router_usd_per_1000", "router/dollars_per_1000")
+	c.shift("router_effect", "router/effect")
+}
+
+// writeCSV has a row for each question and threshold.
+func (s *logSummary) writeCSV(w io.Writer) error {
+	var rows [][]any
+	for _, q := range append([]*questionTally{s.All}, s.Questions...) {
+		for _, point := range q.Curve {
+			rows = append(rows, []any{object{"question": s.name(q)}, point})
+		}
+		if q.Fitted != nil {
+			rows = append(rows, []any{object{"question": s.name(q), "threshold": asFitted}, q.Fitted})
+		}
+	}
+	var c csvColumns
+	c.fields("*", "", "question", "threshold")
+	c.add("compared", "agreement/of")
+	c.add("agreement", "agreement/share")
+	c.add("agreement_of_kept", "agreement_of_kept/share")
+	c.fields("*", "", "questions_sent_on", "calls_sent_on")
+	c.add("fallback_usd", "fallback_dollars")
+	c.add("total_usd", "total_dollars")
+	c.add("usd_a_month", "monthly/dollars")
+	return c.write(w, rows)
+}

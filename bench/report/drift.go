@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gavel/bench/internal/record"
 	"gavel/internal/plain"
 	"gavel/internal/stats"
 )
@@ -55,30 +54,19 @@ type moves struct {
 	WithinLimits bool `json:"within_limits"`
 }
 
-// reference is nil outside a drift run.
-func (s *section) reference() *result {
-	for _, r := range s.Results {
-		if s.Reference != "" && r.Target == s.Reference {
-			return r
-		}
-	}
-	return nil
-}
-
 func (s *section) measureDrift() {
-	reference := s.reference()
-	if reference == nil {
+	if s.reference == nil {
 		return
 	}
-	theirs := reference.distributions()
-	copies := findCopies(reference.attempts, theirs)
+	theirs := s.reference.distributions()
+	copies := findCopies(s.reference.attempts, theirs)
 	for _, r := range s.Results {
 		ours := r.distributions()
 		// What the reference refused cannot be held against a candidate.
-		missing := len(theirs) + max(0, reference.Planned-reference.Attempts)
+		missing := len(theirs) + max(0, s.reference.Planned-s.reference.Attempts)
 		var pairs []stats.Pair
 		byTopic := map[topic][]stats.Pair{}
-		for _, a := range reference.attempts {
+		for _, a := range s.reference.attempts {
 			if ours[a.Item] == nil || !slices.EqualFunc(theirs[a.Item], ours[a.Item], sameLength) {
 				continue
 			}
@@ -90,7 +78,7 @@ func (s *section) measureDrift() {
 				pair := stats.Pair{Reference: p, Candidate: ours[a.Item][i]}
 				pairs = append(pairs, pair)
 				if i < len(a.Decisions) {
-					t := s.topicOf(a.Decisions[i].Question)
+					t := s.topicOf(a.Decisions[i])
 					byTopic[t] = append(byTopic[t], pair)
 				}
 			}
@@ -145,7 +133,7 @@ func (d *drift) judge(missing int) (verdict, reason string) {
 
 // findCopies marks the answered items that repeat an earlier request. Where a file
 // has no digests, the same probabilities show a copy, unless they are rounded.
-func findCopies(attempts []record.Attempt, distributions map[string][][]float64) map[string]bool {
+func findCopies(attempts []attempt, distributions map[string][][]float64) map[string]bool {
 	copies, seen := map[string]bool{}, map[string]bool{}
 	rounded := isRounded(distributions)
 	for _, a := range attempts {
@@ -168,9 +156,8 @@ func findCopies(attempts []record.Attempt, distributions map[string][][]float64)
 func (r *result) distributions() map[string][][]float64 {
 	isBlank := func(p []float64) bool { return len(p) == 0 || slices.Max(p) == 0 }
 	found := map[string][][]float64{}
-	for _, a := range r.attempts {
-		all := a.Distributions()
-		if isValid(a) && found[a.Item] == nil && !slices.ContainsFunc(all, isBlank) {
+	for _, a := range r.valid {
+		if all := a.Distributions(); found[a.Item] == nil && !slices.ContainsFunc(all, isBlank) {
 			found[a.Item] = all
 		}
 	}

@@ -1,72 +1,75 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
+	"gavel/bench/internal/plot"
 	"gavel/internal/machine"
 	"gavel/internal/plain"
 	"gavel/internal/stats"
 )
 
-func (s *section) driftTables() []table {
-	verdict := column{"verdict", s.ofCandidates(func(d drift) string { return d.Verdict })}
-	asAnswered := s.moveColumns(func(d drift) moves { return d.AsAnswered })
-	sharpened := s.moveColumns(func(d drift) moves { return d.Sharpened })
-	return []table{
-		s.sideBySide("Drift", asAnswered),
-		s.sideBySide(fmt.Sprintf("Drift at temperature %g", sharpTemperature), sharpened),
-		s.sideBySide("Over both temperatures", []column{verdict}),
-		s.sideBySide(s.terms().title+", speed, memory and cost", s.priceColumns()),
+func isUnfaithful(r *result) bool { return orZero(r.Drift).Verdict == notFaithful }
+
+func (s *section) verdicts(results []*result) finding {
+	f := finding{Title: "Verdict against " + s.Reference}
+	var drifted []string
+	var unjudged []*result
+	for _, r := range results {
+		switch {
+		case r == s.reference:
+		case orZero(r.Drift).Verdict == faithful:
+			f.Leaders = append(f.Leaders, r.Target)
+		case isUnfaithful(r):
+			drifted = append(drifted, r.Target+" ("+r.Drift.Reason+")")
+		default:
+			unjudged = append(unjudged, r)
+		}
 	}
+	if f.Leaders != nil {
+		f.Text.add("Faithful: %s.", series(f.Leaders))
+	}
+	if drifted != nil {
+		f.Text.add("Not faithful: %s.", series(drifted))
+	}
+	reason := func(r *result) string { return cmp.Or(orZero(r.Drift).Reason, "there are no probabilities to compare") }
+	for _, alike := range groupBy(unjudged, reason) {
+		f.Text.add("No verdict on %s: %s.", series(targetsOf(alike)), reason(alike[0]))
+	}
+	return f
 }
 
-// sideBySide turns the columns into rows, and gives each result a column.
-func (s *section) sideBySide(title string, columns []column) table {
-	t := table{Title: title, Header: []string{"figure"}, TextColumns: 1}
-	for _, r := range s.Results {
-		t.Header = append(t.Header, s.label(r))
-	}
-	for _, c := range columns {
-		row := []string{c.name}
-		for _, r := range s.Results {
-			row = append(row, c.show(r))
-		}
-		t.Rows = append(t.Rows, row)
-	}
+// columnOf begins a result's column, in a table that sets them side by side.
+func (p *part) columnOf(r *result, title string) *table {
+	t := p.rowOf(r, title)
+	t.sideways = "figure"
 	return t
 }
 
-// ofCandidates shows a figure that does not apply to the reference.
-func (s *section) ofCandidates(show func(drift) string) func(*result) string {
-	return func(r *result) string {
-		if r == s.reference() {
-			return none
-		}
-		return known(r.Drift, show)
-	}
+func movesRow(p *part, r *result) { p.columnOf(r, "Drift").moves(r, orZero(r.Drift).AsAnswered) }
+
+func sharpenedRow(p *part, r *result) {
+	p.columnOf(r, fmt.Sprintf("Drift at temperature %g", sharpTemperature)).moves(r, orZero(r.Drift).Sharpened)
 }
 
-func (s *section) moveColumns(at func(drift) moves) []column {
-	ofAll := func(show func(moves) string) func(*result) string {
-		return func(r *result) string { return known(r.Drift, func(d drift) string { return show(at(d)) }) }
-	}
-	ofOthers := func(show func(moves) string) func(*result) string {
-		return s.ofCandidates(func(d drift) string { return show(at(d)) })
-	}
-	unsure := fmt.Sprintf("reference's top under %g", stats.Sure)
-	return []column{
-		{"questions", ofAll(func(m moves) string { return plain.Count(m.Questions) })},
-		{unsure, ofAll(func(m moves) string { return percent(ratio(m.Unsure, m.Questions)) })},
-		{"same answer (changed)", ofOthers(func(m moves) string { return sameAnswers(m.Changed, m.Questions) })},
-		{"the same, ties left out", ofOthers(func(m moves) string { return sameAnswers(m.ClearChanged, m.Clear) })},
-		{"mean move", ofOthers(func(m moves) string { return fourDecimals(m.MeanMove) })},
-		{"p99 move", ofOthers(func(m moves) string { return fourDecimals(m.P99Move) })},
-		{"largest move", ofOthers(func(m moves) string { return fourDecimals(m.LargestMove) })},
-		{"logit error, rms", ofOthers(func(m moves) string { return known(m.LogitRMS, fourDecimals) })},
-	}
+func (t *table) moves(r *result, m moves) {
+	t.maskIf(r.Drift == nil, unknown)
+	t.count("questions", m.Questions)
+	t.percent(fmt.Sprintf("reference's top under %g", stats.Sure), ratio(m.Unsure, m.Questions))
+	t.maskIf(r == r.section.reference, none)
+	t.drift(m.Drift)
+	t.add("logit error, rms", known(m.LogitRMS, fourDecimals))
 }
 
-func fourDecimals(value float64) string { return plain.Number(value, 4) }
+func (t *table) drift(d stats.Drift) {
+	t.add("same answer (changed)", sameAnswers(d.Changed, d.Questions))
+	t.add("the same, ties left out", sameAnswers(d.ClearChanged, d.Clear))
+	t.add("mean move", fourDecimals(d.MeanMove))
+	t.add("p99 move", fourDecimals(d.P99Move))
+	t.add("largest move", fourDecimals(d.LargestMove))
+}
 
 func sameAnswers(changed, of int) string {
 	if of == 0 {
@@ -75,37 +78,67 @@ func sameAnswers(changed, of int) string {
 	return fmt.Sprintf("%.2f%% (%s)", 100*ratio(of-changed, of), plain.Count(changed))
 }
 
-func (s *section) priceColumns() []column {
-	columns := []column{{"failed requests", func(r *result) string { return plain.Count(r.Attempts - r.Valid) }}}
+func verdictRow(p *part, r *result) {
+	t := p.columnOf(r, "Over both temperatures")
+	t.maskIf(r == r.section.reference, none)
+	t.add("verdict", cmp.Or(orZero(r.Drift).Verdict, unknown))
+}
+
+func precisionRow(p *part, r *result) {
+	s, word := r.section, r.section.terms.accuracy
+	t := p.columnOf(r, capital(word)+", speed, memory and cost")
+	t.count("failed requests", r.Attempts-r.Valid)
 	if s.has(hasAccuracy) {
-		word := s.terms().accuracy
-		columns = append(columns,
-			column{word + " (labelled)", func(r *result) string { return known(r.Accuracy, shareAndCount) }},
-			column{word + " (answered)", func(r *result) string { return known(r.Answered, shareAndCount) }})
+		t.add(word+" (labelled)", known(r.Accuracy, accuracy.withCount))
+		t.add(word+" (answered)", known(r.Answered, accuracy.withCount))
 	}
 	if s.has(func(r *result) bool { return r.Rechecked != nil }) {
-		rechecked := func(r *result) string { return orNone(r.Rechecked, percent) }
-		columns = append(columns, column{"run again by the guard", rechecked})
+		t.add("run again by the guard", orNone(r.Rechecked, percent))
 	}
-	columns = append(columns, []column{
-		{"input tokens", func(r *result) string { return known(r.InputTokens, figure) }},
-		{"client ms, mean", func(r *result) string { return known(r.Client, mean) }},
-		{"server ms, mean", func(r *result) string { return known(r.Server, mean) }},
-		{"server ms, p99", func(r *result) string { return known(r.Server, p99) }},
-		{"server speed", func(r *result) string { return known(speed(s.reference().Server, r.Server), times) }},
-		{"resident memory", func(r *result) string { return known(r.Resident, machine.Size) }},
-	}...)
+	t.add("input tokens", known(r.InputTokens, figure))
+	t.add("client ms, mean", known(r.Client, mean))
+	t.add("server ms, mean", known(r.Server, mean))
+	t.add("server ms, p99", known(r.Server, p99))
+	t.add("server speed", known(speed(s.reference.Server, r.Server), times))
+	t.add("resident memory", known(r.Resident, machine.Size))
+	if !s.has(isMachine) {
+		t.add("cost per 1,000", costScale(0).shown(r))
+	}
+	for i, utilization := range utilizationsOf(s.Results) {
+		t.add("cost per 1,000 at "+utilization+" use", costScale(i).shown(r))
+	}
+}
 
-	const name = "cost per 1,000"
-	costAt := func(i int) func(*result) string {
-		return func(r *result) string { return known(costScale(i).figure(r), plain.Dollars) }
+// movePercentiles draws them from the median up.
+func movePercentiles(c *chart, results []*result) {
+	const steps = 100
+	c.Caption = "As answered. The dashed line is the limit for the 99th percentile."
+	largest := slices.Max(each(results, func(r *result) float64 { return r.Drift.AsAnswered.LargestMove }))
+	x := plot.Linear("percentile of the questions", 0.5, 1, plain.Percent)
+	p := c.plot(x, plot.Linear("move", 0, max(largest, maxP99Move), tick))
+	p.Level("diagonal", maxP99Move)
+	for _, r := range results {
+		moves := r.Drift.AsAnswered.Moves
+		var points []plot.Point
+		for step := range steps + 1 {
+			share := ratio(steps+step, 2*steps)
+			points = append(points, plot.Point{X: share, Y: moves[int(share*float64(len(moves)-1))]})
+		}
+		p.Curve("curve "+r.class, points...)
+		c.explain(r, r.Target)
 	}
-	utilizations := utilizationsOf(s.Results)
-	if utilizations == nil {
-		return append(columns, column{name, costAt(0)})
+}
+
+func driftByLatency(c *chart, results []*result) {
+	c.Caption = "As answered. The dashed line is the limit for the mean move."
+	latencies := each(results, meanScale.figure)
+	moves := each(results, func(r *result) float64 { return r.Drift.AsAnswered.MeanMove })
+	y := plot.Linear("mean move", 0, max(slices.Max(moves), maxMeanMove), tick)
+	p := c.plot(plot.Fit("mean client latency, ms", latencies, tick), y)
+	p.Level("diagonal", maxMeanMove)
+	for i, r := range results {
+		tip := fmt.Sprintf("%s: %s at %s ms", r.Target, tick(moves[i]), tick(latencies[i]))
+		p.Mark(r.class, tip, plot.Point{X: latencies[i], Y: moves[i]}, 4.5)
+		c.explain(r, r.Target)
 	}
-	for i, utilization := range utilizations {
-		columns = append(columns, column{name + " at " + utilization + " use", costAt(i)})
-	}
-	return columns
 }

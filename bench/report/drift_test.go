@@ -93,7 +93,7 @@ func TestVerdicts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		d := loaded.summary.Sections[0].Results[1].Drift
+		d := loaded.sections()[0].Results[1].Drift
 		if d.Verdict != c.want {
 			t.Errorf("%s: %q, want %q", name, d.Verdict, c.want)
 		}

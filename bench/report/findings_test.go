@@ -27,7 +27,7 @@ func (f *fixture) time(target string, ms ...float64) {
 
 func (f *fixture) findings(t *testing.T) (accuracy, speed, price finding) {
 	t.Helper()
-	all := load(t, Options{}, f.save(t)).summary.Sections[0].Findings
+	all := load(t, Options{}, f.save(t)).sections()[0].Findings
 	return all[0], all[1], all[2]
 }
 
@@ -53,7 +53,7 @@ func TestMostAccurate(t *testing.T) {
 			f.add(string("xyz"[i]), cost.Price{}, each, record.Reply{})
 		}
 		got, _, _ := f.findings(t)
-		checkEqual(t, want, got.Text)
+		checkEqual(t, want, string(got.Text))
 	}
 }
 
@@ -65,10 +65,10 @@ func TestFindingsWithoutLabelsPricesOrReplies(t *testing.T) {
 		f.attempts[i].Expected = nil
 	}
 	accuracy, speed, price := f.findings(t)
-	checkEqual(t, []string{
+	checkEqual(t, []prose{
 		"Unknown, as no question that was asked has a label.", "x is at 500.0 ms for the median reply. Unknown for dead.",
 		"Unknown, as no target has both a price and a reply to apply it to.",
-	}, []string{accuracy.Text, speed.Text, price.Text})
+	}, []prose{accuracy.Text, speed.Text, price.Text})
 }
 
 func TestMedianAgainstMean(t *testing.T) {
@@ -98,7 +98,7 @@ func TestCheapest(t *testing.T) {
 	_, _, price := f.findings(t)
 	checkEqual(t, "machine, at $0.1000 per 1,000 attempts, against $0.5000 for api. The gap is unlikely to be chance (p < 0.001). "+
 		"Machines are at 100% utilization. At 10%, api is the cheapest, at $0.5000 against $1.0000. "+
-		"machine is less accurate than api, at 50.0% against 100.0%. Unknown for unpriced.", price.Text)
+		"machine is less accurate than api, at 50.0% against 100.0%. Unknown for unpriced.", string(price.Text))
 
 	// One dear reply makes the whole gap, and alone has t = 1 on 7 degrees of freedom.
 	f.edit("api", func(i int, a *record.Attempt) { a.Charge = new([]float64{0.01, 0.0001}[min(i, 1)]) })

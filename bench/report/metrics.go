@@ -6,26 +6,14 @@ import (
 	"slices"
 
 	"gavel/bench/internal/record"
+	"gavel/internal/plain"
 	"gavel/internal/stats"
 	"gavel/model"
 )
 
 const confusionsShown = 3
 
-// terms are the words for how answers compare with labels. A log's labels are a model's answers, and may be wrong.
-type terms struct{ accuracy, title, best, worse, right, expected string }
-
-var (
-	accuracyTerms  = terms{"accuracy", "Accuracy", "Most accurate", "less accurate", "right", "expected"}
-	agreementTerms = terms{"agreement", "Agreement", "Highest agreement", "lower in agreement", "agreed", "logged"}
-)
-
-func (s *section) terms() terms {
-	if s.Log != nil {
-		return agreementTerms
-	}
-	return accuracyTerms
-}
+type decision = record.Decision
 
 // metrics say how well some questions were answered. All are nil without labels.
 type metrics struct {
@@ -50,6 +38,11 @@ type accuracy struct {
 	High  float64 `json:"high"`
 }
 
+func (a accuracy) right() string     { return plain.Count(a.Right) }
+func (a accuracy) percent() string   { return percent(a.Share) }
+func (a accuracy) withCount() string { return a.percent() + " (" + plain.Count(a.Of) + ")" }
+func (a accuracy) interval() string  { return fmt.Sprintf("%.1f to %s", 100*a.Low, percent(a.High)) }
+
 type confusion struct {
 	Expected string `json:"expected"`
 	Answered string `json:"answered"`
@@ -62,119 +55,81 @@ type matrix struct {
 	Counts [][]int  `json:"counts"`
 }
 
-// decision is one attempt at one question of an item.
-type decision struct {
-	record.Decision
-	place
+func decisionsOf(attempts []attempt) []decision {
+	return slices.Concat(each(attempts, func(a attempt) []decision { return a.Decisions })...)
 }
 
-// place tells a workload's questions apart.
-type place struct {
-	item  string
-	index int
-}
-
-func decisionsOf(attempts []record.Attempt) (decisions []decision) {
-	for _, a := range attempts {
-		for i, d := range a.Decisions {
-			decisions = append(decisions, decision{d, place{a.Item, i}})
-		}
-	}
-	return decisions
-}
+func hasLabel(d decision) bool     { return d.Label != nil }
+func hasThreshold(d decision) bool { return d.Threshold > 0 }
 
 // newMetrics has a matrix if there are labels for one.
 func newMetrics(w record.Workload, decisions []decision, labels []string) metrics {
-	labelled := where(decisions, func(d decision) bool { return d.Label != nil })
-	if len(labelled) == 0 {
-		return metrics{}
-	}
-	answered := where(labelled, func(d decision) bool { return d.Answered })
-	m := metrics{Accuracy: accuracyOf(labelled), Answered: accuracyOf(answered)}
-	if slices.ContainsFunc(answered, func(d decision) bool { return d.Threshold > 0 }) {
+	answered := where(decisions, func(d decision) bool { return hasLabel(d) && d.Answered })
+	m := metrics{Accuracy: accuracyOf(decisions), Answered: accuracyOf(answered)}
+	if slices.ContainsFunc(answered, hasThreshold) {
 		m.Sure = accuracyOf(where(answered, func(d decision) bool { return !d.Unsure && d.AnsweredBy == "" }))
 	}
 	confused := map[[2]string]int{}
-	var cells, forecasts []stats.Forecast
-	var graded []stats.Graded
-	for _, d := range answered {
-		cells = append(cells, d.forecast(labels))
-		if len(d.Probabilities) > 0 {
-			forecasts = append(forecasts, d.forecast(d.Options))
-			graded = append(graded, d.graded())
-		}
-		if !d.Right() {
-			confused[[2]string{*d.Label, d.Answer}]++
-		}
+	for _, d := range where(answered, func(d decision) bool { return !d.Right() }) {
+		confused[[2]string{*d.Label, d.Answer}]++
 	}
-	m.Confusions = commonest(confused, confusionsShown)
-	if labels != nil {
+	m.Confusions = commonest(confused)
+	if labels != nil && m.Accuracy != nil {
+		cells := each(answered, func(d decision) stats.Forecast { return forecast(d, labels) })
 		m.Matrix = &matrix{labels, stats.Confusion(cells, len(labels))}
 	}
-	m.Calibration = stats.Calibrate(forecasts)
+	forecasts := where(answered, func(d decision) bool { return len(d.Probabilities) > 0 })
+	m.Calibration = stats.Calibrate(each(forecasts, func(d decision) stats.Forecast { return forecast(d, d.Options) }))
 	if m.Calibration != nil && w.OwnQuestions && w.Log == nil {
-		m.Published = new(stats.NewPublished(graded))
+		m.Published = new(stats.NewPublished(each(forecasts, graded)))
 	}
 	return m
 }
 
-func (d decision) forecast(options []string) stats.Forecast {
+func forecast(d decision, options []string) stats.Forecast {
 	return stats.Forecast{
 		Probabilities: d.Probabilities, Chosen: slices.Index(options, d.Answer), Truth: slices.Index(options, *d.Label),
 	}
 }
 
-func (d decision) graded() stats.Graded {
-	g := stats.Graded{Forecast: d.forecast(d.Options), Gold: d.Gold}
+func graded(d decision) stats.Graded {
+	g := stats.Graded{Forecast: forecast(d, d.Options), Gold: d.Gold}
 	if d.Type == model.Score {
 		g.Level = cmp.Or(d.Level, new(float64(g.Truth)))
 	}
 	return g
 }
 
-// accuracyOf counts every labelled decision, and is nil for none. The interval counts each
-// question once, because asking it again is no new evidence about other questions.
+// accuracyOf counts every labelled decision. The interval counts each question
+// once, because asking it again is no new evidence about other questions.
 func accuracyOf(decisions []decision) *accuracy {
-	var right, labelled int
-	distinct := map[place]bool{}
-	for _, d := range decisions {
-		if d.Label != nil {
-			distinct[d.place] = true
-			labelled++
-		}
-		if d.Right() {
-			right++
-		}
-	}
-	if labelled == 0 {
-		return nil
-	}
-	return new(newAccuracy(right, labelled, len(distinct)))
+	labelled := where(decisions, hasLabel)
+	distinct := groupBy(labelled, func(d decision) [2]any { return [2]any{d.Item, d.Index} })
+	return newAccuracy(len(where(labelled, decision.Right)), len(labelled), len(distinct))
 }
 
-// accuracyBy counts whole attempts, and is nil for none.
-func accuracyBy(attempts []record.Attempt, isRight func(record.Attempt) bool) *accuracy {
-	if len(attempts) == 0 {
-		return nil
-	}
-	return new(newAccuracy(len(where(attempts, isRight)), len(attempts), len(byItem(attempts))))
+// accuracyBy counts whole attempts.
+func accuracyBy(attempts []attempt, isRight func(attempt) bool) *accuracy {
+	return newAccuracy(len(where(attempts, isRight)), len(attempts), len(byItem(attempts)))
 }
 
-func newAccuracy(right, of, distinct int) accuracy {
-	a := accuracy{Right: right, Of: of, Share: ratio(right, of)}
+// newAccuracy is nil of nothing.
+func newAccuracy(right, of, distinct int) *accuracy {
+	if of == 0 {
+		return nil
+	}
+	a := &accuracy{Right: right, Of: of, Share: ratio(right, of)}
 	a.Low, a.High = stats.Wilson(a.Share, distinct)
 	return a
 }
 
-func (a accuracy) interval() string { return fmt.Sprintf("%.1f to %s", 100*a.Low, percent(a.High)) }
-
 // commonest takes counts by the expected label and the one answered.
-func commonest(counts map[[2]string]int, shown int) (confusions []confusion) {
+func commonest(counts map[[2]string]int) (confusions []confusion) {
 	for pair, count := range counts {
 		confusions = append(confusions, confusion{pair[0], pair[1], count})
 	}
 	slices.SortFunc(confusions, func(a, b confusion) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Expected, b.Expected), cmp.Compare(a.Answered, b.Answered))
 	})
-	return confusions[:min(len(confusions), shown)]
+	return confusions[:min(len(confusions), confusionsShown)]
 }

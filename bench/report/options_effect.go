@@ -1,10 +1,6 @@
 package report
 
-import (
-	"fmt"
-
-	"gavel/bench/internal/record"
-)
+import "gavel/bench/internal/record"
 
 // optionsEffect compares a result with the same target's on a workload that has the same
 // questions, and other options.
@@ -59,7 +55,7 @@ func (s *section) contrastOptions(sections []*section) {
 	for _, c := range optionsContrasts {
 		for _, baseline := range where(sections, func(other *section) bool { return c.pairs(s, other) }) {
 			for _, r := range s.Results {
-				twin := baseline.counterpart(r, s)
+				twin := baseline.counterpart(r)
 				if twin == nil || *c.effect(r) != nil {
 					continue
 				}
@@ -77,13 +73,13 @@ func (s *section) contrastOptions(sections []*section) {
 }
 
 // counterpart finds r's target in this section. A name that two runs share will do if no other run has it in either.
-func (s *section) counterpart(r *result, of *section) *result {
+func (s *section) counterpart(r *result) *result {
 	sameRun := func(other *result) bool { return other.Load == r.Load && other.Target == r.Target }
-	sameName := func(other *result) bool { return other.Load == r.Load && other.recordedAs == r.recordedAs }
+	sameName := func(other *result) bool { return other.Load == r.Load && other.entry.Name == r.entry.Name }
 	if found := where(s.Results, sameRun); len(found) == 1 {
 		return found[0]
 	}
-	if found := where(s.Results, sameName); len(found) == 1 && len(where(of.Results, sameName)) == 1 {
+	if found := where(s.Results, sameName); len(found) == 1 && len(where(r.section.Results, sameName)) == 1 {
 		return found[0]
 	}
 	return nil
@@ -91,23 +87,15 @@ func (s *section) counterpart(r *result, of *section) *result {
 
 func (c optionsContrast) applies(r *result) bool { return *c.effect(r) != nil }
 
-func (s *section) optionsTables() (tables []table) {
-	for _, c := range optionsContrasts {
-		header := shiftHeader(c.from, c.to, "better", "worse")
-		tables = append(tables, s.tabulate(c.title, where(s.Results, c.applies), header, func(r *result) []string {
-			return (*c.effect(r)).cells()
-		}))
+func (c optionsContrast) row(p *part, r *result) {
+	if c.applies(r) {
+		p.rowOf(r, c.title).shift((*c.effect(r)).shift, c.from, c.to, "better", "worse")
 	}
-	return tables
 }
 
-func optionsFindings(results []*result) (findings []finding) {
-	for _, c := range optionsContrasts {
-		for _, r := range where(results, c.applies) {
-			e := *c.effect(r)
-			text := fmt.Sprintf(c.sentence, r.Target, percent(e.To), percent(e.From)) + " " + e.reading()
-			findings = append(findings, finding{Load: r.Load, Title: c.finding, P: &e.P, Text: text})
-		}
-	}
-	return findings
+func (c optionsContrast) conclude(r *result) finding {
+	e := *c.effect(r)
+	f := finding{Title: c.finding, P: &e.P}
+	f.Text.add(c.sentence+" %s", r.Target, percent(e.To), percent(e.From), e.reading())
+	return f
 }

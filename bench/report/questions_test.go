@@ -37,7 +37,7 @@ func tickets(id string) *fixture {
 
 func TestEachQuestionHasItsOwnFiguresInEveryFormat(t *testing.T) {
 	r := load(t, Options{}, tickets("team").save(t))
-	small := r.summary.Sections[0].Results[0]
+	small := r.sections()[0].Results[0]
 	checkEqual(t, []int{50, 60}, []int{small.Accuracy.Right, small.Accuracy.Of})
 	// 40 requests at $0.00001 gave 50 right answers.
 	checkEqual(t, new(0.008), small.Cost.Per1000[0].Right)
@@ -60,7 +60,7 @@ func TestEachQuestionHasItsOwnFiguresInEveryFormat(t *testing.T) {
 func TestAFailureIsWrongOnEveryLabelledQuestion(t *testing.T) {
 	f := tickets("team")
 	f.attempts[2].Reply = record.Reply{Outcome: record.BadFormat}
-	small := load(t, Options{}, f.save(t)).summary.Sections[0].Results[0]
+	small := load(t, Options{}, f.save(t)).sections()[0].Results[0]
 	urgent := small.Questions[1]
 	checkEqual(t, []int{48, 60, 58, 19, 20}, []int{small.Accuracy.Right, small.Accuracy.Of, small.Answered.Of, urgent.Accuracy.Right, urgent.Accuracy.Of})
 }
@@ -71,7 +71,7 @@ func TestDriftByQuestion(t *testing.T) {
 	r := load(t, Options{}, f.save(t))
 	wantText(t, render(t, r, "table"), "team large 75.00% (10) 75.00% (10) 0.1250 0.5000 0.5000 urgent large 100.00% (0)", "team small 40 30 75.0%", "Confusion matrix of urgent")
 	checkEqual(t, [][]string{{"", "10", "0.0625"}, {"team", "10", "0.125"}, {"urgent", "0", "0"}}, csvCells(t, r, "question", "changed", "mean_move")[3:])
-	checkEqual(t, 0, len(r.summary.Sections[0].Cascades))
+	checkEqual(t, 0, len(r.sections()[0].Cascades))
 }
 
 // ownQuestions has a choice of its own options and a score in each row.
@@ -89,7 +89,7 @@ func ownQuestions(rows int, id func(row int) string) *fixture {
 
 func TestRowsWithTheirOwnQuestions(t *testing.T) {
 	r := load(t, Options{}, ownQuestions(12, func(int) string { return "answer" }).save(t))
-	checkEqual(t, &stats.Published{GoldBrier: new(0.5), ScoreMAE: new(0.5), TopBrier: new(0.5625), ECE15: new(0.75)}, r.summary.Sections[0].Results[0].Published)
+	checkEqual(t, &stats.Published{GoldBrier: new(0.5), ScoreMAE: new(0.5), TopBrier: new(0.5625), ECE15: new(0.75)}, r.sections()[0].Results[0].Published)
 	wantText(t, render(t, r, "table"), "x 12 24 12 50.0%", "(all) x 0.500 0.562 0.750 0.500", "answer (score) x - - - 0.500",
 		"answer (choice) x 12 0 0.0%", "Confusion matrix of answer (score)", "answer (choice) x option 0 a 1")
 

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"gavel/bench/internal/record"
-	"gavel/internal/plain"
 )
 
 // changesShown keeps a table short. JSON has them all.
@@ -42,31 +39,28 @@ func (r *result) measureRepeats() {
 		return
 	}
 	for pass := range passes {
-		attempts := where(r.attempts, func(a record.Attempt) bool { return a.Repeat == pass })
+		attempts := where(r.attempts, func(a attempt) bool { return a.Repeat == pass })
 		r.Repeats = append(r.Repeats, repeat{
 			Number: pass + 1, Attempts: len(attempts), Accuracy: accuracyOf(decisionsOf(attempts)),
 			SQL: accuracyBy(where(attempts, hasGoldSQL), sqlIsRight),
 		})
 	}
-	valid := inOrder(where(r.attempts, isValid))
-	items := byItem(valid)
-	for _, a := range valid {
-		if attempts := items[a.Item]; len(attempts) > 1 && a.Key == attempts[0].Key {
+	for _, attempts := range byItem(inOrder(r.valid)) {
+		if len(attempts) > 1 {
 			r.findChanges(attempts)
 		}
 	}
 }
 
 // findChanges takes the valid attempts at one item, in order.
-func (r *result) findChanges(attempts []record.Attempt) {
+func (r *result) findChanges(attempts []attempt) {
 	first := attempts[0]
-	tally(&r.Changed, slices.ContainsFunc(attempts, func(a record.Attempt) bool {
-		return !slices.Equal(a.Answers, first.Answers)
-	}))
+	differs := func(a attempt) bool { return !slices.Equal(a.Answers, first.Answers) }
+	tally(&r.Changed, slices.ContainsFunc(attempts, differs))
 	for i, d := range first.Decisions {
 		answers := make([]string, len(r.Repeats))
 		changed := false
-		for _, a := range where(attempts, func(a record.Attempt) bool { return i < len(a.Answers) }) {
+		for _, a := range where(attempts, func(a attempt) bool { return i < len(a.Answers) }) {
 			answers[a.Repeat] = a.Answers[i]
 			if a.Answers[i] != d.Answer {
 				r.Repeats[a.Repeat].Changed++
@@ -79,42 +73,31 @@ func (r *result) findChanges(attempts []record.Attempt) {
 	}
 }
 
-func (s *section) repeatTables() []table {
-	t := s.terms()
-	header := []string{"repeat", "attempts", t.right, t.accuracy, "changed from the first"}
-	if s.IsAgent() {
-		header = append(header, "SQL right")
-	}
-	scores := s.tabulateRows("Each repeat", s.Results, header, func(r *result) (rows [][]string) {
-		for _, p := range r.Repeats {
-			row := []string{
-				plain.Count(p.Number), plain.Count(p.Attempts),
-				known(p.Accuracy, countOfRight), known(p.Accuracy, sharePercent), plain.Count(p.Changed),
-			}
-			if s.IsAgent() {
-				row = append(row, known(p.SQL, sharePercent))
-			}
-			rows = append(rows, row)
+func repeatRows(p *part, r *result) {
+	for _, pass := range r.Repeats {
+		t := p.rowOf(r, "Each repeat")
+		t.count("repeat", pass.Number)
+		t.count("attempts", pass.Attempts)
+		t.add(r.section.terms.right, known(pass.Accuracy, accuracy.right))
+		t.add(r.section.terms.accuracy, known(pass.Accuracy, accuracy.percent))
+		t.count("changed from the first", pass.Changed)
+		if r.section.IsAgent() {
+			t.add("SQL right", known(pass.SQL, accuracy.percent))
 		}
-		return rows
-	})
+	}
+}
 
+func changeRows(p *part, r *result) {
 	title := "Answers that changed between repeats"
-	if s.has(func(r *result) bool { return len(r.Changes) > changesShown }) {
+	if r.section.has(func(r *result) bool { return len(r.Changes) > changesShown }) {
 		title += fmt.Sprintf(": the first %d; --format json has all", changesShown)
 	}
-	header = []string{"id", "question", t.expected, "answers, by repeat"}
-	changes := s.tabulateRows(title, s.Results, header, func(r *result) (rows [][]string) {
-		for _, c := range r.Changes[:min(len(r.Changes), changesShown)] {
-			var answers []string
-			for _, answer := range c.Answers {
-				answers = append(answers, cmp.Or(answer, none))
-			}
-			expected := cmp.Or(orZero(c.Expected), none)
-			rows = append(rows, []string{c.ID, cmp.Or(c.Question, none), expected, strings.Join(answers, ", ")})
-		}
-		return rows
-	})
-	changes.TextColumns = len(changes.Header)
-	return []table{scores, changes}
+	for _, c := range r.Changes[:min(len(r.Changes), changesShown)] {
+		answers := each(c.Answers, func(answer string) string { return cmp.Or(answer, none) })
+		t := p.rowOf(r, title)
+		t.text("id", c.ID)
+		t.text("question", cmp.Or(c.Question, none))
+		t.text(r.section.terms.expected, cmp.Or(orZero(c.Expected), none))
+		t.text("answers, by repeat", strings.Join(answers, ", "))
+	}
 }

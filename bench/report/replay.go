@@ -1,14 +1,14 @@
 package report
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 
 	"gavel/bench/internal/record"
 	"gavel/internal/plain"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // logName stands for whoever gave a log's answers, in tables and in [Options.Prices].
@@ -41,28 +41,23 @@ func logPrice(models []string, prices map[string]cost.Price) cost.Price {
 	return jev
 }
 
-// explain is a sentence on the bill.
-func (b logBill) explain(log record.CallLog) string {
+func (b logBill) explain(log record.CallLog) (text prose) {
 	calls := counted(log.Metered, "call")
 	if log.Metered < log.Calls {
 		calls += " with a usage, of " + plain.Count(log.Calls) + ","
 	}
 	switch {
 	case log.Metered == 0:
-		return "The log's bill is unknown, as its replies have no usage."
+		text.add("The log's bill is unknown, as its replies have no usage.")
 	case b.Dollars == nil:
-		return explainUnpriced(log, calls)
+		text.add("The log's bill is unknown; add --price %s,input-price=DOLLARS.", logName)
+		if amount, isKnown := record.ListPrice(log.Usage.Reply(), logPrice(nil, nil)); isKnown {
+			text.add("At hosted Jev's price, its %s would come to %s.", calls, dollars(amount))
+		}
 	case log.Usage.Charge != nil:
-		return fmt.Sprintf("The log's %s were charged %s.", calls, dollars(*b.Dollars))
-	}
-	return fmt.Sprintf("The log's %s came to %s, at %s.", calls, dollars(*b.Dollars), b.Price)
-}
-
-func explainUnpriced(log record.CallLog, calls string) string {
-	text := "The log's bill is unknown; add --price " + logName + ",input-price=DOLLARS."
-	jev, _ := cost.Preset("jev")
-	if amount, isKnown := record.ListPrice(log.Usage.Reply(), jev); isKnown {
-		text += fmt.Sprintf(" At hosted Jev's price, its %s would come to %s.", calls, dollars(amount))
+		text.add("The log's %s were charged %s.", calls, dollars(*b.Dollars))
+	default:
+		text.add("The log's %s came to %s, at %s.", calls, dollars(*b.Dollars), b.Price)
 	}
 	return text
 }
@@ -81,38 +76,29 @@ func describeLog(log record.CallLog) string {
 }
 
 // addLog makes a result of the replayed calls as they were logged, so that they are priced beside the targets.
-func (s *section) addLog(options Options) {
+func (s *section) addLog() {
 	if s.Log == nil {
 		return
 	}
-	s.LogBill = new(newLogBill(*s.Log, options.Prices))
-	calls := map[string]record.Attempt{}
-	for _, r := range s.Results {
-		for _, a := range r.attempts {
-			calls[a.Item] = asLogged(a)
-		}
-	}
-	attempts := inOrder(slices.Collect(maps.Values(calls)))
+	s.LogBill = new(newLogBill(*s.Log, s.options.Prices))
+	replayed := slices.Concat(each(s.Results, func(r *result) []attempt { return r.attempts })...)
+	calls := each(byItem(inOrder(replayed)), func(replays []attempt) attempt { return asLogged(replays[0]) })
 	if s.Log.Metered > 0 {
-		attempts = where(attempts, func(a record.Attempt) bool { return a.Logged != record.Usage{} })
+		calls = where(calls, func(a attempt) bool { return a.Logged != record.Usage{} })
 	}
 	s.Logged = &result{
-		Target: logName, Load: record.Serial, Price: s.LogBill.Price, Planned: len(attempts),
-		attempts: attempts, terms: s.terms(), monthly: options.Monthly,
+		Target: logName, Load: record.Serial, Price: s.LogBill.Price, Planned: len(calls), section: s, attempts: calls,
 	}
 	s.Logged.measure(s.Workload)
 	s.Logged.Client = nil // A log has no times.
-	s.Logged.price(options.Utilizations)
+	s.Logged.price()
 }
 
-func asLogged(a record.Attempt) record.Attempt {
-	logged := record.Attempt{
-		Key: record.Key{Item: a.Item}, ID: a.ID, Digest: a.Digest, Logged: a.Logged, Reply: a.Logged.Reply(),
-	}
+func asLogged(a attempt) attempt {
+	logged := attempt{Item: a.Item, ID: a.ID, Digest: a.Digest, Logged: a.Logged, Reply: a.Logged.Reply()}
 	for _, d := range a.Decisions {
-		logged.Decisions = append(logged.Decisions, record.Decision{
-			Question: d.Question, Truth: d.Truth, Answered: d.Label != nil, Answer: orZero(d.Label),
-		})
+		d.Answered, d.Answer, d.Probabilities, d.Note = hasLabel(d), orZero(d.Label), nil, endpoint.Note{}
+		logged.Decisions = append(logged.Decisions, d)
 	}
 	return logged
 }
@@ -125,35 +111,21 @@ func (s *section) withLog(results []*result) []*result {
 	return append(slices.Clone(results), s.Logged)
 }
 
-// logFindings set the log's bill beside what the same number of calls costs on each target.
-func (s *section) logFindings(results []*result) []finding {
-	calls := s.Log.Calls
-	if s.Log.Metered > 0 {
-		calls = s.Log.Metered
-	}
-	sentences := []string{s.LogBill.explain(*s.Log)}
+// billFinding sets the log's bill beside what the same number of calls costs on each target.
+func (s *section) billFinding(results []*result) finding {
+	f := finding{Title: "Bill", Text: s.LogBill.explain(*s.Log)}
+	calls := float64(cmp.Or(s.Log.Metered, s.Log.Calls))
 	for _, r := range results {
-		if r.Cost == nil {
-			sentences = append(sentences, "The bill on "+r.Target+" is unknown"+r.whyNoCost()+".")
-			continue
+		switch {
+		case hasCost(r):
+			bills := each(r.Cost.Per1000, func(p per1000) string { return dollars(p.Attempts*calls/1000) + p.atUse() })
+			f.Text.add("On %s they cost %s.", r.Target, series(bills))
+		case hasFallback(r) || r.Price != cost.Price{}:
+			f.Text.add("The bill on %s is unknown.", r.Target)
+		default:
+			f.Text.add("The bill on %s is unknown; give it --hourly PRICE, which is 0 for a machine that is paid for.",
+				r.Target)
 		}
-		var bills []string
-		for _, p := range r.Cost.Per1000 {
-			bills = append(bills, dollars(p.Attempts*float64(calls)/1000)+atUse(p))
-		}
-		sentences = append(sentences, fmt.Sprintf("On %s they cost %s.", r.Target, series(bills)))
 	}
-	load := results[0].Load
-	return []finding{
-		{Load: load, Title: "Bill", Text: strings.Join(sentences, " ")},
-		{Load: load, Title: "Log", Text: describeLog(*s.Log)},
-	}
-}
-
-// whyNoCost is the next step, if a price is all that is missing.
-func (r *result) whyNoCost() string {
-	if r.Fallback != nil || r.Price != (cost.Price{}) {
-		return ""
-	}
-	return "; give it --hourly PRICE, which is 0 for a machine that is paid for"
+	return f
 }

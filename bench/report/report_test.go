@@ -92,6 +92,8 @@ func load(t *testing.T, options Options, paths ...string) *Report {
 	return r
 }
 
+func (r *Report) sections() []*section { return r.content.(*summary).Sections }
+
 func render(t *testing.T, r *Report, format string) string {
 	t.Helper()
 	var out strings.Builder
@@ -102,10 +104,10 @@ func render(t *testing.T, r *Report, format string) string {
 }
 
 // wantText looks for each part, whatever the spacing.
-func wantText(t *testing.T, text string, parts ...string) {
+func wantText[Text ~string](t *testing.T, text Text, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
+		if !strings.Contains(strings.Join(strings.Fields(string(text)), " "), part) {
 			t.Errorf("%q is missing from:\n%s", part, text)
 		}
 	}
@@ -159,7 +161,7 @@ func TestPairedTestRepeatsAndConfusions(t *testing.T) {
 	var f fixture
 	f.add("first", cost.Price{}, "aaaaaaab aaaaaaab", record.Reply{ServerMS: new(300.0)})
 	f.add("second", cost.Price{}, "bbbc-aaa bbbc-baa", record.Reply{ServerMS: new(100.0), Cut: new(true)})
-	results := load(t, Options{}, f.save(t)).summary.Sections[0].Results
+	results := load(t, Options{}, f.save(t)).sections()[0].Results
 	// Of seven unequal questions, one or fewer go one way in 16 of 128 cases.
 	checkEqual(t, &versus{First: "first", ClientSpeed: new(1.0), ServerSpeed: new(3.0), Shared: 8, Different: 5, Better: 1, Worse: 6, P: new(0.125)}, results[1].Versus)
 	checkEqual(t, []*int{new(0), new(1), nil, new(14)}, []*int{results[0].Changed, results[1].Changed, results[0].Cut, results[1].Cut})
@@ -167,7 +169,7 @@ func TestPairedTestRepeatsAndConfusions(t *testing.T) {
 
 	once := fixture{}
 	once.add("first", cost.Price{}, "aaaaaaab", record.Reply{})
-	single := load(t, Options{}, once.save(t)).summary.Sections[0].Results[0]
+	single := load(t, Options{}, once.save(t)).sections()[0].Results[0]
 	if single.Accuracy.Low != results[0].Accuracy.Low || single.Changed != nil {
 		t.Error("a repeat narrowed the interval, or one pass claims to know of changes")
 	}
@@ -183,7 +185,7 @@ func TestCostBases(t *testing.T) {
 	f.add("charged", api, "bbbb", tokens)
 	f.add("silent", api, "aaaa", record.Reply{})
 	var got []*charges
-	for _, r := range load(t, Options{Utilizations: []float64{0.5}}, f.save(t)).summary.Sections[0].Results {
+	for _, r := range load(t, Options{Utilizations: []float64{0.5}}, f.save(t)).sections()[0].Results {
 		got = append(got, r.Cost)
 	}
 	checkEqual(t, []*charges{
@@ -202,7 +204,7 @@ func TestFilesOfSeveralMachines(t *testing.T) {
 	paths := []string{a100.save(t), m4.save(t), version1}
 	r := load(t, Options{Prices: map[string]cost.Price{"kev (m4)": {Hourly: 1}}}, paths...)
 	wantText(t, render(t, r, "table"), "kev (m4) kev (a100) 2 1 0 1 1", "0.50×", "kev (m4) is incomplete: 2 of 4", "kev (m4) server time 100% $0.2000 $0.4000")
-	checkEqual(t, 2, len(r.summary.Sections))
+	checkEqual(t, 2, len(r.sections()))
 
 	if _, err := Load([]string{paths[0], paths[0]}, Options{}); err == nil {
 		t.Error("one run was counted twice")
@@ -221,7 +223,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	resaved := saveText(t, "version1.jsonl", "\uFEFF"+strings.ReplaceAll(string(original), "\n", "\r\n")+"\r\n")
 	r := load(t, Options{}, version1)
 	var got [][]float64
-	for _, result := range r.summary.Sections[0].Results[:3] {
+	for _, result := range r.sections()[0].Results[:3] {
 		got = append(got, []float64{float64(result.Attempts), float64(result.Valid), float64(result.Accuracy.Right), result.Client.Mean})
 	}
 	checkEqual(t, [][]float64{{16, 16, 16, 10.1485}, {16, 15, 15, 22.4088}, {16, 13, 11, 97.949154}}, got)
@@ -302,7 +304,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestAStoredLocalTargetWithBothPricesCostsItsRent(t *testing.T) {
 	var f fixture
 	f.add("local", cost.Price{Hourly: 3.6, Input: 0.042}, "aaaa", record.Reply{ServerMS: new(100.0), InputTokens: new(355.0)})
-	if got := load(t, Options{Utilizations: []float64{1}}, f.save(t)).summary.Sections[0].Results[0].Cost; got.Basis != byServerTime || math.Abs(got.Per1000[0].Attempts-0.1) > 1e-12 {
+	if got := load(t, Options{Utilizations: []float64{1}}, f.save(t)).sections()[0].Results[0].Cost; got.Basis != byServerTime || math.Abs(got.Per1000[0].Attempts-0.1) > 1e-12 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"gavel/target/cost"
 )
 
+type attempt = record.Attempt
+
 // result is one target at one load. Nil is unknown.
 type result struct {
 	Target string      `json:"target"`
@@ -70,19 +72,13 @@ type result struct {
 	// that were asked again, and on a machine for the time that it worked.
 	Total *float64 `json:"total_dollars"`
 
-	attempts []record.Attempt
-	// uncounted are those warm-ups and failures.
-	uncounted []record.Attempt
-	terms     terms
-	// timed counts the valid replies that gave a server time.
-	timed int
-	// guarded says that the server named a guard.
-	guarded bool
-	// monthly is the number of requests to bill, or 0.
-	monthly float64
-	// recordedAs is the target's name in its own run.
-	recordedAs string
-	router     *router
+	section *section
+	// entry is the target in its own run.
+	entry record.Target
+	// label names it in tables, and class gives it its colour in charts.
+	label, class string
+	// valid are a part of the attempts. uncounted are those warm-ups and failures.
+	attempts, valid, uncounted []attempt
 }
 
 // fallbackUse is what a server sent on to its fallback, whether or not that answered.
@@ -96,26 +92,40 @@ type fallbackUse struct {
 	Failed int `json:"failed"`
 }
 
-func isValid(a record.Attempt) bool { return a.Outcome == record.Valid }
+func hasAccuracy(r *result) bool    { return r.Accuracy != nil }
+func hasCalibration(r *result) bool { return r.Calibration != nil }
+func hasTimes(r *result) bool       { return r.Client != nil }
+func hasCost(r *result) bool        { return r.Cost != nil }
+func hasFallback(r *result) bool    { return r.Fallback != nil }
+func hasDrift(r *result) bool       { return r.Drift != nil }
+func isAgent(r *result) bool        { return r.agentFigures != nil }
+func isMachine(r *result) bool      { return r.Cost != nil && r.Cost.isMachine() }
 
-func isLabelled(a record.Attempt) bool {
+func targetsOf(results []*result) []string {
+	return each(results, func(r *result) string { return r.Target })
+}
+
+func isLabelled(a attempt) bool {
 	_, labelled := a.Tally()
 	return labelled > 0
 }
 
-func isHard(a record.Attempt) bool { return a.Hard }
+func byItem(attempts []attempt) [][]attempt {
+	return groupBy(attempts, func(a attempt) string { return a.Item })
+}
 
-func byItem(attempts []record.Attempt) map[string][]record.Attempt {
-	items := map[string][]record.Attempt{}
-	for _, a := range attempts {
-		items[a.Item] = append(items[a.Item], a)
+// firstByItem leaves out repeats, which are no new rows.
+func firstByItem(attempts []attempt) map[string]attempt {
+	first := map[string]attempt{}
+	for _, a := range slices.Backward(inOrder(attempts)) {
+		first[a.Item] = a
 	}
-	return items
+	return first
 }
 
 // inOrder sorts attempts by their item, numbers in their order, and then by their repeat.
-func inOrder(attempts []record.Attempt) []record.Attempt {
-	return slices.SortedFunc(slices.Values(attempts), func(a, b record.Attempt) int {
+func inOrder(attempts []attempt) []attempt {
+	return slices.SortedFunc(slices.Values(attempts), func(a, b attempt) int {
 		return cmp.Or(len(a.Item)-len(b.Item), cmp.Compare(a.Item, b.Item), a.Repeat-b.Repeat)
 	})
 }
@@ -125,51 +135,40 @@ func (r *result) measure(w record.Workload) {
 	for _, a := range r.attempts {
 		outcomes[a.Outcome]++
 	}
-	r.Attempts = len(r.attempts)
-	r.Valid = outcomes[record.Valid]
+	r.valid = where(r.attempts, attempt.IsValid)
+	r.Attempts, r.Valid = len(r.attempts), len(r.valid)
 	r.ServiceErrors = outcomes[record.ServiceError]
 	r.RateLimited = outcomes[record.RateLimited]
 	r.BadFormat = outcomes[record.BadFormat]
-
-	valid := where(r.attempts, isValid)
-	r.Models = modelsOf(valid)
-	r.measureTime(valid)
-	r.measureUsage(valid)
-	r.measureGuard(valid)
-	r.measureFallback(valid)
+	r.measureTime()
+	r.measureUsage()
+	r.measureFallback()
 	r.measureRepeats()
 
 	labelled := where(r.attempts, isLabelled)
+	hard := where(r.attempts, func(a attempt) bool { return a.Hard })
 	r.Unlabelled = len(byItem(r.attempts)) - len(byItem(labelled))
 	r.metrics = newMetrics(w, decisionsOf(r.attempts), w.Options)
-	r.Hard = accuracyOf(decisionsOf(where(r.attempts, isHard)))
-	if slices.ContainsFunc(labelled, func(a record.Attempt) bool { return len(a.Decisions) > 1 }) {
-		r.AllRight = accuracyBy(labelled, func(a record.Attempt) bool {
+	r.Hard = accuracyOf(decisionsOf(hard))
+	if slices.ContainsFunc(labelled, func(a attempt) bool { return len(a.Decisions) > 1 }) {
+		r.AllRight = accuracyBy(labelled, func(a attempt) bool {
 			right, of := a.Tally()
 			return right == of
 		})
 	}
-	if w.IsAgent() {
+	if w.IsAgent() && r.Attempts > 0 {
 		r.agentFigures = newAgentFigures(r.attempts, r.Price)
 	}
-	if w.IsAgent() && r.Hard != nil {
-		r.OnHard = newAgentFigures(where(r.attempts, isHard), r.Price)
+	if w.IsAgent() && len(hard) > 0 {
+		r.OnHard = newAgentFigures(hard, r.Price)
 	}
 }
 
-// tally makes a count known, and adds one to it if hit.
-func tally(count **int, hit bool) {
-	if *count == nil {
-		*count = new(0)
-	}
-	if hit {
-		**count++
-	}
-}
-
-func (r *result) measureUsage(valid []record.Attempt) {
+func (r *result) measureUsage() {
 	var tokens []float64
-	for _, a := range valid {
+	var rows, rechecked float64
+	for _, a := range r.valid {
+		r.Models = appendNew(r.Models, a.Model)
 		if a.InputTokens != nil {
 			tokens = append(tokens, *a.InputTokens)
 		}
@@ -179,47 +178,26 @@ func (r *result) measureUsage(valid []record.Attempt) {
 		if a.Cached {
 			r.Cached++
 		}
-		if a.Resident > 0 && (r.Resident == nil || a.Resident > *r.Resident) {
-			r.Resident = &a.Resident
+		if a.Resident > orZero(r.Resident) {
+			r.Resident = new(a.Resident)
 		}
+		rows += cmp.Or(orZero(a.Rows), float64(len(a.Answers)))
+		rechecked += orZero(a.Rechecked)
 	}
 	if spread := stats.NewSpread(tokens); spread != nil {
 		r.InputTokens = &spread.Mean
 	}
-}
-
-// modelsOf lists the names that replies gave.
-func modelsOf(attempts []record.Attempt) (models []string) {
-	for _, a := range attempts {
-		models = appendNew(models, a.Model)
-	}
-	return models
-}
-
-// appendNew leaves out a name that is empty, or already listed.
-func appendNew(names []string, name string) []string {
-	if name == "" || slices.Contains(names, name) {
-		return names
-	}
-	return append(names, name)
-}
-
-// measureGuard takes a guarded server's silence to mean that it ran no row again.
-func (r *result) measureGuard(valid []record.Attempt) {
-	var rows, rechecked float64
-	for _, a := range valid {
-		rows += cmp.Or(orZero(a.Rows), float64(len(a.Answers)))
-		rechecked += orZero(a.Rechecked)
-	}
-	if rows > 0 && (r.guarded || rechecked > 0) {
+	// A guarded server's silence means that it ran no row again.
+	isGuarded := !slices.Contains([]string{"", "off", "none"}, r.entry.Server["guard"])
+	if rows > 0 && (isGuarded || rechecked > 0) {
 		r.Rechecked = new(rechecked / rows)
 	}
 }
 
-func (r *result) measureFallback(valid []record.Attempt) {
+func (r *result) measureFallback() {
 	var use fallbackUse
 	var questions, sent, requests int
-	for _, a := range valid {
+	for _, a := range r.valid {
 		questions += len(a.Answers)
 		sent += a.SentOn
 		requests += min(a.SentOn, 1)
@@ -231,23 +209,22 @@ func (r *result) measureFallback(valid []record.Attempt) {
 		}
 	}
 	if sent > 0 {
-		use.Questions, use.Requests = ratio(sent, questions), ratio(requests, len(valid))
+		use.Questions, use.Requests = ratio(sent, questions), ratio(requests, r.Valid)
 		r.Fallback = &use
 	}
 }
 
-func (r *result) measureTime(valid []record.Attempt) {
-	var client, server, overhead []float64
-	for _, a := range valid {
-		client = append(client, a.ClientMS)
-		if a.ServerMS != nil {
-			server = append(server, *a.ServerMS)
-			overhead = append(overhead, a.ClientMS-*a.ServerMS)
-			r.Clock = a.Clock
-		}
+func isTimed(a attempt) bool     { return a.ServerMS != nil }
+func clientMS(a attempt) float64 { return a.ClientMS }
+
+func (r *result) measureTime() {
+	timed := where(r.valid, isTimed)
+	r.Client = stats.NewSpread(each(r.valid, clientMS))
+	r.Server = stats.NewSpread(each(timed, func(a attempt) float64 { return *a.ServerMS }))
+	r.Overhead = stats.NewSpread(each(timed, func(a attempt) float64 { return a.ClientMS - *a.ServerMS }))
+	if len(timed) > 0 {
+		r.Clock = timed[len(timed)-1].Clock
 	}
-	r.Client, r.Server, r.Overhead = stats.NewSpread(client), stats.NewSpread(server), stats.NewSpread(overhead)
-	r.timed = len(server)
 	if ms := r.busyMS(); ms > 0 {
 		r.Throughput = new(float64(r.Valid) * 1000 / ms)
 	}
@@ -256,38 +233,17 @@ func (r *result) measureTime(valid []record.Attempt) {
 // busyMS is the time in which the target had a request in flight, or was waiting
 // for the next arrival. Other targets' turns and pauses of the run are left out.
 func (r *result) busyMS() (total float64) {
-	attempts := slices.SortedFunc(slices.Values(r.attempts), func(a, b record.Attempt) int {
-		return cmp.Or(a.Sitting-b.Sitting, a.Repeat-b.Repeat, cmp.Compare(a.StartMS, b.StartMS))
-	})
-	var covered float64
-	for i, a := range attempts {
-		if i == 0 || a.Sitting != attempts[i-1].Sitting || a.Repeat != attempts[i-1].Repeat {
-			covered = a.StartMS
+	for _, pass := range groupBy(r.attempts, func(a attempt) [2]int { return [2]int{a.Sitting, a.Repeat} }) {
+		slices.SortFunc(pass, func(a, b attempt) int { return cmp.Compare(a.StartMS, b.StartMS) })
+		covered := pass[0].StartMS
+		for _, a := range pass {
+			end := a.StartMS + a.ClientMS
+			if r.Load.Rate > 0 {
+				end = max(end, a.StartMS+1000/r.Load.Rate)
+			}
+			total += max(0, end-max(covered, a.StartMS))
+			covered = max(covered, end)
 		}
-		end := a.StartMS + a.ClientMS
-		if r.Load.Rate > 0 {
-			end = max(end, a.StartMS+1000/r.Load.Rate)
-		}
-		total += max(0, end-max(covered, a.StartMS))
-		covered = max(covered, end)
 	}
 	return total
-}
-
-func ratio(part, whole int) float64 { return float64(part) / float64(whole) }
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer == nil {
-		return value
-	}
-	return *pointer
-}
-
-func where[T any](all []T, keep func(T) bool) (kept []T) {
-	for _, one := range all {
-		if keep(one) {
-			kept = append(kept, one)
-		}
-	}
-	return kept
 }

@@ -1,10 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/dataset"
+	"gavel/internal/stats"
 	"gavel/model/tree"
 	"gavel/target/cost"
 )
@@ -24,9 +24,6 @@ const (
 	mostConfusions     = 10_000
 	disagreementsShown = 20
 )
-
-// otherQuestions gathers those after the first mostQuestions.
-var otherQuestions = topic{ID: "(others)"}
 
 // logSummary is the report on a server's logs. Under a shadow, each reply is the fallback's,
 // and the line has the local model's too. If any line is of that kind, the others are only counted.
@@ -51,34 +48,63 @@ type logSummary struct {
 	// Surest are the disagreements of which the local model was the most sure.
 	Surest []wrongRow `json:"surest_disagreements"`
 
-	options              Options
-	shadowed, unshadowed record.CallLog
-	byTopic              map[topic]*questionTally
+	options    Options
+	unshadowed record.CallLog
+	// All weighs a call by its tokens, and charged by its charge. Only the end shows whether every call has one.
+	charged *questionTally
 	// localMS sums the times of the timed calls.
 	localMS float64
 	timed   int
-	// usage is that of the compared calls.
-	usage tokenTally
-	wrong wrongRowsWriter
+	wrong   wrongRowsWriter
+}
+
+// questionTally is a log's figures on one question, or on all.
+type questionTally struct {
+	topic
+	// Asked counts the logged answers, and ByFallback those that name a fallback as their source.
+	Asked      int `json:"asked"`
+	ByFallback int `json:"answered_by_fallback"`
+	// Agreement is over the local model's answers.
+	Agreement     *accuracy   `json:"agreement"`
+	Disagreements []confusion `json:"commonest_disagreements,omitempty"`
+	// Curve is in steps of 0.01. Fitted is at the local model's own thresholds, if it has any.
+	Curve  []shadowPoint `json:"curve"`
+	Fitted *shadowPoint  `json:"at_fitted_thresholds,omitempty"`
+
+	confused map[[2]string]int
+	// cascades has one for each step of the curve, and then the fitted one.
+	cascades  []stats.Cascade
+	hasFitted bool
+}
+
+// shadowPoint is the cascade from the local model to the log's, at one threshold.
+type shadowPoint struct {
+	Threshold float64 `json:"threshold"`
+	// Agreement is over all answers, of which those sent on agree. Kept is over the others.
+	Agreement accuracy  `json:"agreement"`
+	Kept      *accuracy `json:"agreement_of_kept"`
+	// Questions is the share that is sent on, and Calls the share with such a question.
+	Questions float64 `json:"questions_sent_on"`
+	Calls     float64 `json:"calls_sent_on"`
+	// Fallback is what would be left of the log's bill. Total adds the local machine's
+	// time, at the first utilization. Monthly rents that machine whole.
+	Fallback *float64   `json:"fallback_dollars"`
+	Total    *float64   `json:"total_dollars"`
+	Monthly  *cost.Bill `json:"monthly,omitempty"`
 }
 
 // loadLogs reads logs of requests and replies, a line at a time.
 func loadLogs(ctx context.Context, paths []string, read dataset.Options, options Options) (*Report, error) {
-	for _, name := range slices.Sorted(maps.Keys(options.Prices)) {
-		price := options.Prices[name]
-		fits := name == logName && price.IsAPI() || name == localName && price.IsMachine()
-		if !fits {
+	for name, price := range options.Prices {
+		if fits := name == logName && price.IsAPI() || name == localName && price.IsMachine(); !fits {
 			return nil, fmt.Errorf("--price for %q: a log takes %s,hourly=DOLLARS and %s,input-price=DOLLARS",
 				name, localName, logName)
 		}
 	}
-	if options.WrongRows == nil {
-		options.WrongRows = io.Discard
-	}
 	s := &logSummary{
 		Format: "gavel-log-report", Version: 1, LocalPrice: options.Prices[localName],
-		All: newQuestionTally(topic{ID: allQuestions}), byTopic: map[topic]*questionTally{},
-		options: options.withDefaults(), wrong: newWrongRowsWriter(options.WrongRows),
+		All: newQuestionTally(topic{ID: allQuestions}), charged: newQuestionTally(topic{}),
+		options: options, wrong: newWrongRowsWriter(options.WrongRows),
 	}
 	for _, path := range paths {
 		if err := s.read(ctx, path, read); err != nil {
@@ -86,7 +112,7 @@ func loadLogs(ctx context.Context, paths []string, read dataset.Options, options
 		}
 	}
 	s.finish()
-	return &Report{logs: s}, s.wrong.finish()
+	return &Report{s}, s.wrong.finish()
 }
 
 func (s *logSummary) read(ctx context.Context, path string, options dataset.Options) error {
@@ -107,7 +133,7 @@ func (s *logSummary) read(ctx context.Context, path string, options dataset.Opti
 	if err != nil {
 		return err
 	}
-	s.shadowed.AddLeftOut(log)
+	s.AddLeftOut(log)
 	s.unshadowed.AddLeftOut(log)
 	return nil
 }
@@ -115,7 +141,7 @@ func (s *logSummary) read(ctx context.Context, path string, options dataset.Opti
 func (s *logSummary) add(e dataset.Example) {
 	call := e.Call
 	if call.Shadowed {
-		s.shadowed.Add(call.Reply)
+		s.Add(call.Reply)
 	} else {
 		s.unshadowed.Add(call.Reply)
 	}
@@ -124,28 +150,22 @@ func (s *logSummary) add(e dataset.Example) {
 		call.Shadow = &dataset.Reply{Answers: make([]dataset.Answer, len(e.QuestionSet.Questions))}
 		s.Refused++
 	}
-	var all []shadowAnswer
+	var relays []stats.Relay
 	for i, q := range e.QuestionSet.Questions {
 		tally := s.tallyOf(topic{q.ID, q.Type})
 		tally.countLogged(call.Reply.Answers[i])
 		s.All.countLogged(call.Reply.Answers[i])
-		if call.Shadow == nil {
-			continue
-		}
-		a := newShadowAnswer(call, i, q.ID)
-		all = append(all, a)
-		tally.compare(call.Reply.Usage, a)
-		if a.disagrees() {
-			tally.countConfusion(a)
-			s.addDisagreement(e, q.ID, a)
+		if call.Shadow != nil {
+			relays = append(relays, s.compare(e, i, tally))
 		}
 	}
 	if call.Shadow == nil {
 		return
 	}
 	s.Compared++
-	s.All.compare(call.Reply.Usage, all...)
-	s.usage.add(call.Reply.Usage)
+	usage := call.Reply.Usage
+	s.All.add(logPrice(nil, s.options.Prices).Tokens(usage.InputTokens, usage.OutputTokens), relays...)
+	s.charged.add(usage.Cost, relays...)
 	if len(s.LocalModels) < mostQuestions {
 		s.LocalModels = appendNew(s.LocalModels, call.Shadow.Model)
 	}
@@ -157,91 +177,122 @@ func (s *logSummary) add(e dataset.Example) {
 	}
 }
 
+// tallyOf gathers the questions after the first mostQuestions in one.
 func (s *logSummary) tallyOf(t topic) *questionTally {
-	if s.byTopic[t] == nil && len(s.byTopic) >= mostQuestions {
-		t = otherQuestions
+	if i := slices.IndexFunc(s.Questions, func(q *questionTally) bool { return q.topic == t }); i >= 0 {
+		return s.Questions[i]
 	}
-	if s.byTopic[t] == nil {
-		s.byTopic[t] = newQuestionTally(t)
-		s.Questions = append(s.Questions, s.byTopic[t])
+	if others := (topic{ID: "(others)"}); len(s.Questions) >= mostQuestions && t != others {
+		return s.tallyOf(others)
 	}
-	return s.byTopic[t]
+	s.Questions = append(s.Questions, newQuestionTally(t))
+	return s.Questions[len(s.Questions)-1]
 }
 
-func (s *logSummary) addDisagreement(e dataset.Example, question string, a shadowAnswer) {
-	row := wrongRow{
-		ID: e.ID, Question: question, Expected: a.logged, Answered: a.local, Probability: &a.confidence,
-		target: e.Call.Shadow.Model, workload: s.Files[len(s.Files)-1],
+// compare counts a question as both models answered it.
+func (s *logSummary) compare(e dataset.Example, question int, tally *questionTally) stats.Relay {
+	id := e.QuestionSet.Questions[question].ID
+	logged, local := e.Call.Reply.Answers[question], e.Call.Shadow.Answers[question]
+	abstention := tree.At(e.Call.Shadow.Body, "answers", id, "x_abstention").Text
+	relay := stats.Relay{
+		Confidence: 1, Unsure: abstention == "abstained",
+		Labelled: true, Right: local.Label == logged.Label, RightIfSent: true,
+	}
+	switch {
+	case local.Label == "": // A trained head gives no answer to a question that it does not know.
+		relay.Confidence, relay.Unsure = math.Inf(-1), true
+	case len(local.Probabilities) > 0:
+		relay.Confidence = slices.Max(local.Probabilities)
+	}
+	tally.add(0, relay)
+	if abstention != "" {
+		tally.hasFitted, s.All.hasFitted = true, true
+	}
+	if local.Label != "" && !relay.Right {
+		s.addDisagreement(tally, wrongRow{
+			ID: e.ID, Question: id, Expected: logged.Label, Answered: local.Label, Probability: &relay.Confidence,
+			target: e.Call.Shadow.Model, workload: s.Files[len(s.Files)-1],
+		})
+	}
+	return relay
+}
+
+func (s *logSummary) addDisagreement(tally *questionTally, row wrongRow) {
+	if pair := [2]string{row.Expected, row.Answered}; tally.confused[pair] > 0 || len(tally.confused) < mostConfusions {
+		tally.confused[pair]++
 	}
 	s.wrong.add(row)
-	at := len(s.Surest)
-	for at > 0 && *s.Surest[at-1].Probability < a.confidence {
-		at--
-	}
-	s.Surest = slices.Insert(s.Surest, at, row)
+	s.Surest = append(s.Surest, row)
+	slices.SortStableFunc(s.Surest, func(a, b wrongRow) int { return cmp.Compare(*b.Probability, *a.Probability) })
 	s.Surest = s.Surest[:min(len(s.Surest), disagreementsShown)]
 }
 
+func newQuestionTally(t topic) *questionTally {
+	tally := &questionTally{topic: t, confused: map[[2]string]int{}}
+	for step := range curveSteps + 1 {
+		tally.cascades = append(tally.cascades, stats.NewCascade(ratio(step, curveSteps)))
+	}
+	tally.cascades = append(tally.cascades, stats.NewCascade(stats.OwnThresholds))
+	return tally
+}
+
+func (t *questionTally) countLogged(answer dataset.Answer) {
+	t.Asked++
+	if answer.By != "" {
+		t.ByFallback++
+	}
+}
+
+// add counts one call.
+func (t *questionTally) add(weight float64, relays ...stats.Relay) {
+	for i := range t.cascades {
+		t.cascades[i].Add(stats.Request{Relays: relays, Weight: weight})
+	}
+}
+
 func (s *logSummary) finish() {
-	s.CallLog, s.Unshadowed = s.shadowed, s.unshadowed.Calls
-	if s.shadowed.Calls == 0 {
+	s.Unshadowed = s.unshadowed.Calls
+	if s.Calls == 0 {
 		s.CallLog = s.unshadowed
 	}
 	s.Bill = newLogBill(s.CallLog, s.options.Prices)
+	if s.Usage.Charge != nil {
+		s.All.cascades = s.charged.cascades
+	}
 	if s.timed > 0 {
 		s.LocalMS = new(s.localMS / float64(s.timed))
 	}
-	for _, tally := range append([]*questionTally{s.All}, s.Questions...) {
-		tally.finish(s)
-	}
-}
-
-// shadowAnswer is one question as both models answered it.
-type shadowAnswer struct {
-	// local is empty if the local model gave no answer, as a trained head does to a question that it does not know.
-	logged, local string
-	// confidence is the local answer's top probability. Without an answer it is under every threshold.
-	confidence float64
-	// fitted says that the local model has a threshold of its own, and unsure that the answer is under it.
-	fitted, unsure bool
-}
-
-func newShadowAnswer(call *dataset.Call, question int, id string) shadowAnswer {
-	local := call.Shadow.Answers[question]
-	a := shadowAnswer{logged: call.Reply.Answers[question].Label, local: local.Label, confidence: math.Inf(-1)}
-	if a.local != "" {
-		a.confidence = 1
-	}
-	if len(local.Probabilities) > 0 {
-		a.confidence = slices.Max(local.Probabilities)
-	}
-	abstention := tree.At(call.Shadow.Body, "answers", id, "x_abstention").Text
-	a.fitted = abstention != ""
-	a.unsure = abstention == "abstained" || a.local == ""
-	return a
-}
-
-func (a shadowAnswer) disagrees() bool { return a.local != "" && a.local != a.logged }
-
-// tokenTally sums the usage of some calls.
-type tokenTally struct{ input, output, charge float64 }
-
-func (t *tokenTally) add(u dataset.Usage) {
-	t.input += u.InputTokens
-	t.output += u.OutputTokens
-	t.charge += u.Cost
-}
-
-// billShare is the part of the log's bill that some of the compared calls stand for.
-func (s *logSummary) billShare(part tokenTally, calls int) float64 {
-	dollars := func(t tokenTally) float64 {
-		if s.Usage.Charge != nil {
-			return t.charge
+	for _, t := range append([]*questionTally{s.All}, s.Questions...) {
+		if t.cascades[0].Labelled == 0 {
+			continue
 		}
-		return s.Bill.Price.Tokens(t.input, t.output)
+		// A bill is for whole calls, and cannot be split among their questions.
+		points := each(t.cascades, func(c stats.Cascade) shadowPoint { return s.pointOf(c, t == s.All) })
+		t.Curve, t.Agreement, t.Disagreements = points[:curveSteps+1], points[0].Kept, commonest(t.confused)
+		if t.hasFitted {
+			t.Fitted = &points[curveSteps+1]
+		}
 	}
-	if dollars(s.usage) == 0 {
-		return ratio(calls, s.Compared)
+}
+
+// pointOf takes the calls that the local model skipped to be like those that it answered.
+func (s *logSummary) pointOf(c stats.Cascade, priced bool) shadowPoint {
+	shares, sent := c.Shares(), int(c.Sent.Questions)
+	p := shadowPoint{Threshold: max(c.Threshold, 0), Questions: shares.Questions, Calls: shares.Requests}
+	p.Agreement = *newAccuracy(c.Right, c.Labelled, c.Labelled)
+	p.Kept = newAccuracy(c.Right-sent, c.Labelled-sent, c.Labelled-sent)
+	if !priced || s.Bill.Dollars == nil {
+		return p
 	}
-	return dollars(part) / dollars(s.usage)
+	p.Fallback = new(*s.Bill.Dollars * shares.Weight)
+	if !s.LocalPrice.IsMachine() || s.LocalMS == nil {
+		return p
+	}
+	calls, seconds, utilization := float64(s.Metered), *s.LocalMS/1000, s.options.Utilizations[0]
+	p.Total = new(*p.Fallback + s.LocalPrice.Machine(seconds, utilization)*calls/1000)
+	if monthly := s.options.Monthly; monthly > 0 {
+		p.Monthly = new(s.LocalPrice.MonthlyRent(monthly, seconds, utilization))
+		p.Monthly.Dollars += *p.Fallback * monthly / calls
+	}
+	return p
 }

@@ -3,336 +3,139 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
 
 	"gavel/internal/plain"
 	"gavel/internal/stats"
 	"gavel/target/cost"
 )
 
-const (
-	unknown = "unknown"
-	// none marks a figure that does not apply.
-	none = "-"
-)
-
-// document is what the terminal, Markdown and HTML forms all show.
-type document struct {
-	Findings []findingList
-	Parts    []part
-	Runs     []runText
-	// Footer is empty when nothing has a cost.
-	Footer string
-}
-
-// findingList has the findings on one workload at one load.
-type findingList struct {
-	Title string
-	Items []finding
-}
-
-type part struct {
-	Title, Credit string
-	Tables        []table
-	Notes         []string
-	// Panels and Paths are in the HTML form alone, which calls them.
-	Panels func() []panel
-	Paths  func() []table
-}
-
-type runText struct {
-	Heading string
-	Targets []string
-}
-
-type table struct {
-	Title  string
-	Header []string
-	Rows   [][]string
-	// TextColumns lead the row, and the others hold figures.
-	TextColumns int
-}
-
-func (s *summary) document() document {
-	var d document
-	for _, section := range s.Sections {
-		tables := section.tables()
-		title := fmt.Sprintf("%s: %s %ss", section.Name, plain.Count(section.Items), section.unit())
-		d.Findings = append(d.Findings, section.findingLists(title)...)
-		d.Parts = append(d.Parts, part{
-			Title: title, Credit: section.Credit, Notes: section.Notes,
-			Panels: section.panels, Paths: section.pathTables,
-			Tables: where(tables, hasRows),
-		})
-		if slices.ContainsFunc(section.withLog(section.Results), hasCost) {
-			d.Footer = cost.LeftOut
-		}
+func accuracyRow(p *part, r *result) {
+	s, words := r.section, r.section.terms
+	title := "Attempts"
+	if s.has(hasAccuracy) {
+		title = capital(words.accuracy) + ", over all attempts and over those answered"
 	}
-	for _, r := range s.Runs {
-		heading, targets := r.describe()
-		d.Runs = append(d.Runs, runText{heading, targets})
-	}
-	return d
-}
-
-// unit is what the section's items are called.
-func (s *section) unit() string {
-	if s.Log != nil {
-		return "call"
-	}
-	if s.ByQuestion() {
-		return "row"
-	}
-	return "question"
-}
-
-func (s *section) findingLists(title string) (lists []findingList) {
-	for _, results := range s.byLoad() {
-		r := results[0]
-		list := findingList{title, where(s.Findings, func(f finding) bool { return f.Load == r.Load })}
-		for _, c := range where(s.Cascades, func(c *cascade) bool { return c.Load == r.Load }) {
-			list.Items = append(list.Items, finding{Title: "Cascade", Text: c.Text})
-		}
-		if s.label(r) != r.Target {
-			list.Title += ", " + r.Load.String()
-		}
-		lists = append(lists, list)
-	}
-	return lists
-}
-
-func (s *section) tables() []table {
-	if s.reference() != nil {
-		return slices.Concat(s.driftTables(), []table{s.monthlyTable()}, s.questionTables())
-	}
-	return slices.Concat(
-		[]table{s.accuracyTable()}, s.optionsTables(), s.agentTables(), s.repeatTables(),
-		[]table{s.pairedTable(), s.speedTable(), s.percentileTable(), s.costTable(), s.monthlyTable()},
-		s.cascadeTables(), []table{s.calibrationTable(), s.confusionTable()}, s.questionTables(),
-	)
-}
-
-func (s *section) has(test func(*result) bool) bool { return slices.ContainsFunc(s.Results, test) }
-
-func hasRows(t table) bool       { return len(t.Rows) > 0 }
-func hasAccuracy(r *result) bool { return r.Accuracy != nil }
-func hasCost(r *result) bool     { return r.Cost != nil }
-
-// tabulateRows builds a table from the rows of each result, led by its label.
-func (s *section) tabulateRows(title string, results []*result, header []string, rows func(*result) [][]string) table {
-	t := table{Title: title, Header: append([]string{"target"}, header...), TextColumns: 1}
-	for _, r := range results {
-		for _, row := range rows(r) {
-			t.Rows = append(t.Rows, append([]string{s.label(r)}, row...))
-		}
-	}
-	return t
-}
-
-// tabulate gives each result one row.
-func (s *section) tabulate(title string, results []*result, header []string, row func(*result) []string) table {
-	return s.tabulateRows(title, results, header, func(r *result) [][]string { return [][]string{row(r)} })
-}
-
-// column is one figure of every result.
-type column struct {
-	name string
-	show func(*result) string
-}
-
-// ifKnown returns a column, unless none of the results has its figure.
-func ifKnown[T any](results []*result, name string, of func(*result) *T, show func(T) string) []column {
-	if !slices.ContainsFunc(results, func(r *result) bool { return of(r) != nil }) {
-		return nil
-	}
-	return []column{{name, func(r *result) string { return known(of(r), show) }}}
-}
-
-func (s *section) tabulateColumns(title string, results []*result, columns []column) table {
-	var header []string
-	for _, c := range columns {
-		header = append(header, c.name)
-	}
-	return s.tabulate(title, results, header, func(r *result) (row []string) {
-		for _, c := range columns {
-			row = append(row, c.show(r))
-		}
-		return row
-	})
-}
-
-func (s *section) accuracyTable() table {
-	t := s.terms()
-	count := func(name string, of func(*result) int) column {
-		return column{name, func(r *result) string { return plain.Count(of(r)) }}
-	}
-	columns := []column{count("attempts", func(r *result) int { return r.Attempts })}
-	add := func(name string, of func(*result) *accuracy, show func(accuracy) string) {
-		columns = append(columns, ifKnown(s.Results, name, of, show)...)
-	}
-	overall := func(r *result) *accuracy { return r.Accuracy }
+	t := p.rowOf(r, title)
+	t.count("attempts", r.Attempts)
 	if s.has(func(r *result) bool { return r.Unlabelled > 0 && r.Accuracy != nil }) {
-		columns = append(columns, count(s.unit()+"s with no label", func(r *result) int { return r.Unlabelled }))
+		t.count(words.item+"s with no label", r.Unlabelled)
 	}
 	if s.ByQuestion() {
-		add("labelled questions", overall, func(a accuracy) string { return plain.Count(a.Of) })
+		t.addOptional("labelled questions", known(r.Accuracy, func(a accuracy) string { return plain.Count(a.Of) }))
 	}
-	add(t.right, overall, countOfRight)
-	add(t.accuracy, overall, sharePercent)
-	add("95% interval", overall, accuracy.interval)
-	add("of answered", func(r *result) *accuracy { return r.Answered }, shareAndCount)
-	add("of sure", func(r *result) *accuracy { return r.Sure }, shareAndCount)
-	add("whole "+s.unit()+"s", func(r *result) *accuracy { return r.AllRight }, shareAndCount)
-	add("hard", func(r *result) *accuracy { return r.Hard }, shareAndCount)
+	t.addOptional(words.right, known(r.Accuracy, accuracy.right))
+	t.addOptional(words.accuracy, known(r.Accuracy, accuracy.percent))
+	t.addOptional("95% interval", known(r.Accuracy, accuracy.interval))
+	t.addOptional("of answered", known(r.Answered, accuracy.withCount))
+	t.addOptional("of sure", known(r.Sure, accuracy.withCount))
+	t.addOptional("whole "+words.item+"s", known(r.AllRight, accuracy.withCount))
+	t.addOptional("hard", known(r.Hard, accuracy.withCount))
 	if s.has(hasFallback) {
-		sentOn := func(r *result) string { return percent(orZero(r.Fallback).Questions) }
-		columns = append(columns, column{"sent on", sentOn})
+		t.percent("sent on", orZero(r.Fallback).Questions)
 	}
-	columns = append(columns,
-		count("service errors", func(r *result) int { return r.ServiceErrors }),
-		count("429s", func(r *result) int { return r.RateLimited }),
-		count("bad format", func(r *result) int { return r.BadFormat }),
-		column{"cut", func(r *result) string { return known(r.Cut, plain.Count) }})
-	changed := func(r *result) *int { return r.Changed }
-	columns = append(columns, ifKnown(s.Results, "changed on repeat", changed, plain.Count)...)
-	if !s.has(hasAccuracy) {
-		return s.tabulateColumns("Attempts", s.Results, columns)
-	}
-	return s.tabulateColumns(t.title+", over all attempts and over those answered", s.Results, columns)
+	t.count("service errors", r.ServiceErrors)
+	t.count("429s", r.RateLimited)
+	t.count("bad format", r.BadFormat)
+	t.add("cut", known(r.Cut, plain.Count))
+	t.addOptional("changed on repeat", known(r.Changed, plain.Count))
 }
 
-func (s *section) speedTable() table {
-	oneDecimal := func(tokens float64) string { return plain.Number(tokens, 1) }
-	columns := []column{
-		{"input tokens", func(r *result) string { return known(r.InputTokens, oneDecimal) }},
-		{"client ms", func(r *result) string { return known(r.Client, mean) }},
-		{"server ms", func(r *result) string { return known(r.Server, mean) }},
-		{"overhead ms", func(r *result) string { return known(r.Overhead, mean) }},
-		{"replies/s", func(r *result) string { return known(r.Throughput, figure) }},
+func pairedRow(p *part, r *result) {
+	v, item := r.Versus, r.section.terms.item
+	if v == nil {
+		return
 	}
-	if s.has(func(r *result) bool { return r.Versus != nil }) {
-		columns = append(columns, []column{
-			{"client speed", func(r *result) string { return known(speed(s.first(r).Client, r.Client), times) }},
-			{"server speed", func(r *result) string { return known(speed(s.first(r).Server, r.Server), times) }},
-		}...)
-	}
-	return s.tabulateColumns("Speed, as means over valid replies", s.Results, columns)
+	t := p.rowOf(r, capital(item)+" by "+item)
+	t.text("against", v.First)
+	t.count(item+"s", v.Shared)
+	t.count("other answer", v.Different)
+	t.maskIf(v.P == nil, none)
+	t.count("better", v.Better)
+	t.count("worse", v.Worse)
+	t.add("exact p", known(v.P, pValue))
 }
 
-func (s *section) percentileTable() table {
-	percentiles := func(spread *stats.Spread) []string {
-		return []string{known(spread, median), known(spread, p95), known(spread, p99)}
+func speedRow(p *part, r *result) {
+	t := p.rowOf(r, "Speed, as means over valid replies")
+	t.add("input tokens", known(r.InputTokens, func(tokens float64) string { return plain.Number(tokens, 1) }))
+	t.add("client ms", known(r.Client, mean))
+	t.add("server ms", known(r.Server, mean))
+	t.add("overhead ms", known(r.Overhead, mean))
+	t.add("replies/s", known(r.Throughput, figure))
+	if r.section.has(func(r *result) bool { return r.Versus != nil }) {
+		t.add("client speed", known(speed(r.peers()[0].Client, r.Client), times))
+		t.add("server speed", known(speed(r.peers()[0].Server, r.Server), times))
 	}
-	header := []string{"client median", "client p95", "client p99", "server median", "server p95", "server p99"}
-	return s.tabulate("Latency, in ms", s.Results, header, func(r *result) []string {
-		return append(percentiles(r.Client), percentiles(r.Server)...)
-	})
 }
 
-func (s *section) costTable() table {
-	results := s.withLog(s.Results)
-	if !slices.ContainsFunc(results, hasCost) {
-		return table{}
-	}
-	header := []string{"basis", "utilization", "per 1,000 attempts", "per 1,000 " + s.terms().right, "this run"}
-	t := s.tabulateRows("Cost", results, header, func(r *result) (rows [][]string) {
-		if r.Cost == nil {
-			return [][]string{{none, none, unknown, unknown, unknown}}
-		}
-		for _, p := range r.Cost.Per1000 {
-			rows = append(rows, []string{
-				r.Cost.Basis, p.shownUtilization(), plain.Dollars(p.Attempts), orNone(p.Right, plain.Dollars),
-				dollars(*r.Total / cmp.Or(p.Utilization, 1)),
-			})
-		}
-		return rows
-	})
-	t.TextColumns = 2
-	return t
+func latencyRow(p *part, r *result) {
+	t := p.rowOf(r, "Latency, in ms")
+	t.add("client median", known(r.Client, median))
+	t.add("client p95", known(r.Client, p95))
+	t.add("client p99", known(r.Client, p99))
+	t.add("server median", known(r.Server, median))
+	t.add("server p95", known(r.Server, p95))
+	t.add("server p99", known(r.Server, p99))
 }
 
-func (p per1000) shownUtilization() string {
-	if p.Utilization == 0 {
-		return none
+// pricesOf has one blank price where the cost is unknown, so that the result still gets a row.
+func pricesOf(r *result) []per1000 { return cmp.Or(r.Cost, &charges{Per1000: []per1000{{}}}).Per1000 }
+
+func costRows(p *part, r *result) {
+	for _, price := range pricesOf(r) {
+		t := p.rowOf(r, "Cost")
+		t.text("basis", cmp.Or(orZero(r.Cost).Basis, none))
+		t.add("utilization", price.shownUtilization())
+		t.maskIf(r.Cost == nil, unknown)
+		t.add("per 1,000 attempts", plain.Dollars(price.Attempts))
+		t.add("per 1,000 "+r.section.terms.right, orNone(price.Right, plain.Dollars))
+		t.add("this run", dollars(orZero(r.Total)/cmp.Or(price.Utilization, 1)))
 	}
-	return plain.Percent(p.Utilization)
 }
 
-func (s *section) calibrationTable() table {
-	if !s.has(func(r *result) bool { return r.Calibration != nil }) {
-		return table{}
+func monthlyRows(p *part, r *result) {
+	requests := r.section.options.Monthly
+	if requests == 0 {
+		return
 	}
-	title := "Calibration, and " + s.terms().accuracy + " (of so many answers) above a confidence"
-	return s.tabulate(title, s.Results, calibrationHeader(), func(r *result) []string {
-		return calibrationCells(r.Calibration)
-	})
+	for _, price := range pricesOf(r) {
+		t := p.rowOf(r, "Monthly bill for "+plain.Number(requests, 0)+" requests")
+		t.add("utilization at most", price.shownUtilization())
+		t.add("machines", known(price.Monthly, cost.Bill.MachineCount))
+		t.add("a month", known(price.Monthly, cost.Bill.Amount))
+	}
 }
 
-func (s *section) confusionTable() table {
-	if s.ByQuestion() {
-		return table{}
+func calibrationRow(p *part, r *result) {
+	if r.section.has(hasCalibration) {
+		title := "Calibration, and " + r.section.terms.accuracy + " (of so many answers) above a confidence"
+		p.rowOf(r, title).calibration(r.Calibration)
 	}
-	header := []string{s.terms().expected, "answered", "times"}
-	t := s.tabulateRows("Commonest confusions", s.Results, header, func(r *result) [][]string {
-		return confusionRows(r.Confusions)
-	})
-	t.TextColumns = 3
-	return t
 }
 
-func orNone[T any](value *T, show func(T) string) string {
-	if value == nil {
-		return none
+func (t *table) calibration(of *stats.Calibration) {
+	c := cmp.Or(of, &stats.Calibration{Above: make([]stats.Above, len(stats.Thresholds))})
+	t.maskIf(of == nil, unknown)
+	t.add("ECE", threeDecimals(c.ECE))
+	t.add("Brier", threeDecimals(c.Brier))
+	for i, above := range c.Above {
+		show := func(share float64) string { return accuracy{Share: share, Of: above.Count}.withCount() }
+		t.add(fmt.Sprintf("p ≥ %g", stats.Thresholds[i]), orNone(above.Accuracy, show))
 	}
-	return show(*value)
+	t.mask = ""
 }
 
-func known[T any](value *T, show func(T) string) string {
-	if value == nil {
-		return unknown
+func confusionRows(p *part, r *result) {
+	if r.section.ByQuestion() {
+		return
 	}
-	return show(*value)
+	for _, c := range r.Confusions {
+		p.rowOf(r, "Commonest confusions").confusion(r.section.terms.expected, "answered", c)
+	}
 }
 
-func shareAndCount(a accuracy) string { return percent(a.Share) + " (" + plain.Count(a.Of) + ")" }
-func sharePercent(a accuracy) string  { return percent(a.Share) }
-func countOfRight(a accuracy) string  { return plain.Count(a.Right) }
-
-func mean(spread stats.Spread) string   { return figure(spread.Mean) }
-func median(spread stats.Spread) string { return figure(spread.Median) }
-func p95(spread stats.Spread) string    { return figure(spread.P95) }
-func p99(spread stats.Spread) string    { return figure(spread.P99) }
-
-// dollars shows a sum in cents, or in more digits where those would hide it.
-func dollars(amount float64) string {
-	if amount > 0 && amount < 1 {
-		return plain.Dollars(amount)
-	}
-	return "$" + plain.Number(amount, 2)
-}
-
-// counted takes a noun whose plural ends in s.
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return plain.Count(n) + " " + noun + "s"
-}
-
-func times(ratio float64) string { return plain.Number(ratio, 2) + "×" }
-
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
-// figure keeps about three digits of a small value.
-func figure(value float64) string {
-	size := math.Abs(value)
-	switch {
-	case size > 0 && size < 1:
-		return plain.Number(value, 3)
-	case size < 10:
-		return plain.Number(value, 2)
-	default:
-		return plain.Number(value, 1)
-	}
+func (t *table) confusion(expected, answered string, c confusion) {
+	t.text(expected, c.Expected)
+	t.text(answered, c.Answered)
+	t.count("times", c.Count)
 }

@@ -21,33 +21,23 @@ import (
 //go:embed page.html
 var pageSource string
 
-// content is a summary of results or of logs. Its JSON is the report's.
-type content interface {
-	document() document
-	writeCSV(io.Writer) error
-}
-
 // Write writes the report as "table", "markdown", "csv", "json" or "html".
 func (r *Report) Write(w io.Writer, format string) error {
-	var c content = &r.summary
-	if r.logs != nil {
-		c = r.logs
-	}
 	var out bytes.Buffer
 	var err error
 	switch format {
 	case "table":
-		terminal.write(&out, c.document())
+		terminal.write(&out, r.document())
 	case "markdown":
-		markdown.write(&out, c.document())
+		markdown.write(&out, r.document())
 	case "csv":
-		err = c.writeCSV(&out)
+		err = r.writeCSV(&out)
 	case "json":
 		encoder := json.NewEncoder(&out)
 		encoder.SetIndent("", "  ")
-		err = encoder.Encode(c)
+		err = encoder.Encode(r.content)
 	case "html":
-		err = writeHTML(&out, c.document())
+		err = writeHTML(&out, r.document())
 	default:
 		err = fmt.Errorf("there is no format %q; use table, markdown, csv, json or html", format)
 	}
@@ -59,7 +49,8 @@ func (r *Report) Write(w io.Writer, format string) error {
 }
 
 func writeHTML(w io.Writer, d document) error {
-	page, err := template.New("page").Funcs(template.FuncMap{"line": plain.Line}).Parse(pageSource)
+	line := func(text any) string { return plain.Line(fmt.Sprint(text)) }
+	page, err := template.New("page").Funcs(template.FuncMap{"line": line}).Parse(pageSource)
 	if err != nil {
 		return err
 	}
@@ -119,7 +110,7 @@ func (s style) write(out *bytes.Buffer, d document) {
 	for _, findings := range d.Findings {
 		fmt.Fprintf(out, s.title, s.escape(findings.Title))
 		for _, f := range findings.Items {
-			list("", []string{f.Title + ": " + f.Text})
+			list("", []string{f.Title + ": " + string(f.Text)})
 		}
 	}
 	out.WriteString("\n")
@@ -146,37 +137,28 @@ func (s style) write(out *bytes.Buffer, d document) {
 	}
 }
 
-func (s style) writeTable(out *bytes.Buffer, t table) {
-	rows := append([][]string{t.Header}, t.Rows...)
-	widths := make([]int, len(t.Header))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], uniseg.StringWidth(s.escape(cell)))
-		}
-	}
-	line := func(cell func(i int) string) {
-		cells := make([]string, len(widths))
-		for i := range cells {
-			cells[i] = cell(i)
-		}
-		out.WriteString(s.left + strings.Join(cells, s.gap) + s.right + "\n")
-	}
-	for n, row := range rows {
-		line(func(i int) string {
-			text := s.escape(row[i])
-			padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(text))
+func (s style) writeTable(out *bytes.Buffer, t *table) {
+	rows := each(t.Grid(), func(row []string) []string { return each(row, s.escape) })
+	var rule []string
+	for i := range rows[0] {
+		width := slices.Max(each(rows, func(row []string) int { return uniseg.StringWidth(row[i]) }))
+		for _, row := range rows {
+			padding := strings.Repeat(" ", width-uniseg.StringWidth(row[i]))
 			if i < t.TextColumns {
-				return text + padding
+				row[i] += padding
+			} else {
+				row[i] = padding + row[i]
 			}
-			return padding + text
-		})
-		if n == 0 && s.ruleUnderHeadings {
-			line(func(i int) string {
-				if i < t.TextColumns {
-					return strings.Repeat("-", widths[i])
-				}
-				return strings.Repeat("-", widths[i]-1) + ":"
-			})
 		}
+		rule = append(rule, strings.Repeat("-", max(width, 1)))
+		if i >= t.TextColumns {
+			rule[i] = rule[i][1:] + ":"
+		}
+	}
+	if s.ruleUnderHeadings {
+		rows = slices.Insert(rows, 1, rule)
+	}
+	for _, row := range rows {
+		out.WriteString(s.left + strings.Join(row, s.gap) + s.right + "\n")
 	}
 }

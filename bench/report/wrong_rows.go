@@ -5,8 +5,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-
-	"gavel/bench/internal/record"
 )
 
 var wrongRowsHeader = []string{"id", "question", "expected", "answered", "probability", "error", "target", "workload"}
@@ -37,13 +35,9 @@ func (w wrongRowsWriter) add(row wrongRow) {
 	if row.Probability != nil {
 		probability = strconv.FormatFloat(*row.Probability, 'f', 4, 64)
 	}
-	cells := []string{
+	_ = w.out.Write(each([]string{
 		row.ID, row.Question, row.Expected, row.Answered, probability, row.failure, row.target, row.workload,
-	}
-	for i, cell := range cells {
-		cells[i] = csvText(cell)
-	}
-	_ = w.out.Write(cells)
+	}, csvText))
 }
 
 func (w wrongRowsWriter) finish() error {
@@ -52,8 +46,8 @@ func (w wrongRowsWriter) finish() error {
 }
 
 // writeWrongRows lists each wrong answer of a result once, however many repeats gave it.
-func (s *summary) writeWrongRows(w io.Writer) error {
-	out := newWrongRowsWriter(w)
+func (s *summary) writeWrongRows() error {
+	out := newWrongRowsWriter(s.WrongRows)
 	for _, section := range s.Sections {
 		for _, r := range section.Results {
 			listed := map[[3]string]bool{}
@@ -66,7 +60,7 @@ func (s *summary) writeWrongRows(w io.Writer) error {
 					listed[key] = true
 					out.add(wrongRow{
 						ID: a.ID, Question: d.ID, Expected: *d.Label, Answered: d.Answer, Probability: probabilityOf(d),
-						failure: a.Error, target: section.label(r), workload: section.Name,
+						failure: a.Error, target: r.label, workload: section.Name,
 					})
 				}
 			}
@@ -75,7 +69,7 @@ func (s *summary) writeWrongRows(w io.Writer) error {
 	return out.finish()
 }
 
-func probabilityOf(d record.Decision) *float64 {
+func probabilityOf(d decision) *float64 {
 	if !d.Answered || len(d.Probabilities) == 0 {
 		return nil
 	}

@@ -5,10 +5,14 @@ import "sort"
 // thresholdSteps gives a threshold four decimals, so that what is printed is what was tried.
 const thresholdSteps = 10_000
 
+// OwnThresholds stands for a threshold where the first target of a cascade has one for each question.
+const OwnThresholds = -1
+
 // Relay is one question as both targets of a cascade answered it.
 type Relay struct {
-	// Confidence is the first target's. Under the threshold, the question is sent on.
+	// Confidence is the first target's. Unsure says that it is under that target's own threshold.
 	Confidence float64
+	Unsure     bool
 	// Right says whether the first target is, and RightIfSent whether the answer is
 	// once it has been sent on. Both are false without a label.
 	Labelled, Right, RightIfSent bool
@@ -21,47 +25,56 @@ type Request struct {
 	Weight float64
 }
 
-// At counts the right answers, and the questions that are sent on.
-func (r Request) At(threshold float64) (right, sent int) {
-	for _, relay := range r.Relays {
-		if relay.Confidence < threshold {
-			right, sent = right+one(relay.RightIfSent), sent+1
-		} else {
-			right += one(relay.Right)
-		}
-	}
-	return right, sent
-}
-
-// Cascade is how some requests fare at one threshold.
+// Cascade counts how requests fare when the questions under a threshold are sent on.
 type Cascade struct {
+	Threshold       float64
 	Right, Labelled int
-	// Questions is the share of them that is sent on. Requests is the share that has
-	// such a question, and Weight is their share of the weights.
-	Questions, Requests, Weight float64
+	// Sent has the questions that are sent on, and the requests with such a question.
+	All, Sent Volume
 }
 
-// NewCascade needs at least one request.
-func NewCascade(requests []Request, threshold float64) (c Cascade) {
-	var questions, weights float64
+// Volume is an amount of work.
+type Volume struct{ Questions, Requests, Weight float64 }
+
+// NewCascade counts the requests.
+func NewCascade(threshold float64, requests ...Request) Cascade {
+	c := Cascade{Threshold: threshold}
 	for _, r := range requests {
-		right, sent := r.At(threshold)
-		c.Right += right
-		for _, relay := range r.Relays {
-			c.Labelled += one(relay.Labelled)
-		}
-		questions, weights = questions+float64(len(r.Relays)), weights+r.Weight
-		if sent > 0 {
-			c.Questions, c.Requests, c.Weight = c.Questions+float64(sent), c.Requests+1, c.Weight+r.Weight
-		}
-	}
-	c.Questions, c.Requests = c.Questions/questions, c.Requests/float64(len(requests))
-	if weights > 0 {
-		c.Weight /= weights
-	} else {
-		c.Weight = c.Requests
+		c.Add(r)
 	}
 	return c
+}
+
+// Add counts one more request.
+func (c *Cascade) Add(r Request) {
+	sent := 0
+	for _, relay := range r.Relays {
+		isSent := relay.Confidence < c.Threshold
+		if c.Threshold == OwnThresholds {
+			isSent = relay.Unsure
+		}
+		sent += one(isSent)
+		c.Right += one(isSent && relay.RightIfSent || !isSent && relay.Right)
+		c.Labelled += one(relay.Labelled)
+	}
+	c.All.add(len(r.Relays), r.Weight)
+	c.Sent.add(sent, r.Weight)
+}
+
+func (v *Volume) add(questions int, weight float64) {
+	if questions > 0 {
+		*v = Volume{v.Questions + float64(questions), v.Requests + 1, v.Weight + weight}
+	}
+}
+
+// Shares returns the share of each that is sent on. Without weights, all requests weigh the same.
+func (c Cascade) Shares() Volume {
+	requests := c.Sent.Requests / c.All.Requests
+	shares := Volume{c.Sent.Questions / c.All.Questions, requests, requests}
+	if c.All.Weight > 0 {
+		shares.Weight = c.Sent.Weight / c.All.Weight
+	}
+	return shares
 }
 
 // CheapestThreshold returns the lowest at which the wanted number of answers are right.

@@ -61,8 +61,9 @@ func TestCascadeAgreesWithATrialOfEveryThreshold(t *testing.T) {
 	for _, c := range recordedCases[struct {
 		Requests []Request
 		Points   []struct {
-			Threshold float64
-			Cascade
+			Threshold       float64
+			Right, Labelled int
+			Volume
 		}
 		Cheapest []struct {
 			Wanted    int
@@ -70,7 +71,8 @@ func TestCascadeAgreesWithATrialOfEveryThreshold(t *testing.T) {
 		}
 	}](t, "cascade") {
 		for _, point := range c.Points {
-			checkRecorded(t, point.Cascade, NewCascade(c.Requests, point.Threshold))
+			got := NewCascade(point.Threshold, c.Requests...)
+			checkRecorded(t, []any{point.Right, point.Labelled, point.Volume}, []any{got.Right, got.Labelled, got.Shares()})
 		}
 		for _, want := range c.Cheapest {
 			var got *float64

@@ -13,12 +13,13 @@ import (
 // Paired compares two ways of scoring on the same questions.
 type Paired struct {
 	Questions int `json:"questions"`
-	// From and To are the two mean scores. For scores from 0 to 1, Low and High bound To less From,
+	// From and To are the two mean scores. For scores from 0 to 1, Low and High bound their Difference,
 	// with 95% confidence.
-	From float64 `json:"from"`
-	To   float64 `json:"to"`
-	Low  float64 `json:"difference_low"`
-	High float64 `json:"difference_high"`
+	From       float64 `json:"from"`
+	To         float64 `json:"to"`
+	Difference float64 `json:"difference"`
+	Low        float64 `json:"difference_low"`
+	High       float64 `json:"difference_high"`
 	// Better and Worse count the questions whose score rose and fell. P is the [SignTest] of that split.
 	Better int     `json:"better"`
 	Worse  int     `json:"worse"`
@@ -46,6 +47,7 @@ func NewPaired[K cmp.Ordered](from, to map[K]float64) Paired {
 	p.P = SignTest(p.Better, p.Worse)
 	p.From /= float64(max(p.Questions, 1))
 	p.To /= float64(max(p.Questions, 1))
+	p.Difference = p.To - p.From
 
 	// Agresti and Min (2005) add half a pair of each kind, so that equal results still have an interval.
 	n := float64(p.Questions + 2)

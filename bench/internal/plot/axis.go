@@ -22,16 +22,17 @@ func (a Axis) share(value float64) float64 {
 	return (value - low) / (high - low)
 }
 
-// LinearTicks covers low to high in about five round steps.
-func LinearTicks(low, high float64) (ticks []float64) {
+// Linear returns an axis that covers low to high in about five round steps.
+func Linear(title string, low, high float64, format func(float64) string) Axis {
 	if high <= low {
 		high = low + 1
 	}
+	a := Axis{Title: title, Format: format}
 	step := roundUp((high - low) / 5)
 	for i := math.Floor(low/step + 1e-9); i <= math.Ceil(high/step-1e-9); i++ {
-		ticks = append(ticks, i*step)
+		a.Ticks = append(a.Ticks, i*step)
 	}
-	return ticks
+	return a
 }
 
 // roundUp returns the next of 1, 2 or 5 times a power of ten.
@@ -45,22 +46,23 @@ func roundUp(value float64) float64 {
 	return 10 * decade
 }
 
-// LogTicks covers positive values with at most seven powers of ten.
-func LogTicks(values []float64) (ticks []float64) {
+// Logarithmic returns an axis that covers positive values with at most seven powers of ten.
+func Logarithmic(title string, values []float64, format func(float64) string) Axis {
+	a := Axis{Title: title + " (log scale)", Log: true, Format: format}
 	low, high := math.Floor(math.Log10(slices.Min(values))), math.Ceil(math.Log10(slices.Max(values)))
 	high = max(high, low+1)
 	step := math.Ceil((high - low) / 6)
 	for exponent := low; exponent < high+step; exponent += step {
-		ticks = append(ticks, math.Pow(10, exponent))
+		a.Ticks = append(a.Ticks, math.Pow(10, exponent))
 	}
-	return ticks
+	return a
 }
 
 // Fit returns an axis for values that are not negative: linear from zero, or
 // logarithmic where that would crowd the small ones into a corner.
 func Fit(title string, values []float64, format func(float64) string) Axis {
 	if low := slices.Min(values); low > 0 && slices.Max(values) > 25*low {
-		return Axis{title + " (log scale)", LogTicks(values), true, format}
+		return Logarithmic(title, values, format)
 	}
-	return Axis{title, LinearTicks(0, slices.Max(values)*1.05), false, format}
+	return Linear(title, 0, slices.Max(values)*1.05, format)
 }

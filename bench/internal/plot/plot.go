@@ -85,6 +85,11 @@ func (p *Plot) Curve(class string, values ...Point) {
 	}
 }
 
+// Level draws a line across the plot.
+func (p *Plot) Level(class string, y float64) {
+	p.Curve(class, Point{p.x.Ticks[0], y}, Point{p.x.Ticks[len(p.x.Ticks)-1], y})
+}
+
 // Mark draws a dot at a pair of values.
 func (p *Plot) Mark(class, tip string, values Point, radius float64) {
 	at := p.place(values)

@@ -29,6 +29,9 @@ type Truth struct {
 type Decision struct {
 	Question
 	Truth
+	// Item and Index tell a workload's questions apart.
+	Item  string
+	Index int
 	// Answered is false where the attempt failed.
 	Answered      bool
 	Answer        string
@@ -38,6 +41,9 @@ type Decision struct {
 
 // Right reports whether the answer is the label.
 func (d Decision) Right() bool { return d.Answered && d.Label != nil && d.Answer == *d.Label }
+
+// IsValid reports whether the attempt got its answers.
+func (a Attempt) IsValid() bool { return a.Outcome == Valid }
 
 // Tally counts the attempt's right answers, and its questions that have a label.
 func (a Attempt) Tally() (right, labelled int) {
@@ -74,7 +80,7 @@ func (a *Attempt) decide(w Workload) error {
 		return errMisfit
 	}
 	for i, q := range questions {
-		d := Decision{Question: q, Truth: truths[i], Answered: a.Outcome == Valid, Note: a.Note(i)}
+		d := Decision{Question: q, Truth: truths[i], Item: a.Item, Index: i, Answered: a.IsValid(), Note: a.Note(i)}
 		strayAnswer := d.Answered && (i >= len(a.Answers) || !slices.Contains(q.Options, a.Answers[i]))
 		strayLabel := d.Label != nil && !slices.Contains(q.Options, *d.Label)
 		if strayAnswer || strayLabel {

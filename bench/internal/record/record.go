@@ -5,6 +5,7 @@ package record
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"gavel/target/cost"
@@ -146,6 +147,9 @@ type Target struct {
 	// Routed names the target that this one is, but for working behind the router.
 	Routed string `json:"routed,omitempty"`
 }
+
+// IsURL is false for a model that the run served.
+func (t Target) IsURL() bool { return strings.Contains(t.Source, "://") }
 
 // An attempt is stored with the endpoint's reply and outcome as they are.
 type (
