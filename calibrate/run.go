@@ -21,6 +21,9 @@ func Run(ctx context.Context, m model.Model, c Config) (string, error) {
 	if _, err := c.fileFor(m.Info()); err != nil {
 		return "", err
 	}
+	if err := c.checkWording(m.Info()); err != nil {
+		return "", err
+	}
 	c, notes, err := c.screen(ctx, m)
 	if err != nil {
 		return notes, err
@@ -43,7 +46,23 @@ func Run(ctx context.Context, m model.Model, c Config) (string, error) {
 	for _, f := range fits {
 		reports = append(reports, f.report(c.FromLog)+file.enter(f.entry()))
 	}
+	if m.Info().Joint {
+		notes += "This model reads a request's questions together, so the fit was tested only for requests " +
+			"with the same questions, ids and order.\n"
+	}
 	return notes + strings.Join(reports, "\n"), file.save(c.Out)
+}
+
+// checkWording refuses a question that a joint model knows only by its id. A calibration
+// leaves ids out, so it would take that question for every other with the same options.
+func (c Config) checkWording(info model.Info) error {
+	for _, example := range c.Examples {
+		if q := example.question(); info.Joint && q.Instructions.IsBlank() {
+			return fmt.Errorf("question %.80q has no instructions, so %s reads its id in their place, "+
+				"which a calibration does not keep; give it instructions", q.ID, info.Name)
+		}
+	}
+	return nil
 }
 
 func (c Config) fit(forecasts []stats.Forecast) (fits []questionFit) {

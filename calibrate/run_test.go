@@ -115,3 +115,18 @@ func TestAThresholdThatFailsOnTheHeldOutPartIsNotOffered(t *testing.T) {
 		t.Errorf("got %s", report)
 	}
 }
+
+func TestAJointModelsQuestionsNeedInstructions(t *testing.T) {
+	joint := newReciter()
+	joint.info.Joint = true
+	c := configFor(t, sureOfFirst(model.Choice, 1, 4))
+	_, err := Run(t.Context(), joint, c)
+	expectError(t, err, "reads its id in their place", "give it instructions")
+
+	for _, example := range c.Examples {
+		example.Request.Questions[0].Instructions = model.Text("Which?")
+	}
+	if report := testutil.Must(Run(t.Context(), joint, c)); !strings.Contains(report, "the same questions, ids and order") {
+		t.Errorf("got %s", report)
+	}
+}
