@@ -24,7 +24,7 @@ func dotInt16AVXVNNI(t *integerTile)
 func multiplyInt16AVX512(t *integerTile)
 
 //go:noescape
-func multiplyInt16AVX2(t *integerTile)
+func multiplyWinogradAVX2(t *integerTile, terms *int32, count int)
 
 //go:noescape
 func multiplyFloatAVX512(t *floatTile)
@@ -52,8 +52,15 @@ func toBF16AVX2(out, in *float32, n int)
 //go:noescape
 func coarsenAVX2(out, in *float32, n int)
 
+// normsAVX2 returns the sum of the squares of n values, and their largest size.
+//
 //go:noescape
-func toInt16AVX2(out, in *float32, n int, factor float32)
+func normsAVX2(in *float32, n int) (squares, largest float32)
+
+// toInt16AVX2 rounds n values times factor, and returns their term in Winograd's product.
+//
+//go:noescape
+func toInt16AVX2(out, in *float32, n int, factor float32) int32
 
 //go:noescape
 func toHalvesAVX2(out *byte, in *float32, n int)

@@ -14,7 +14,7 @@ func multiplyBytesAVX2(_ *byteStrip)                                  { panic(un
 func dotInt16AVX512(_ *integerTile)                                   { panic(unsupported) }
 func dotInt16AVXVNNI(_ *integerTile)                                  { panic(unsupported) }
 func multiplyInt16AVX512(_ *integerTile)                              { panic(unsupported) }
-func multiplyInt16AVX2(_ *integerTile)                                { panic(unsupported) }
+func multiplyWinogradAVX2(_ *integerTile, _ *int32, _ int)            { panic(unsupported) }
 func multiplyFloatAVX512(_ *floatTile)                                { panic(unsupported) }
 func multiplyFloatAVX2(_ *floatTile)                                  { panic(unsupported) }
 func dotBF16AVX512(_ *floatTile)                                      { panic(unsupported) }
@@ -23,7 +23,8 @@ func multiplyBF16AVX2(_ *floatTile)                                   { panic(un
 func toBF16AVX512(_, _ *float32, _ int)                               { panic(unsupported) }
 func toBF16AVX2(_, _ *float32, _ int)                                 { panic(unsupported) }
 func coarsenAVX2(_, _ *float32, _ int)                                { panic(unsupported) }
-func toInt16AVX2(_, _ *float32, _ int, _ float32)                     { panic(unsupported) }
+func normsAVX2(_ *float32, _ int) (_, _ float32)                      { panic(unsupported) }
+func toInt16AVX2(_, _ *float32, _ int, _ float32) int32               { panic(unsupported) }
 func toHalvesAVX2(_ *byte, _ *float32, _ int)                         { panic(unsupported) }
 func fromHalvesAVX2(_ *float32, _ *byte, _ int)                       { panic(unsupported) }
 func hadamardAVX512(_, _ *float32, _ int, _, _ *float32)              { panic(unsupported) }

@@ -200,11 +200,36 @@ vector:
 	VZEROUPPER
 	RET
 
-TEXT ·toInt16AVX2(SB), NOSPLIT, $0-28
+TEXT ·normsAVX2(SB), NOSPLIT, $0-24
+	MOVQ in+0(FP), SI
+	MOVQ n+8(FP), CX
+	SPLAT(0x7fffffff, Y5)
+	VPXOR Y0, Y0, Y0; VPXOR Y1, Y1, Y1; VPXOR Y2, Y2, Y2
+
+pair:
+	VPAND       (SI), Y5, Y3
+	VPAND       32(SI), Y5, Y4
+	VFMADD231PS Y3, Y3, Y0
+	VFMADD231PS Y4, Y4, Y1
+	VPMAXUD     Y3, Y2, Y2
+	VPMAXUD     Y4, Y2, Y2
+	ADDQ        $64, SI
+	SUBQ        $16, CX
+	JNZ         pair
+	VADDPS      Y1, Y0, Y0
+	ACROSS(VADDPS, Y0)
+	ACROSS(VPMAXUD, Y2)
+	VMOVSS      X0, squares+16(FP)
+	VMOVSS      X2, largest+20(FP)
+	VZEROUPPER
+	RET
+
+TEXT ·toInt16AVX2(SB), NOSPLIT, $0-36
 	MOVQ         out+0(FP), DI
 	MOVQ         in+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS factor+24(FP), Y0
+	VPXOR        Y3, Y3, Y3
 
 vector:
 	VMULPS    -64(SI)(CX*4), Y0, Y1
@@ -214,8 +239,13 @@ vector:
 	VPACKSSDW Y2, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VMOVDQU   Y1, -32(DI)(CX*2)
+	VPSRLQ    $32, Y1, Y2 // each second word beside the first, and zeros beside itself
+	VPMADDWD  Y2, Y1, Y1
+	VPSUBD    Y1, Y3, Y3
 	SUBQ      $16, CX
 	JNZ       vector
+	ACROSS(VPADDD, Y3)
+	VMOVSS    X3, ret+32(FP)
 	VZEROUPPER
 	RET
 

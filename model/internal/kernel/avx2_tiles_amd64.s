@@ -11,17 +11,11 @@
 	DO(Y0, Y1); DO(Y2, Y3); DO(Y4, Y5); DO(Y6, Y7); DO(Y8, Y9); DO(Y10, Y11)
 
 // STEP multiplies the word at an offset in each row by Y12 and Y13.
-#define STEP_TWO_ROWS(ROW, at) \
-	VBROADCASTSS at(AX), Y14; ROW(Y0, Y1); \
-	VBROADCASTSS at(AX)(BX*1), Y14; ROW(Y2, Y3)
-
-#define STEP_FOUR_ROWS(ROW, at) \
-	STEP_TWO_ROWS(ROW, at); \
-	VBROADCASTSS at(AX)(BX*2), Y14; ROW(Y4, Y5); \
-	VBROADCASTSS at(R8), Y14; ROW(Y6, Y7)
-
 #define STEP(ROW, at) \
-	STEP_FOUR_ROWS(ROW, at); \
+	VBROADCASTSS at(AX), Y14; ROW(Y0, Y1); \
+	VBROADCASTSS at(AX)(BX*1), Y14; ROW(Y2, Y3); \
+	VBROADCASTSS at(AX)(BX*2), Y14; ROW(Y4, Y5); \
+	VBROADCASTSS at(R8), Y14; ROW(Y6, Y7); \
 	VBROADCASTSS at(R8)(BX*1), Y14; ROW(Y8, Y9); \
 	VBROADCASTSS at(R8)(BX*2), Y14; ROW(Y10, Y11)
 
@@ -125,54 +119,6 @@ pair:
 	JLT part
 	VZEROUPPER
 	RET
-
-#define PAIR_ROW(a, b) \
-	VPMADDWD Y12, Y14, Y15; VPMADDWD Y13, Y14, Y14; VPADDD Y15, a, a; VPADDD Y14, b, b
-
-#define PAIR_WORD(STEP_ROWS, k) \
-	VMOVDQU (256*k)(SI), Y12; VMOVDQU (256*k+32)(SI), Y13; STEP_ROWS(PAIR_ROW, (4*k))
-
-// Four words at a time, since a step's own instructions nearly fill the decoder.
-#define PAIRS(STEP_ROWS) \
-	PAIR_WORD(STEP_ROWS, 0); PREFETCHT1 (R13); PAIR_WORD(STEP_ROWS, 1); \
-	PAIR_WORD(STEP_ROWS, 2); PREFETCHT1 (R13)(R10*2); PAIR_WORD(STEP_ROWS, 3); \
-	LEAQ (R13)(R10*4), R13; ADDQ $16, AX; ADDQ $16, R8; ADDQ $1024, SI; SUBQ $4, CX
-
-// Its prefetching runs on through all four parts. A short text's last tile is a tenth
-// of its work, so one that lacks rows leaves them out.
-TEXT ·multiplyInt16AVX2(SB), NOSPLIT, $0-8
-	MOVQ t+0(FP), DX
-	MOVQ integerTile_ahead(DX), R13
-	XORQ R11, R11
-
-part:
-	START_INTEGER_PART(256)
-	EACH_ROW(ZERO)
-	CMPQ integerTile_rowsLeft(DX), $2
-	JLE  twoRows
-	CMPQ integerTile_rowsLeft(DX), $4
-	JLE  fourRows
-
-	PCALIGN $64
-sixRows:
-	PAIRS(STEP)
-	JNZ sixRows
-
-end:
-	END_INTEGER_PART(256)
-	JLT part
-	VZEROUPPER
-	RET
-
-fourRows:
-	PAIRS(STEP_FOUR_ROWS)
-	JNZ fourRows
-	JMP end
-
-twoRows:
-	PAIRS(STEP_TWO_ROWS)
-	JNZ twoRows
-	JMP end
 
 #define FLOAT_ROW(a, b) \
 	VFMADD231PS Y12, Y14, a; VFMADD231PS Y13, Y14, b

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"unsafe"
 
 	"gavel/model/internal/ops"
@@ -40,6 +41,8 @@ type Activations struct {
 	values []uint8
 	// scales has one for each block of integers.
 	scales []float32
+	// terms has one for each block of int16.
+	terms []int32
 }
 
 const biasBytes = 4 * panelWidth
@@ -52,8 +55,9 @@ func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
 	m.panelBytes = biasBytes + panelWidth*m.width*floatBytes(m.format)
 	switch m.format {
 	case ops.Int16:
-		m.block, setPanel = int16Block, setInt16Panel
-		m.panelBytes += m.blocks() * 4 * panelWidth
+		m.block, setPanel = int16Block, c.setInt16Panel
+		m.panelBytes += m.blocks() * blockHeader
+		name = fmt.Sprint("panels in columns of ", c.int16Columns())
 	case ops.Int8:
 		m.width, setPanel = len(m.transform.Factor), c.setInt8Panel
 		m.block = quant.Block(m.width, c.LacksVNNI())
@@ -115,6 +119,7 @@ func (c *Cores) Prepare(a *Activations, f Form, x []float32, norm *Norm) {
 	padded := roundUp(a.rows, tileRows)
 	if f.block > 0 {
 		a.scales = resized(a.scales, padded*f.blocks())
+		a.terms = resized(a.terms, padded*f.blocks())
 	}
 	if f.format == ops.Int8 {
 		a.values = resized(a.values, padded*f.width)
@@ -140,7 +145,7 @@ func (c *Cores) Prepare(a *Activations, f Form, x []float32, norm *Norm) {
 		case ops.Int8:
 			c.roundRow(w, a, f, r, row)
 		case ops.Int16:
-			roundInt16(a.words[r*a.wordStride:], a.scales[r*f.blocks():][:f.blocks()], row)
+			roundInt16(a.words[r*a.wordStride:], a.scales[r*f.blocks():][:f.blocks()], a.terms[r*f.blocks():], row)
 		default:
 			c.copyRow(a.words[r*a.wordStride:], row, f.format)
 		}

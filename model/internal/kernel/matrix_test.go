@@ -131,11 +131,12 @@ func TestTheLargestSumsNeitherSaturateNorOverflow(t *testing.T) {
 func plainInt16(rows []float32, inputs int) (rounded, steps []float64) {
 	for row := range slices.Chunk(rows, inputs) {
 		for block := range slices.Chunk(row, int16Block) {
-			var length float64
+			var length, largest float64
 			for _, value := range block {
 				length = math.Hypot(length, float64(value))
+				largest = max(largest, math.Abs(float64(value)))
 			}
-			step := max(length, 1e-15) / math.MaxInt16
+			step := max(max(length, 1e-15)/math.MaxInt16, largest/mostInt16Value)
 			for _, value := range block {
 				rounded, steps = append(rounded, math.Round(float64(value)/step)*step), append(steps, step)
 			}

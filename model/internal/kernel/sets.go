@@ -11,16 +11,15 @@ func (s Set) dotInt8(t *integerTile) {
 	}
 }
 
+// multiplyInt16 is for every Set but AVX2, which has Winograd's product.
 func (s Set) multiplyInt16(t *integerTile) {
 	switch s {
 	case AVX512VNNI:
 		dotInt16AVX512(t)
 	case AVXVNNI:
 		dotInt16AVXVNNI(t)
-	case AVX512:
-		multiplyInt16AVX512(t)
 	default:
-		multiplyInt16AVX2(t)
+		multiplyInt16AVX512(t)
 	}
 }
 

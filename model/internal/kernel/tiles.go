@@ -30,8 +30,6 @@ type integerTile struct {
 	scaleStride int
 	block       *byte
 	words       int
-	// rowsLeft counts the rows from this tile's first on. It may skip those past them.
-	rowsLeft    int
 	base        *float32
 	baseStride  int
 	out         *float32
@@ -39,6 +37,13 @@ type integerTile struct {
 	ahead       uintptr
 	aheadStride int
 }
+
+// multiplyWinogradAVX2 takes an integerTile as the start of any number of rows, which it
+// does in tiles of its own. Its ahead moves on with every eight words of each.
+const (
+	winogradRows    = 2
+	winogradColumns = 32
+)
 
 // byteStrip is the arguments of multiplyBytes, which adds one block's product to
 // any number of rows of sums. A group is 16 inputs, and ahead moves on with each.

@@ -28,7 +28,7 @@ import (
 
 // Recipe changes with the way in which weights are prepared, so that no stored
 // one is mistaken for a current one.
-const Recipe = "2"
+const Recipe = "3"
 
 const (
 	// HadamardSize is how many neighbouring channels H mixes. Inputs are padded to a multiple of it.
