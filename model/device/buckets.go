@@ -3,12 +3,16 @@ package device
 import (
 	"cmp"
 	"slices"
+
+	"gavel/model/internal/cpu"
 )
 
 // The CPU compiles a layer in well under a millisecond, so it gets shapes
 // that fit the input. The others take up to seconds, so they get a few buckets.
 const (
-	engineStep       = 8
+	engineStep = 8
+	// A pass of its own reads the weights again, which takes as long as a few tokens for each thread.
+	paddingPerThread = 2
 	mostPadding      = 24
 	tightBatchTokens = 512
 
@@ -117,6 +121,9 @@ func (d *Device) Batches(lengths []int) []Batch {
 func (d *Device) sharesBatch(tokens, length int) bool {
 	if d.GraphMode() {
 		return tokens*2 > length || length-tokens < 128
+	}
+	if engine, ours := d.engine.(*cpu.Backend); ours {
+		return length-tokens < min(paddingPerThread*engine.Threads(), mostPadding)
 	}
 	return length-tokens < mostPadding
 }

@@ -30,6 +30,9 @@ func New(set kernel.Set, threads int) *Backend {
 	}
 }
 
+// Threads is how many threads a pass runs on.
+func (b *Backend) Threads() int { return b.cores.Threads() }
+
 // Peak is [kernel.Cores.Peak].
 func (b *Backend) Peak(int8s bool) float64 { return b.cores.Peak(int8s) }
 

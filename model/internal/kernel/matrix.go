@@ -77,10 +77,9 @@ func (c *Cores) Pack(w *ops.Weight, bias []float32) (_ *Matrix, err error) {
 		return nil, err
 	}
 	w.Keep(name, [][]byte{m.packed}, func() {
-		// A damaged entry may have been read first.
-		clear(m.packed)
 		w.Rows(func(first int, rows []float32) {
 			panel := m.panel(first / panelWidth)
+			clear(panel) // A damaged entry may have been read first.
 			if bias != nil {
 				copy(floatsAt(panel, panelWidth), bias[first:])
 			}
