@@ -11,7 +11,7 @@ import (
 )
 
 // enoughToMeasure ends a warm-up early on a slow device, where one short row says enough.
-const enoughToMeasure = 300 * time.Millisecond
+const enoughToMeasure = 50 * time.Millisecond
 
 // warmUp has a model answer a few requests, so that no client pays for its first pass
 // and its queue knows its speed.

@@ -38,6 +38,8 @@ func firstFaithful(
 		}
 		finding := fmt.Sprintf("%s has a logit error of %.2g", candidate, t.Error)
 		switch limit := errorLimit(candidate); {
+		case t.skipped != "":
+			findings = append(findings, fmt.Sprintf("%s was not tried (%s)", candidate, t.skipped))
 		case t.Failure != "":
 			findings = append(findings, fmt.Sprintf("%s failed (%s)", candidate, t.Failure))
 		case t.Error <= limit:
@@ -61,10 +63,10 @@ func (l *loading) autoPrecision(ctx context.Context, reference device.Precision)
 	p := &probe{load: l.loadAlone, reference: reference, log: l.options.Log, tried: map[device.Precision]trial{}}
 	chosen, findings, err := firstFaithful(candidates, reference, func(candidate device.Precision) (trial, error) {
 		if candidate == device.Int8 {
-			// Preparing it takes seconds, and it has at least twice hybrid's error.
+			// Preparing it takes seconds, and it has about twice hybrid's error.
 			hybrid, err := l.measure(ctx, p, device.Hybrid)
 			if err != nil || 2*hybrid.Error > errorLimit(candidate) {
-				return trial{Error: 2 * hybrid.Error}, err
+				return trial{skipped: "hybrid has over half of the limit"}, err
 			}
 		}
 		t, err := l.measure(ctx, p, candidate)

@@ -21,6 +21,7 @@ func TestAutoTakesTheFirstPrecisionWithinItsLimit(t *testing.T) {
 	}{
 		{trials{"int8": {Error: 0.016}}, "int8"},
 		{trials{"int8": {Error: 0.019}, "hybrid": {Error: 0.016}}, "hybrid"},
+		{trials{"int8": {skipped: "too coarse"}, "hybrid": {Error: 0.016}}, "hybrid"},
 		{trials{"int8": {Failure: "NaN"}, "hybrid": {Error: 0.025}, "bf16": {Error: 0.025}}, "bf16"},
 		{trials{"int8": {Error: 1}, "hybrid": {Error: math.NaN()}, "bf16": {Error: 0.031}}, "fp32"},
 	} {
@@ -60,9 +61,29 @@ func probeOf(name string, reference device.Precision) *probe {
 	return &probe{load: load, reference: reference}
 }
 
+func wholeError(t *testing.T, p *probe, precision device.Precision) float64 {
+	never := func([]scoredRow) bool { return false }
+	return logitError(testutil.Must(p.answer(t.Context(), precision, never)), testutil.Must(p.answer(t.Context(), p.reference, never)))
+}
+
+func TestTheProbeStopsWithAPassOnlyFarBelowTheLimit(t *testing.T) {
+	noul := model.Row{Type: model.Noul, Markers: make([]int, 2)}
+	want := slices.Repeat([]scoredRow{{noul, []float32{0, 0}}}, 40)
+	for _, c := range []struct {
+		asked int
+		limit float64
+		clear bool
+	}{{12, 6, true}, {11, 6, false}, {39, 5, false}} {
+		got := slices.Repeat([]scoredRow{{noul, []float32{0, 2}}}, c.asked) // an error of √2
+		if isClear(got, want, c.limit) != c.clear {
+			t.Errorf("%+v: got %v", c, !c.clear)
+		}
+	}
+}
+
 func TestTheProbeStopsAtALowerBoundThatIsOverTheLimit(t *testing.T) {
 	p := probeOf("laya-english", "fp32")
-	whole := testutil.Must(p.try(t.Context(), "int8", math.Inf(1))).Error
+	whole := wholeError(t, p, "int8")
 	cut := testutil.Must(p.try(t.Context(), "int8", whole/10)).Error
 	if cut <= whole/10 || cut >= whole {
 		t.Errorf("the whole error is %g, and the probe stopped at %g", whole, cut)
@@ -103,10 +124,7 @@ func TestHybridLiesBetweenInt16AndInt8(t *testing.T) {
 	}
 	for _, name := range []string{"laya-english", "kev-qwen35"} {
 		p := probeOf(name, "fp32")
-		errorOf := func(precision device.Precision) float64 {
-			return testutil.Must(p.try(t.Context(), precision, math.Inf(1))).Error
-		}
-		coarse, between, fine := errorOf("int8"), errorOf("hybrid"), errorOf("int16")
+		coarse, between, fine := wholeError(t, p, "int8"), wholeError(t, p, "hybrid"), wholeError(t, p, "int16")
 		if 2*fine >= between || between >= 0.9*coarse {
 			t.Errorf("%s: the errors are %g, %g and %g", name, coarse, between, fine)
 		}

@@ -44,7 +44,8 @@ func (l *loading) load(ctx context.Context) (model.Model, error) {
 	if warning := l.device.Warning(); warning != "" {
 		l.options.logf("warning: %s", warning)
 	}
-	if err := l.memory.check(precision, l.device.Precisions(), l.OtherBytes(false)); err != nil {
+	stateCache := min(l.options.StateCache, l.OtherBytes(false))
+	if err := l.memory.check(precision, l.device.Precisions(), stateCache); err != nil {
 		return nil, err
 	}
 	paths, err := download(ctx, l.Files(), l.options)

@@ -24,6 +24,8 @@ type trial struct {
 	Error float64 `json:"error"`
 	// Failure says why there were no answers.
 	Failure string `json:"failure,omitempty"`
+	// skipped says why it was not tried.
+	skipped string
 }
 
 // probe compares precisions with a reference, with one in memory at a time.
@@ -57,8 +59,17 @@ func byQuestion(row model.Row, logits []float32) (scored []scoredRow) {
 	return scored
 }
 
-// try measures a candidate, and stops once the remaining questions cannot bring it
-// back within the limit.
+// isClear reports whether the answers so far settle a verdict: the other questions cannot
+// bring the error back within the limit, or it is far below that on enough of them.
+func isClear(got, want []scoredRow, limit float64) bool {
+	const enoughQuestions, farBelow = 12, 0.25
+	if !(logitError(got, want) <= limit) {
+		return true
+	}
+	return len(got) >= enoughQuestions && logitError(got, want[:len(got)]) < farBelow*limit
+}
+
+// try measures a candidate until its verdict is clear.
 func (p *probe) try(ctx context.Context, candidate device.Precision, limit float64) (trial, error) {
 	if p.want == nil {
 		want, err := p.answer(ctx, p.reference, func([]scoredRow) bool { return false })
@@ -67,8 +78,11 @@ func (p *probe) try(ctx context.Context, candidate device.Precision, limit float
 		}
 		p.want = want
 	}
-	got, err := p.answer(ctx, candidate, func(got []scoredRow) bool { return !(logitError(got, p.want) <= limit) })
+	got, err := p.answer(ctx, candidate, func(got []scoredRow) bool { return isClear(got, p.want, limit) })
 	measured := logitError(got, p.want)
+	if err == nil && measured <= limit {
+		measured = logitError(got, p.want[:len(got)])
+	}
 	if err == nil && (math.IsNaN(measured) || math.IsInf(measured, 0)) {
 		err = errors.New("its logits are not finite")
 	}
