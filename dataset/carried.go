@@ -70,9 +70,9 @@ func carriedSet(r Record, format Format) (*QuestionSet, error) {
 		})
 		// Jev refuses a list of labels.
 		if q.Type == model.Choice && tree.At(*question, "criteria").Kind == model.Array {
-			criteria := model.Value{Kind: model.Object}
+			criteria := tree.Of()
 			for _, label := range q.Labels {
-				criteria.Fields = append(criteria.Fields, model.Field{Key: label})
+				tree.Add(&criteria, label, model.Value{})
 			}
 			*question = tree.With(*question, "criteria", criteria)
 		}
@@ -162,7 +162,7 @@ func (p *pass) labelFromRows(rows []Row, examples []Example) (note string, err e
 		}
 		example.ID = cmp.Or(example.ID, meta(row.Record, "id").Text)
 	}
-	labelled := slices.ContainsFunc(examples, isLabelled)
+	labelled := slices.ContainsFunc(examples, Example.IsLabelled)
 	switch {
 	case !labelled && !p.options.LabelsOptional:
 		return "", fmt.Errorf(`%s has questions but no right answers; give each row "expected": {"ID": ANSWER}`, p.Name)

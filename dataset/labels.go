@@ -8,8 +8,9 @@ import (
 	"strings"
 )
 
-func isLabelled(example Example) bool {
-	return slices.ContainsFunc(example.Labels, func(label *string) bool { return label != nil })
+// IsLabelled reports whether any of the example's questions has a label.
+func (e Example) IsLabelled() bool {
+	return slices.ContainsFunc(e.Labels, func(label *string) bool { return label != nil })
 }
 
 // labelFromColumns matches each question's cells with its options, and returns its part of the note.
@@ -49,7 +50,7 @@ func (p *pass) labelFromColumns(rows []Row, examples []Example) (note string, er
 			}
 			example.Labels[i] = &label
 		}
-		if !isLabelled(*example) && !p.options.LabelsOptional {
+		if !example.IsLabelled() && !p.options.LabelsOptional {
 			return "", p.rowFault(row.Line, errors.New("the label is empty"))
 		}
 	}

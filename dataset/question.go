@@ -27,7 +27,7 @@ type Question struct {
 // Questions reads a request's questions. Whether its other fields are acceptable
 // is each server's business.
 func Questions(request model.Value) ([]Question, error) {
-	bare := tree.With(tree.Of("state", model.Text("")), "questions", tree.At(request, "questions"))
+	bare := tree.Of("state", "", "questions", tree.At(request, "questions"))
 	parsed, err := model.ParseRequest(tree.JSON(bare))
 	if err != nil {
 		return nil, err

@@ -54,23 +54,19 @@ func (o Options) readQuestions() (*QuestionSet, error) {
 	if o.IsSchema {
 		flag, parse = "--schema", parseSchema
 	}
-	text, err := readText(o.Question)
+	text, err := readJSONFile(o.Question)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %v", flag, err) //nolint:errorlint // ErrNotExist would blame the rows' file.
 	}
-	set, err := parse([]byte(text))
+	set, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", flag, o.Question, err)
 	}
 	return set, nil
 }
 
-func parseSchema(text []byte) (*QuestionSet, error) {
-	given, err := tree.ParseObject(text)
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := schema.Parse(given)
+func parseSchema(text string) (*QuestionSet, error) {
+	parsed, err := schema.ParseFile(text)
 	if err != nil {
 		return nil, err
 	}
@@ -84,13 +80,13 @@ func parseSchema(text []byte) (*QuestionSet, error) {
 
 // parseQuestions accepts a question, an object of questions by their ids, or a whole
 // request, whose other fields are then sent too.
-func parseQuestions(text []byte) (*QuestionSet, error) {
-	given, err := tree.ParseObject(text)
+func parseQuestions(text string) (*QuestionSet, error) {
+	given, err := tree.ParseObject([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%w; write the questions as in a request", err)
 	}
 	var raw map[string]json.RawMessage
-	if err := json.Unmarshal(compact(string(text)), &raw); err != nil {
+	if err := json.Unmarshal(compact(text), &raw); err != nil {
 		return nil, err
 	}
 	isRequest := raw["questions"] != nil

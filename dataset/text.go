@@ -14,27 +14,19 @@ import (
 
 const maxFileBytes = 256 << 20
 
-func readText(path string) (string, error) {
+func readJSONFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	return ReadText(path, file, maxFileBytes, "save a sample of it")
+	text, err := ReadText(path, file, maxFileBytes, "save a sample of it")
+	return WithoutFence(text), err
 }
 
-// ReadText is [ReadPlainText] for JSON, which may have been pasted with its Markdown fence.
-func ReadText(name string, input io.Reader, limit int64, remedy string) (string, error) {
-	text, err := ReadPlainText(name, input, limit, remedy)
-	if fenced := codeFence.FindStringSubmatch(text); fenced != nil {
-		text = fenced[1] + fenced[2]
-	}
-	return text, err
-}
-
-// ReadPlainText returns input as UTF-8 with "\n" line ends and no byte-order mark.
+// ReadText returns input as UTF-8 with "\n" line ends and no byte-order mark.
 // remedy is for input of more than limit bytes.
-func ReadPlainText(name string, input io.Reader, limit int64, remedy string) (string, error) {
+func ReadText(name string, input io.Reader, limit int64, remedy string) (string, error) {
 	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), limit+1))
 	switch {
 	case err != nil:
@@ -57,6 +49,7 @@ func ReadPlainText(name string, input io.Reader, limit int64, remedy string) (st
 	return text, nil
 }
 
-// codeFence matches a file that was pasted from Markdown. Its groups keep the
-// lines' numbers.
 var codeFence = regexp.MustCompile("(?s)^(\\s*)```\\w*(\n.*\n)```\\s*$")
+
+// WithoutFence takes JSON that was pasted from Markdown out of its code fence. Its lines keep their numbers.
+func WithoutFence(text string) string { return codeFence.ReplaceAllString(text, "$1$2") }

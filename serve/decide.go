@@ -38,6 +38,8 @@ type call struct {
 	// after multiplying by replyScale if that is set.
 	encode     func([]Reply) model.Value
 	replyScale int
+	// isShadow says that the fallback has answered already, and that the models do so for the record.
+	isShadow bool
 }
 
 func single(request *model.Request) call {
@@ -56,9 +58,8 @@ type decision struct {
 	task *task
 	// reply has a place for each answer, which has no probabilities until it is given.
 	reply Reply
-	// partial lets the model leave the questions that it cannot take, and refusal says why it did.
+	// partial lets the model leave the questions that it cannot take.
 	partial bool
-	refusal error
 }
 
 // decide answers all of a call or none of it: first with the models, then with the fallback.
@@ -75,17 +76,22 @@ func (s *Server) decide(ctx context.Context, c call, l *lease) ([]Reply, Timing,
 	}
 
 	var timing Timing
-	if !s.shadowing() {
+	if c.isShadow || !s.shadowing() {
 		timing, err = s.answerLocally(ctx, c, l, decisions)
 	}
-	if err == nil {
+	if err == nil && !c.isShadow {
 		timing.Fallback, err = s.fallBack(ctx, set, c, l, decisions)
 	}
 	timing.finish(start)
 	if err != nil {
 		return nil, timing, err
 	}
-	return repliesOf(decisions, timing), timing, nil
+	replies := make([]Reply, len(decisions))
+	for i, d := range decisions {
+		replies[i] = d.reply
+		replies[i].Timing = timing
+	}
+	return replies, timing, nil
 }
 
 // startDecisions holds a call to the limits that need no tokenizer, and finds each request's model.
@@ -96,7 +102,9 @@ func (s *Server) startDecisions(ctx context.Context, set *modelSet, c call, l *l
 	decisions := make([]*decision, len(c.requests))
 	for i, request := range c.requests {
 		named, err := set.find(request.Model)
-		if err != nil {
+		if err != nil && c.isShadow {
+			named = set.defaultModel // The name is one of the fallback's.
+		} else if err != nil {
 			return nil, err
 		}
 		if s.config.StrictJev && request.MinConfidence != nil {
@@ -152,7 +160,7 @@ func (s *Server) answerLocally(ctx context.Context, c call, l *lease, decisions 
 	for i, d := range decisions {
 		switch {
 		case spillsOver:
-			d.refusal = err
+			d.reply.refusal = err
 		case d.task == nil:
 		case d.task.failed:
 			return timing, c.locate(d.model.explain(err, d.task.request), i)
@@ -177,8 +185,8 @@ func (d *decision) newTask() *task {
 	for _, q := range d.request.Questions {
 		if _, found := d.reply.fitted[q.ID]; found {
 			known.Questions = append(known.Questions, q)
-		} else if d.refusal == nil {
-			d.refusal = fit.Unknown(q)
+		} else if d.reply.refusal == nil {
+			d.reply.refusal = fit.Unknown(q)
 		}
 	}
 	if known.Questions == nil {
@@ -190,7 +198,7 @@ func (d *decision) newTask() *task {
 // takeResult puts a task's answers, which may be for only some of the questions, in their places.
 func (d *decision) takeResult(t *task) {
 	if t.err != nil {
-		d.refusal = t.err
+		d.reply.refusal = t.err
 		return
 	}
 	d.reply.Usage = t.result.Usage
@@ -213,12 +221,3 @@ func (m *servedModel) explain(err error, request *model.Request) error {
 }
 
 func unanswered(a model.Answer) bool { return a.Probabilities == nil }
-
-func repliesOf(decisions []*decision, timing Timing) []Reply {
-	replies := make([]Reply, len(decisions))
-	for i, d := range decisions {
-		replies[i] = d.reply
-		replies[i].Timing = timing
-	}
-	return replies
-}

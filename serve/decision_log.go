@@ -47,7 +47,7 @@ func (s *Server) record(x *exchange) {
 		return
 	}
 	head := s.lineHead(x) // A shadow outlives the request, of which it may read only our own fields.
-	write := func(shadows []shadowResult) {
+	write := func(shadows []Reply) {
 		for state := 0; s.decisionLog != nil && state < max(len(x.replies), 1); state++ {
 			s.decisionLog.Append(x.decisionLine(head, state, shadows))
 		}
@@ -56,7 +56,7 @@ func (s *Server) record(x *exchange) {
 	case !s.shadowing():
 		write(nil)
 	case x.replies == nil:
-		write([]shadowResult{{err: errShadowSkipped}})
+		write([]Reply{{refusal: errShadowSkipped}})
 	default:
 		s.startShadow(x.replies, write)
 	}
@@ -79,7 +79,7 @@ func (s *Server) lineHead(x *exchange) model.Value {
 	return head
 }
 
-func (x *exchange) decisionLine(head model.Value, state int, shadows []shadowResult) []byte {
+func (x *exchange) decisionLine(head model.Value, state int, shadows []Reply) []byte {
 	request := x.request
 	response := x.response
 	if x.replies == nil {
@@ -98,11 +98,11 @@ func (x *exchange) decisionLine(head model.Value, state int, shadows []shadowRes
 	line = appendField(line, "response", response)
 	switch {
 	case shadows == nil:
-	case shadows[state].err == nil:
-		line = appendField(line, "shadow", shadows[state].reply.loggedJSON())
+	case len(shadows[state].Answers) > 0:
+		line = appendField(line, "shadow", shadows[state].loggedJSON())
 	default:
 		line = appendField(line, "shadow", []byte("null"))
-		line = appendField(line, "shadow_error", encoded(model.Text(shadows[state].reason())))
+		line = appendField(line, "shadow_error", encoded(model.Text(refusalOf(shadows[state].refusal).reason)))
 	}
 	return append(line, "}\n"...)
 }

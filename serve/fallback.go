@@ -105,7 +105,7 @@ func (s *Server) fallBack(
 		if slices.ContainsFunc(d.reply.Answers, unanswered) {
 			failure := *d.reply.fallbackFailure
 			failure.Err = c.locate(failure.Err, i)
-			return time.Since(start), cmp.Or[error](ctx.Err(), failure.refusal(c.locate(d.refusal, i)))
+			return time.Since(start), cmp.Or[error](ctx.Err(), failure.refusal(c.locate(d.reply.refusal, i)))
 		}
 	}
 	return time.Since(start), nil

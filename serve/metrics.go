@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 	"time"
@@ -202,15 +203,15 @@ func (m *metrics) observeSentOn(name string, failure *fallbackFailure, questions
 	m.sentOn.WithLabelValues(name, outcomeOf(failure)).Add(float64(questions))
 }
 
-func (m *metrics) observeShadow(result shadowResult, fallback Reply) {
+func (m *metrics) observeShadow(shadow, fallback Reply) {
 	switch {
-	case result.err == nil:
+	case len(shadow.Answers) > 0:
 		m.shadows.WithLabelValues(shadowAnswered).Inc()
-		m.observeAnswers(result.reply)
-		agreeing := result.agreeing(fallback.Answers)
-		m.shadowAnswers.WithLabelValues(result.reply.Model, "true").Add(float64(agreeing))
-		m.shadowAnswers.WithLabelValues(result.reply.Model, "false").Add(float64(len(result.reply.Answers) - agreeing))
-	case result.reason() == shadowSkipped:
+		m.observeAnswers(shadow)
+		agreed := agreeing(shadow, fallback)
+		m.shadowAnswers.WithLabelValues(shadow.Model, "true").Add(float64(agreed))
+		m.shadowAnswers.WithLabelValues(shadow.Model, "false").Add(float64(len(shadow.Answers) - agreed))
+	case errors.Is(shadow.refusal, errShadowSkipped):
 		m.shadows.WithLabelValues(shadowSkipped).Inc()
 	default:
 		m.shadows.WithLabelValues(shadowRefused).Inc()

@@ -30,6 +30,8 @@ type Reply struct {
 	fallbackBelow float64
 	// unsure has the ids whose answer from the model was under its threshold.
 	unsure map[string]bool
+	// refusal is why the model left some questions to the fallback.
+	refusal error
 	// sentOn counts the questions for the fallback. fallbackFailure is nil if it answered them.
 	sentOn          int
 	fallbackFailure *fallbackFailure

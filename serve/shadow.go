@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"gavel/model"
 	"gavel/serve/internal/queue"
 )
 
@@ -28,7 +27,7 @@ const (
 	shadowSkipped  = "skipped"
 )
 
-var errShadowSkipped = errors.New("the shadow was skipped")
+var errShadowSkipped = &refusal{reason: shadowSkipped, message: "the shadow was skipped"}
 
 // shadows are the local answers to calls that the fallback has already answered.
 // They run one call at a time, so that callers always find a free core.
@@ -47,22 +46,18 @@ func newShadows() *shadows {
 
 func (s *Server) shadowing() bool { return s.config.Fallback != nil && s.config.Fallback.Shadow }
 
-// shadowResult has a state's local reply, or why there is none.
-type shadowResult struct {
-	reply Reply
-	err   error
-}
-
 // startShadow has the models answer what the fallback did, and then calls done. It does not wait.
-func (s *Server) startShadow(answered []Reply, done func([]shadowResult)) {
-	finish := func(results []shadowResult, err error) {
+// A shadow that has no answers has a refusal.
+func (s *Server) startShadow(answered []Reply, done func(shadows []Reply)) {
+	finish := func(shadows []Reply, err error) {
 		if err != nil {
-			results = slices.Repeat([]shadowResult{{err: err}}, len(answered))
+			shadows = slices.Repeat([]Reply{{refusal: err}}, len(answered))
 		}
-		for i, result := range results {
-			s.metrics.observeShadow(result, answered[i])
+		for i := range shadows {
+			shadows[i].Answers = slices.DeleteFunc(shadows[i].Answers, unanswered)
+			s.metrics.observeShadow(shadows[i], answered[i])
 		}
-		done(results)
+		done(shadows)
 	}
 	bytes := min(answered[0].callBytes, shadowBacklogBytes)
 	if !s.shadows.backlog.TryAcquire(bytes) {
@@ -75,82 +70,37 @@ func (s *Server) startShadow(answered []Reply, done func([]shadowResult)) {
 	})
 }
 
-func (s *Server) answerInShadow(answered []Reply) (_ []shadowResult, err error) {
+func (s *Server) answerInShadow(answered []Reply) (_ []Reply, err error) {
 	defer catchPanic(&err)
-	ctx := s.shadows.ctx
-	waiting, cancel := context.WithTimeout(ctx, shadowPatience)
+	waiting, cancel := context.WithTimeout(s.shadows.ctx, shadowPatience)
 	defer cancel()
 	if s.shadows.turn.Acquire(waiting, 1) != nil {
 		return nil, errShadowSkipped
 	}
 	defer s.shadows.turn.Release(1)
 
-	start := time.Now()
-	set, err := s.acquireModels()
-	if err != nil {
-		return nil, errShadowSkipped
-	}
-	defer set.release()
 	l := s.lease()
 	defer l.end()
 	l.priority = queue.Background
-	c := shadowCall(set, answered)
-	decisions, err := s.startDecisions(ctx, set, c, l)
-	if err != nil {
-		return nil, skippedIfBusy(err)
-	}
-	timing, err := s.answerLocally(ctx, c, l, decisions)
-	if err != nil {
-		return nil, skippedIfBusy(err)
-	}
-	timing.finish(start)
-
-	results := make([]shadowResult, len(decisions))
-	for i, reply := range repliesOf(decisions, timing) {
-		reply.Answers = slices.DeleteFunc(reply.Answers, unanswered)
-		results[i].reply = reply
-		if len(reply.Answers) == 0 {
-			results[i].err = decisions[i].refusal
-		}
-	}
-	return results, nil
-}
-
-// shadowCall gives the default model the requests that name one of the fallback's.
-func shadowCall(set *modelSet, answered []Reply) call {
-	c := call{locate: locateNothing}
+	c := call{locate: locateNothing, isShadow: true}
 	for _, reply := range answered {
-		request := *reply.request
-		if set.lookUp(request.Model) == nil {
-			request.Model = ""
-		}
-		c.requests = append(c.requests, &request)
+		c.requests = append(c.requests, reply.request)
 	}
-	return c
+	shadows, _, err := s.decide(s.shadows.ctx, c, l)
+	isBusy := err != nil && refusalOf(err).status == statusOverloaded
+	if isBusy || errors.Is(err, context.Canceled) || errors.Is(err, errLoading) {
+		return nil, errShadowSkipped
+	}
+	return shadows, err
 }
 
-func skippedIfBusy(err error) error {
-	if errors.Is(err, context.Canceled) || refusalOf(err).status == statusOverloaded {
-		return errShadowSkipped
-	}
-	return err
-}
-
-// reason is a fixed word for why there is no reply.
-func (r shadowResult) reason() string {
-	if errors.Is(r.err, errShadowSkipped) {
-		return shadowSkipped
-	}
-	return refusalOf(r.err).reason
-}
-
-// agreeing counts the local answers whose likeliest option is the fallback's.
-func (r shadowResult) agreeing(fallback []model.Answer) (count int) {
+// agreeing counts the shadow's answers whose likeliest option is the fallback's.
+func agreeing(shadow, fallback Reply) (count int) {
 	chosen := map[string]int{}
-	for _, a := range fallback {
+	for _, a := range fallback.Answers {
 		chosen[a.ID] = likeliest(a)
 	}
-	for _, a := range r.reply.Answers {
+	for _, a := range shadow.Answers {
 		if likeliest(a) == chosen[a.ID] {
 			count++
 		}

@@ -2,7 +2,6 @@ package target
 
 import (
 	"context"
-	"errors"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -45,13 +44,9 @@ func (t Target) Open(ctx context.Context) (*Client, error) {
 		}
 		return c, nil
 	}
-	c.loaded, err = t.Load(ctx)
+	c.loaded, c.server, err = t.openServer(ctx)
 	if err != nil {
 		return nil, err
-	}
-	c.server, err = t.newServer(c.loaded)
-	if err != nil {
-		return nil, errors.Join(err, c.loaded.Close())
 	}
 	c.Transport = inProcess{c.server.Handler()}
 	c.URL, err = endpoint.Resolve("http://localhost")

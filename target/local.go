@@ -44,34 +44,36 @@ func (t Target) Serve(ctx context.Context) (url string, stop func(), err error) 
 	if t.Adapt == nil || t.local == nil {
 		return t.Start(ctx)
 	}
-	return t.local.serveAs(ctx, t)
+	return t.listen(ctx)
 }
 
-func (t Target) newServer(m model.Model) (_ *serve.Server, err error) {
+// openServer loads the model, and gives it a server that has no port yet.
+func (t Target) openServer(ctx context.Context) (loaded model.Model, server *serve.Server, err error) {
+	loaded, err = t.Load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	served := loaded
 	if t.Adapt != nil {
-		m, err = t.Adapt(m)
-		if err != nil {
-			return nil, err
-		}
+		served, err = t.Adapt(loaded)
 	}
 	// The caller bounds the requests in flight, and a benchmark measures waiting, not refusals.
 	t.Serving.Limits.QueueTokens = math.MaxInt32
-	return serve.New(t.Serving, m)
+	if err == nil {
+		server, err = serve.New(t.Serving, served)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, loaded.Close())
+	}
+	return loaded, server, nil
 }
 
-func (l *local) serve(ctx context.Context) (url string, stop func(), err error) {
-	return l.serveAs(ctx, Target{})
-}
-
-// serveAs listens on loopback, with the Adapt and the Serving of t.
-func (l *local) serveAs(ctx context.Context, t Target) (url string, stop func(), err error) {
-	loaded, err := loadingWith(l.Flags).Open(ctx, l.Source, l.stderr)
+// listen serves the model on loopback.
+func (t Target) listen(ctx context.Context) (url string, stop func(), err error) {
+	t.local = &local{stderr: t.local.stderr} // A result records the model's own name.
+	loaded, server, err := t.openServer(ctx)
 	if err != nil {
 		return "", nil, err
-	}
-	server, err := t.newServer(loaded)
-	if err != nil {
-		return "", nil, errors.Join(err, loaded.Close())
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -84,7 +86,7 @@ func (l *local) serveAs(ctx context.Context, t Target) (url string, stop func(),
 	return "http://" + listener.Addr().String(), func() {
 		cancel()
 		if err := errors.Join(<-served, loaded.Close()); err != nil {
-			fmt.Fprintln(l.stderr, "gavel:", plain.Line(err.Error()))
+			fmt.Fprintln(t.local.stderr, "gavel:", plain.Line(err.Error()))
 		}
 	}, nil
 }
@@ -102,7 +104,7 @@ func init() {
 		if err := parent.Decode(&l); err != nil {
 			return err
 		}
-		url, stop, err := l.serve(ctx)
+		url, stop, err := Target{Source: l.Source, Flags: l.Flags, local: &l}.listen(ctx)
 		if err != nil {
 			return parent.Encode(childReport{Error: err.Error()})
 		}

@@ -68,7 +68,7 @@ func ParsePrices(specs []string) (map[string]cost.Price, error) {
 	prices := map[string]cost.Price{}
 	for _, spec := range specs {
 		name, list, _ := strings.Cut(spec, ",")
-		price, err := parsePrice(list)
+		price, _, err := readPrice(&pflag.FlagSet{SortFlags: true}, list)
 		if err != nil {
 			return nil, fmt.Errorf("--price for %q: %w", name, err)
 		}
@@ -80,12 +80,14 @@ func ParsePrices(specs []string) (map[string]cost.Price, error) {
 	return prices, nil
 }
 
-func parsePrice(list string) (cost.Price, error) {
-	var price cost.Flags
-	options := pflag.NewFlagSet("", pflag.ContinueOnError)
-	price.Register(options)
-	if _, err := setOptions(options, list); err != nil {
-		return cost.Price{}, err
+// readPrice sets options, to which it adds those of a price, from a list.
+func readPrice(options *pflag.FlagSet, list string) (_ cost.Price, set []*pflag.Flag, err error) {
+	var flags cost.Flags
+	flags.Register(options)
+	set, err = setOptions(options, list)
+	if err != nil {
+		return cost.Price{}, nil, err
 	}
-	return onePrice(price)
+	price, err := onePrice(flags)
+	return price, set, err
 }

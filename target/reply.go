@@ -66,7 +66,7 @@ func (c *Client) Reply(
 		return reply, x.Body, nil
 	}
 	// The rest of gavel's usage and timing would be made up.
-	usage := tree.With(tree.Of("input_tokens", count(x.InputTokens)), "output_tokens", count(x.OutputTokens))
+	usage := tree.Of("input_tokens", count(x.InputTokens), "output_tokens", count(x.OutputTokens))
 	return reply, tree.With(tree.Without(reply.Value(), "x_timing"), "usage", usage), nil
 }
 
@@ -108,5 +108,5 @@ func count(n *float64) model.Value {
 	if n == nil {
 		return model.Value{}
 	}
-	return model.Value{Kind: model.Number, Text: strconv.FormatFloat(*n, 'f', -1, 64)}
+	return tree.Number(strconv.FormatFloat(*n, 'f', -1, 64))
 }

@@ -125,7 +125,7 @@ func (d Defaults) parse(spec string, stderr io.Writer) (Target, error) {
 	}
 	target.Flags = loading.changed()
 	target.local = &local{Source: source, Flags: target.Flags, name: name, stderr: stderr}
-	target.Start = target.local.serve
+	target.Start = target.listen
 	if d.Isolated {
 		target.Start = target.local.serveInChild
 		target.Resident = target.local.resident
@@ -150,20 +150,15 @@ func splitSpec(spec string) (name, source, options string) {
 
 // readOptions fills in t and loading from a list, and returns the flags of loading that it set.
 func (t *Target) readOptions(list string, loading *Loading) ([]*pflag.Flag, error) {
-	var price cost.Flags
 	options := pflag.NewFlagSet("", pflag.ContinueOnError)
 	options.AddFlagSet(loading.FlagSet)
-	price.Register(options)
 	options.StringVar(&t.Model, "model", "", "")
 	options.StringVar(&t.Dialect, "dialect", "", "")
 	options.StringVar(&t.Extra, "extra", "", "")
 	options.StringVar(&t.KeyVariable, "key-env", "", "")
 	options.StringVar(&t.Hardware, "hardware", "", "")
-	set, err := setOptions(options, list)
-	if err != nil {
-		return nil, err
-	}
-	t.Price, err = onePrice(price)
+	price, set, err := readPrice(options, list)
+	t.Price = price
 	return slices.DeleteFunc(set, func(flag *pflag.Flag) bool { return loading.Lookup(flag.Name) == nil }), err
 }
 

@@ -10,6 +10,7 @@ import (
 	"gavel/model"
 	"gavel/model/family"
 	"gavel/model/tree"
+	"gavel/serve"
 )
 
 // cardTimeout keeps a silent server from holding up a command that only wonders what it serves.
@@ -26,11 +27,7 @@ func (t Target) MayBeTrained() bool {
 // TrainedQuestions returns a trained head's questions as a request has them, and null for any other model.
 func (c *Client) TrainedQuestions(ctx context.Context) model.Value {
 	if c.loaded != nil {
-		fit := c.loaded.Info().Fit
-		if fit == nil || len(fit.Trained) == 0 {
-			return model.Value{}
-		}
-		return model.QuestionsValue(fit.Trained)
+		return serve.TrainedQuestions(c.loaded.Info())
 	}
 	ctx, cancel := context.WithTimeout(ctx, cardTimeout)
 	defer cancel()

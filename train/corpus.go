@@ -95,7 +95,7 @@ func (c *corpus) read(ctx context.Context, config Config, path string) error {
 		if err := c.add(source, example); err != nil {
 			return err
 		}
-		if !hasLabel(example) {
+		if !example.IsLabelled() {
 			unlabelled++
 		}
 	}
@@ -117,7 +117,7 @@ func (c *corpus) readLog(ctx context.Context, config Config, source *dataset.Sou
 				own++
 			}
 		}
-		if !hasLabel(example) {
+		if !example.IsLabelled() {
 			return ctx.Err()
 		}
 		used++
@@ -132,10 +132,6 @@ func (c *corpus) readLog(ctx context.Context, config Config, source *dataset.Sou
 			source.Name, plain.Count(used), plain.Count(own))
 	}
 	return nil
-}
-
-func hasLabel(example dataset.Example) bool {
-	return slices.ContainsFunc(example.Labels, func(label *string) bool { return label != nil })
 }
 
 func (c *corpus) add(source *dataset.Source, example dataset.Example) error {

@@ -61,7 +61,7 @@ func (in askInput) readRequest(path string) (*model.Request, model.Value, error)
 		return nil, model.Value{}, err
 	}
 
-	json := withoutFence(text)
+	json := dataset.WithoutFence(text) // A state keeps its fence.
 	body, bodyErr := model.ParseValue([]byte(json))
 	// What begins as an object is meant as a request, however broken.
 	isText := path == "-" && !strings.HasPrefix(strings.TrimSpace(json), "{")
@@ -111,15 +111,9 @@ func (in askInput) requestAbout(state string, questions model.Value) (*model.Req
 	if !utf8.ValidString(state) {
 		return nil, model.Value{}, errors.New("the text is not UTF-8; convert it")
 	}
-	body := tree.With(tree.Of("state", model.Text(state)), "questions", questions)
+	body := tree.Of("state", state, "questions", questions)
 	request, err := model.ReadRequest(body)
 	return request, body, err
-}
-
-// withoutFence takes JSON that was pasted from Markdown out of its code fence. A state keeps its fence.
-func withoutFence(text string) string {
-	json, _ := dataset.ReadText("", strings.NewReader(text), int64(len(text)), "") // It has been read once.
-	return json
 }
 
 // mayBeFile is also true of a request's misspelt name, which must not be taken for a text.
@@ -156,7 +150,7 @@ func readInput(cmd *cobra.Command, path string, limit int64) (name, text string,
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		whole, err = dataset.ReadPlainText(name, input, limit, "send less, or raise --max-body-bytes")
+		whole, err = dataset.ReadText(name, input, limit, "send less, or raise --max-body-bytes")
 		read <- err
 	}()
 	select {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gavel/dataset"
 	"gavel/model"
 	"gavel/model/schema"
 	"gavel/model/tree"
@@ -65,32 +66,28 @@ func (f *questionFlags) read(cmd *cobra.Command, limit int64) (questions model.V
 	return questions, nil
 }
 
-func (f *questionFlags) question(kind model.Type, value string) (model.Value, error) {
-	question := tree.Of("type", model.Text(string(kind)))
+func (f *questionFlags) question(kind model.Type, value string) (question model.Value, _ error) {
 	if kind == model.Noul {
-		return tree.With(question, "instructions", model.Text(strings.TrimSpace(value))), nil
+		return tree.Of("type", "noul", "instructions", strings.TrimSpace(value)), nil
 	}
 	reader := csv.NewReader(strings.NewReader(value))
 	reader.TrimLeadingSpace = true
 	lines, err := reader.ReadAll()
-	if err != nil {
+	options := slices.Concat(lines...)
+	for i := range options {
+		options[i] = strings.TrimSpace(options[i])
+	}
+	switch {
+	case err != nil:
 		return question, errors.New(`write the list as a line of CSV, ` +
 			`with an option that holds a comma or a quote in "double quotes"`)
-	}
-	criteria := model.Value{Kind: model.Array}
-	for _, option := range slices.Concat(lines...) {
-		option = strings.TrimSpace(option)
-		if option == "" {
-			return question, errors.New("an option is empty; remove the spare comma")
-		}
-		criteria.Items = append(criteria.Items, model.Text(option))
-	}
-	if len(criteria.Items) < 2 {
+	case slices.Contains(options, ""):
+		return question, errors.New("an option is empty; remove the spare comma")
+	case len(options) < 2:
 		return question, errors.New("give at least two options in one flag, separated by commas")
 	}
-	// Jev's own service requires the field.
-	question = tree.With(question, "instructions", model.Text(strings.Join(f.instructions, "")))
-	return tree.With(question, "criteria", criteria), nil
+	// Jev's own service requires the instructions.
+	return tree.Of("type", string(kind), "instructions", strings.Join(f.instructions, ""), "criteria", options), nil
 }
 
 func (f *questionFlags) readSchema(cmd *cobra.Command, limit int64) (model.Value, error) {
@@ -98,11 +95,7 @@ func (f *questionFlags) readSchema(cmd *cobra.Command, limit int64) (model.Value
 	if err != nil {
 		return model.Value{}, fmt.Errorf("--schema: %w", err)
 	}
-	root, err := tree.ParseObject([]byte(withoutFence(text)))
-	if err != nil {
-		return model.Value{}, fmt.Errorf("--schema: %s: %w", name, err)
-	}
-	f.schema, err = schema.Parse(root)
+	f.schema, err = schema.ParseFile(dataset.WithoutFence(text))
 	if err != nil {
 		return model.Value{}, fmt.Errorf("--schema: %s: %w", name, err)
 	}

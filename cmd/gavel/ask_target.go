@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"gavel/internal/plain"
-	"gavel/model"
 	"gavel/serve"
 	"gavel/target"
 )
@@ -56,12 +55,7 @@ func (f *oneTarget) parse(cmd *cobra.Command, spec string) (t target.Target, err
 		return t, err
 	}
 	t.Serving = f.config
-	t.Adapt = func(m model.Model) (model.Model, error) {
-		calibrated, err := f.calibration.apply([]model.Model{m}, io.Discard)
-		if err != nil {
-			return nil, err
-		}
-		return calibrated[0], nil
-	}
-	return t, f.calibration.read()
+	err = f.calibration.read()
+	t.Adapt = f.calibration.adapter(1, io.Discard)
+	return t, err
 }

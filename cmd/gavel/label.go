@@ -1,17 +1,14 @@
 package main
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"gavel/internal/plain"
 	"gavel/label"
-	"gavel/model"
 	"gavel/target"
 	"gavel/target/bulk"
 	"gavel/target/cost"
@@ -64,11 +61,8 @@ func askingFlags(c *bulk.Config) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.BoolVar(&c.SkipFailed, "skip-failed", false,
 		"write the file although some rows got no answer, and leave their answers empty")
-	flags.Func("overflow", "`POLICY` for a row beyond the model's budgets: fit, windows, truncate or error "+
-		"(default: fit, or the server's)", func(text string) error {
-		c.Overflow = model.Overflow(text)
-		return c.Overflow.Validate()
-	})
+	overflowFlag(flags, &c.Overflow, "`POLICY` for a row beyond the model's budgets: fit, windows, truncate or error "+
+		"(default: fit, or the server's)")
 	flags.BoolVar(&c.AllowModelChange, "allow-model-change", false,
 		"go on when the target answers with another model than before, as a router does")
 	countFlag(flags, &c.Concurrency, "concurrency", 0,
@@ -122,17 +116,7 @@ func (f *labelFlags) calibrate() error {
 	if err := f.calibration.read(); err != nil {
 		return err
 	}
-	text, err := os.ReadFile(f.calibration.paths[0])
-	if err != nil {
-		return err
-	}
-	f.config.Calibration = fmt.Sprintf("%x", sha256.Sum256(text))
-	asking.Target.Adapt = func(m model.Model) (model.Model, error) {
-		calibrated, err := f.calibration.apply([]model.Model{m}, asking.Log)
-		if err != nil {
-			return nil, err
-		}
-		return calibrated[0], nil
-	}
+	f.config.Calibration = fmt.Sprintf("%x", f.calibration.digests[0])
+	asking.Target.Adapt = f.calibration.adapter(1, asking.Log)
 	return nil
 }

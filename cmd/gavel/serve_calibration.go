@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"os"
 
 	"github.com/spf13/pflag"
 
@@ -13,10 +15,12 @@ import (
 	"gavel/model"
 )
 
-// calibrationFlag is the --calibration of serve and ask.
+// calibrationFlag is the --calibration of the commands that load models.
 type calibrationFlag struct {
 	paths []string
 	files []*calibrate.File
+	// digests are of the files' bytes, so that no run is resumed under another fit.
+	digests [][sha256.Size]byte
 }
 
 func (f *calibrationFlag) register(flags *pflag.FlagSet) {
@@ -26,40 +30,45 @@ func (f *calibrationFlag) register(flags *pflag.FlagSet) {
 
 // read comes before the models load, so that a wrong path costs no download.
 func (f *calibrationFlag) read() error {
-	f.files = nil
+	f.files, f.digests = nil, nil
 	for _, path := range f.paths {
 		file, err := calibrate.Load(path)
-		if err != nil {
+		text, readErr := os.ReadFile(path)
+		if err := cmp.Or(err, readErr); err != nil {
 			return fmt.Errorf("--calibration: %w", err)
 		}
 		f.files = append(f.files, file)
+		f.digests = append(f.digests, sha256.Sum256(text))
 	}
 	return nil
 }
 
-// apply returns the models, each under the file that is for it. Every file must find one.
-func (f *calibrationFlag) apply(models []model.Model, notes io.Writer) ([]model.Model, error) {
-	calibrated := slices.Clone(models)
-	applied := make([]string, len(models))
-	for i, file := range f.files {
-		var mismatches []error
-		for at, m := range models {
+// adapter returns a function that puts each of so many models under the file that is
+// for it. That fails once a file has proved to be for none of them.
+func (f *calibrationFlag) adapter(models int, notes io.Writer) func(model.Model) (model.Model, error) {
+	mismatches := make([][]error, len(f.files))
+	return func(m model.Model) (model.Model, error) {
+		calibrated := m
+		var applied []string
+		for i, file := range f.files {
 			wrapped, err := file.Apply(m)
-			if err != nil {
-				mismatches = append(mismatches, err)
+			if err == nil {
+				calibrated = wrapped
+				applied = append(applied, f.paths[i])
 				continue
 			}
-			if applied[at] != "" {
-				return nil, fmt.Errorf("--calibration: %s and %s are both for %s; keep one",
-					applied[at], f.paths[i], m.Info().Name)
+			mismatches[i] = append(mismatches[i], err)
+			if len(mismatches[i]) == models {
+				return nil, fmt.Errorf("--calibration %s: %w", f.paths[i], errors.Join(mismatches[i]...))
 			}
-			calibrated[at] = wrapped
-			applied[at] = f.paths[i]
-			fmt.Fprintln(notes, plain.Line(fmt.Sprintf("Calibrated %s with %s.", m.Info().Name, f.paths[i])))
 		}
-		if len(mismatches) == len(models) {
-			return nil, fmt.Errorf("--calibration %s: %w", f.paths[i], errors.Join(mismatches...))
+		name := m.Info().Name
+		if len(applied) > 1 {
+			return nil, fmt.Errorf("--calibration: %s and %s are both for %s; keep one", applied[0], applied[1], name)
 		}
+		for _, path := range applied {
+			fmt.Fprintln(notes, plain.Line(fmt.Sprintf("Calibrated %s with %s.", name, path)))
+		}
+		return calibrated, nil
 	}
-	return calibrated, nil
 }

@@ -40,7 +40,16 @@ func TestACalibrationFindsItsModel(t *testing.T) {
 		if err := f.read(); err != nil {
 			return nil, err
 		}
-		return f.apply(models, io.Discard)
+		adapt := f.adapter(len(models), io.Discard)
+		var calibrated []model.Model
+		for _, m := range models {
+			m, err := adapt(m)
+			if err != nil {
+				return nil, err
+			}
+			calibrated = append(calibrated, m)
+		}
+		return calibrated, nil
 	}
 	if got, err := apply(models, out); err != nil || got[0] != models[0] || got[1] == models[1] {
 		t.Errorf("got %v and the error %v", got, err)

@@ -19,13 +19,8 @@ import (
 func registerRequestFlags(flags *pflag.FlagSet, config *serve.Config) {
 	own := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.Overflow = model.OverflowFit
-	own.Func("overflow",
-		"`POLICY` for input beyond the model's budgets, if the request has none: "+
-			"fit (default), windows, truncate or error",
-		func(text string) error {
-			config.Overflow = model.Overflow(text)
-			return config.Overflow.Validate()
-		})
+	overflowFlag(own, &config.Overflow, "`POLICY` for input beyond the model's budgets, if the request has none: "+
+		"fit (default), windows, truncate or error")
 	limits := &config.Limits
 	defaults := serve.DefaultLimits()
 	countFlag(own, &limits.BodyBytes, "max-body-bytes", defaults.BodyBytes,
@@ -89,6 +84,13 @@ func registerServerFlags(flags *pflag.FlagSet, config *serve.Config) {
 func addFlagGroup(flags *pflag.FlagSet, heading string, group *pflag.FlagSet) {
 	plain.GroupFlags(group, heading)
 	flags.AddFlagSet(group)
+}
+
+func overflowFlag(flags *pflag.FlagSet, policy *model.Overflow, usage string) {
+	flags.Func("overflow", usage, func(text string) error {
+		*policy = model.Overflow(text)
+		return policy.Validate()
+	})
 }
 
 // countFlag takes a number above 0. Its usage explains an initial value of 0.

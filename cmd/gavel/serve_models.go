@@ -103,22 +103,22 @@ func (l *modelLoader) replace(ctx context.Context, next []model.Model) error {
 	return nil
 }
 
-func (l *modelLoader) openAndServe(ctx context.Context, next []model.Model) error {
+func (l *modelLoader) openAndServe(ctx context.Context, next []model.Model) (err error) {
+	calibrate := l.calibration.adapter(l.calibrated, l.notes)
+	served := make([]model.Model, len(next))
 	for i, source := range l.sources {
-		if next[i] != nil {
-			continue
+		if next[i] == nil {
+			next[i], err = source.open(ctx)
 		}
-		m, err := source.open(ctx)
+		served[i] = next[i]
+		if err == nil && i < l.calibrated {
+			served[i], err = calibrate(next[i])
+		}
 		if err != nil {
 			return err
 		}
-		next[i] = m
 	}
-	calibrated, err := l.calibration.apply(next[:l.calibrated], l.notes)
-	if err != nil {
-		return err
-	}
-	return l.server.Load(ctx, slices.Concat(calibrated, next[l.calibrated:])...)
+	return l.server.Load(ctx, served...)
 }
 
 func (l *modelLoader) close() error { return closeModels(l.serving, nil) }

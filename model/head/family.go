@@ -37,7 +37,7 @@ func inspect(ctx context.Context, source weights.Source, options family.Options)
 	if err != nil {
 		return nil, err
 	}
-	encoderSource := weights.Source(subfolder{source})
+	encoderSource := weights.Source(weights.Subfolder{Source: source, Name: encoderFolder})
 	if c.Encoder.ID != "" {
 		encoderSource, err = weights.Hub(c.Encoder.ID, c.Encoder.Revision, options.Hub)
 		if err != nil {
@@ -82,17 +82,4 @@ func (c *checkpoint) Load(ctx context.Context, target nn.Target) (model.Model, e
 		return nil, err
 	}
 	return newLoaded(h, target.Info(familyName, c.source), encoder), nil
-}
-
-// subfolder is the copy of an encoder in a head's folder.
-type subfolder struct {
-	weights.Source
-}
-
-func (s subfolder) Fetch(ctx context.Context, name string) (string, error) {
-	return s.Source.Fetch(ctx, encoderFolder+"/"+name)
-}
-
-func (s subfolder) Stat(ctx context.Context, name string) (int64, bool, error) {
-	return s.Source.Stat(ctx, encoderFolder+"/"+name)
 }

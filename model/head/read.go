@@ -72,8 +72,7 @@ func readConfig(ctx context.Context, source weights.Source) (c config, err error
 }
 
 func (s storedQuestion) parse() (*Question, error) {
-	body := tree.With(tree.Of("state", model.Text("")), "questions", tree.Of(s.ID, s.Question))
-	request, err := model.ReadRequest(body)
+	request, err := model.ReadRequest(tree.Of("state", "", "questions", tree.Of(s.ID, s.Question)))
 	switch {
 	case err != nil:
 		return nil, err

@@ -102,8 +102,7 @@ func (h *Head) write(dir string, c config, card string) (err error) {
 		return err
 	}
 	for _, q := range h.Questions {
-		request := model.Request{Questions: []model.Question{q.Question}}
-		wording := tree.At(request.Value(), "questions", q.ID)
+		wording := tree.At(model.QuestionsValue([]model.Question{q.Question}), q.ID)
 		c.Questions = append(c.Questions, storedQuestion{q.ID, wording, q.Calibration})
 	}
 	text, err := json.MarshalIndent(c, "", "  ")

@@ -2,7 +2,14 @@
 // It goes through the context, so that it passes any wrapper of a Model.
 package queueing
 
-import "context"
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Executions counts the compiled graphs that this process has run, on all models and
+// devices, loading included. It is here so that a server can report it and link no engine.
+var Executions atomic.Uint64
 
 // Plan is all the rows that an answer will take, over every round.
 type Plan struct {

@@ -18,7 +18,7 @@ const (
 	maxLevels = 10
 )
 
-var booleans = []model.Value{{Kind: model.Bool, Text: "false"}, {Kind: model.Bool, Text: "true"}}
+var booleans = []model.Value{tree.From(false), tree.From(true)}
 
 // property is a question, and the value that each of its options stands for.
 type property struct {
@@ -30,7 +30,7 @@ type property struct {
 }
 
 func (p property) question() model.Value {
-	question := tree.With(tree.Of("type", model.Text(string(p.kind))), "instructions", model.Text(p.instructions))
+	question := tree.Of("type", string(p.kind), "instructions", p.instructions)
 	if p.kind == model.Noul {
 		return question
 	}
@@ -167,7 +167,7 @@ func (r propertyReader) choice(options []option) (property, error) {
 		seen[label] = true
 		onlyBooleans = onlyBooleans && o.value.Kind == model.Bool && o.description.Kind == model.Null
 		p.values = append(p.values, o.value)
-		p.criteria.Fields = append(p.criteria.Fields, model.Field{Key: label, Value: o.description})
+		tree.Add(&p.criteria, label, o.description)
 	}
 	if onlyBooleans && len(options) == 2 {
 		return property{kind: model.Noul, instructions: "Is `" + r.name + "` true?", values: booleans}, nil

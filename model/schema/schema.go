@@ -25,6 +25,15 @@ const (
 // Schema is an object's properties, each of which is one question.
 type Schema struct{ properties []property }
 
+// ParseFile reads a schema from a user's file.
+func ParseFile(text string) (*Schema, error) {
+	root, err := tree.ParseObject([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(root)
+}
+
 // Parse reads a schema. An error names the property that it is about.
 func Parse(root model.Value) (*Schema, error) {
 	if root.Kind != model.Object {
@@ -86,9 +95,9 @@ func checkTop(top resolved) error {
 // Questions returns the "questions" of a request to /v1/systemone. Their ids are
 // the properties' names.
 func (s *Schema) Questions() model.Value {
-	questions := model.Value{Kind: model.Object}
+	questions := tree.Of()
 	for _, p := range s.properties {
-		questions.Fields = append(questions.Fields, model.Field{Key: p.name, Value: p.question()})
+		tree.Add(&questions, p.name, p.question())
 	}
 	return questions
 }

@@ -48,7 +48,6 @@ func forTrained(tool mcp.Tool, questions model.Value) *mcp.Tool {
 		"To ask them, send only the state: " + plain.Shorten(tree.Text(questions), mostListed)
 	written, _ := json.Marshal(tool.InputSchema) // It was read from JSON.
 	input, _ := model.ParseValue(written)
-	required := model.Value{Kind: model.Array, Items: []model.Value{model.Text("state")}}
-	tool.InputSchema = tree.With(input, "required", required)
+	tool.InputSchema = tree.With(input, "required", []string{"state"})
 	return &tool
 }

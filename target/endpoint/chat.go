@@ -42,12 +42,9 @@ func describe(question dataset.Question) string {
 }
 
 func chatRequest(request model.Value, questions []dataset.Question) model.Value {
-	message := func(role, content string) model.Value {
-		return tree.With(tree.Of("role", model.Text(role)), "content", model.Text(content))
-	}
-	system := message("system", strings.TrimSpace(chatPrompt(questions)))
-	user := message("user", tree.Text(tree.At(request, "state")))
-	return tree.Of("messages", list(system, user))
+	system := tree.Of("role", "system", "content", strings.TrimSpace(chatPrompt(questions)))
+	user := tree.Of("role", "user", "content", tree.Text(tree.At(request, "state")))
+	return tree.Of("messages", tree.List(system, user))
 }
 
 // ChatText returns what a chat model said, less its thinking.

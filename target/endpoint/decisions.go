@@ -15,56 +15,51 @@ import (
 func decisionsRequest(request model.Value, questions []dataset.Question) model.Value {
 	input := content(tree.At(request, "state"))
 	if input.Kind == model.Array {
-		input = list(tree.With(tree.Of("role", model.Text("user")), "content", input))
+		input = tree.List(tree.Of("role", "user", "content", input))
 	}
-	asked := list()
-	for _, q := range questions {
-		asked.Items = append(asked.Items, decisionsQuestion(q, tree.At(request, "questions", q.ID, "instructions")))
+	asked := make([]model.Value, len(questions))
+	for i, q := range questions {
+		asked[i] = decisionsQuestion(q, content(tree.At(request, "questions", q.ID, "instructions")))
 	}
-	return tree.With(tree.Of("input", input), "questions", asked)
+	return tree.Of("input", input, "questions", asked)
 }
 
 func decisionsQuestion(q dataset.Question, instructions model.Value) model.Value {
-	question := tree.With(tree.Of("type", model.Text(string(q.Type))), "name", model.Text(q.ID))
-	question = tree.With(question, "instructions", content(instructions))
-	options := list()
+	var options []model.Value
 	switch q.Type {
 	case model.Choice:
 		for i, label := range q.Labels {
-			option := tree.Of("value", model.Text(label))
+			options = append(options, tree.Of("value", label))
 			if q.Descriptions[i] != "" {
-				option = tree.With(option, "description", model.Text(q.Descriptions[i]))
+				tree.Add(&options[i], "description", q.Descriptions[i])
 			}
-			options.Items = append(options.Items, option)
 		}
-		return tree.With(question, "choices", options)
+		return tree.Of("type", "choice", "name", q.ID, "instructions", instructions, "choices", options)
 	case model.Score:
 		for _, level := range q.Descriptions {
-			options.Items = append(options.Items, tree.Of("label", model.Text(level)))
+			options = append(options, tree.Of("label", level))
 		}
-		return tree.With(question, "levels", options)
+		return tree.Of("type", "score", "name", q.ID, "instructions", instructions, "levels", options)
 	}
 	// A predicate has no criteria, so they join its instructions.
 	text := q.Instructions
 	for i, description := range q.Descriptions {
 		if description != "" {
 			text += "\n" + q.Labels[i] + ": " + description
-			question = tree.With(question, "instructions", model.Text(strings.TrimSpace(text)))
+			instructions = model.Text(strings.TrimSpace(text))
 		}
 	}
-	return tree.With(question, "type", model.Text("predicate"))
+	return tree.Of("type", "predicate", "name", q.ID, "instructions", instructions)
 }
 
 // content is a JSON part where the API takes one, and otherwise text.
 func content(v model.Value) model.Value {
 	isNoObject := func(item model.Value) bool { return item.Kind != model.Object }
 	if v.Kind == model.Object || len(v.Items) > 0 && !slices.ContainsFunc(v.Items, isNoObject) {
-		return list(tree.With(tree.Of("type", model.Text("input_json")), "data", v))
+		return tree.List(tree.Of("type", "input_json", "data", v))
 	}
 	return model.Text(tree.Text(v))
 }
-
-func list(items ...model.Value) model.Value { return model.Value{Kind: model.Array, Items: items} }
 
 // readDecisions reads answers, which come in the order of the questions, as if they were Jev's.
 func readDecisions(body model.Value, questions []dataset.Question, into *Reply) error {
@@ -75,7 +70,7 @@ func readDecisions(body model.Value, questions []dataset.Question, into *Reply) 
 	if len(answers.Items) != len(questions) {
 		return fmt.Errorf("the reply has %d answers to %d questions", len(answers.Items), len(questions))
 	}
-	byID := model.Value{Kind: model.Object}
+	byID := tree.Of()
 	for i, answer := range answers.Items {
 		id := questions[i].ID
 		if name := tree.At(answer, "name"); name.Kind != model.Null && name.Text != id {
@@ -84,7 +79,7 @@ func readDecisions(body model.Value, questions []dataset.Question, into *Reply) 
 		if tree.At(answer, "type").Text == "refusal" {
 			return fmt.Errorf("the model declined to answer %q", id)
 		}
-		byID.Fields = append(byID.Fields, model.Field{Key: id, Value: asJevAnswer(answer)})
+		tree.Add(&byID, id, asJevAnswer(answer))
 	}
 	return readAnswers(tree.Of("answers", byID), questions, into)
 }
@@ -97,10 +92,9 @@ func asJevAnswer(answer model.Value) model.Value {
 	if entries.Kind != model.Array {
 		return answer
 	}
-	byLabel := model.Value{Kind: model.Object}
+	byLabel := tree.Of()
 	for _, entry := range entries.Items {
-		field := model.Field{Key: tree.At(entry, "value").Text, Value: tree.At(entry, "probability")}
-		byLabel.Fields = append(byLabel.Fields, field)
+		tree.Add(&byLabel, tree.At(entry, "value").Text, tree.At(entry, "probability"))
 	}
 	return tree.With(answer, "probabilities", byLabel)
 }

@@ -16,6 +16,7 @@ const maxReplyEntries = 50_000
 
 var errTooLarge = fmt.Errorf("the reply is over %d MiB or %d entries", maxReplyBytes>>20, maxReplyEntries)
 
+// tooLarge counts inside strings too, since a chat model's text may be parsed in turn.
 func (r response) tooLarge() bool {
 	entries := 0
 	for _, mark := range []string{",", "[", "{"} {

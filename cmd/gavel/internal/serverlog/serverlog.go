@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"strings"
-	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -48,16 +47,13 @@ type Log struct {
 	Close func()
 }
 
-// Open starts the log.
+// Open starts the log. Like a file, stderr must be safe for concurrent use.
 func (f *Flags) Open(stderr io.Writer) Log {
 	newLogger := func(w io.Writer, level slog.Level) *slog.Logger {
 		if f.json {
 			return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level}))
 		}
 		return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
-	}
-	if !isFile(stderr) {
-		stderr = &lockedWriter{out: stderr}
 	}
 	direct := newLogger(stderr, slog.LevelInfo)
 	lines := spool.New(stderr, waitingBytes, func(lost int, _ error) {
@@ -70,24 +66,6 @@ func (f *Flags) Open(stderr io.Writer) Log {
 		log.Notes = noteWriter{direct}
 	}
 	return log
-}
-
-// isFile picks out the writers that lock for themselves, and that a progress
-// bar must see unwrapped to know a terminal.
-func isFile(w io.Writer) bool {
-	_, is := w.(interface{ Fd() uintptr })
-	return is
-}
-
-type lockedWriter struct {
-	mutex sync.Mutex
-	out   io.Writer
-}
-
-func (w *lockedWriter) Write(p []byte) (int, error) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return w.out.Write(p)
 }
 
 // noteWriter makes a record of each line that it is given.
