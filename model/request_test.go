@@ -58,7 +58,7 @@ func TestParseRequestTakesEdgeCases(t *testing.T) {
 		withField(`"state": null`), withField(`"state": 7`), withField(`"state": false`), withField(`"state": ` + nested(63)),
 		withField(`"model": null`), withField(`"max_len": 8192`), withField(`"min_confidence": {"choice:11+": 1, "default": 0}`),
 		withField(`"provider": {}, "session_id": "s", "trace": {}, "user": "u", "keep_alive": 5, "seed": 7, "mode": "fast", "status": 1, "minConfidence": null`),
-		withQuestion(`{"type": "noul", "instructions": "?", "question": "?", "label": "Late", "name": "n", "id": 1, "description": "d", "task": "t"}`),
+		withQuestion(`{"type": "noul", "instructions": "?", "question": "?", "label": "Late", "name": "n", "id": 1, "description": "d", "task": "t", "isolated": true}`),
 		withOptions(Choice, 1), withOptions(Choice, 255), withOptions(Score, 1), withOptions(Score, 10),
 	} {
 		if _, err := ParseRequest([]byte(body)); err != nil {
@@ -97,6 +97,8 @@ func TestParseRequestRefuses(t *testing.T) {
 		{withField(`"min_confidence": {"choice:3": 0.5}`), FaultValue, `min_confidence: "choice:3"`},
 		{withField(`"task": "triage"`), FaultUsage, "task: "},
 		{withField(`"lang": "de"`), FaultUsage, "lang: "},
+		{withField(`"independent": false`), FaultUsage, "independent: "},
+		{withQuestion(`{"type": "score", "criteria": ["a"], "isolated": false}`), FaultUsage, "questions.q.isolated: "},
 		{withField(`"lang_guess": "de"`), FaultUsage, "lang_guess: "},
 		{withField(`"hooks": ["log"]`), FaultUsage, "hooks: "},
 		{withField(`"media": ["a.png"]`), FaultUsage, "media: "},

@@ -62,6 +62,9 @@ var refusedFields = map[string]string{
 	"on_predict_start": noHooks, "on_predict_end": noHooks,
 }
 
+// refusedIfFalse has the place of each switch by which Mapika's server builds other rows.
+var refusedIfFalse = map[string]string{"independent": inBody, "isolated": inQuestion}
+
 // checkFields refuses the fields of an object that cannot safely be ignored. Clients
 // send null for what they leave unset.
 func checkFields(object Value, place string) *RequestError {
@@ -83,6 +86,9 @@ func checkField(object Value, field Field, place string) *RequestError {
 	isRefused := reason == textOnly || reason != "" && place == inBody
 	if isRefused && (v.Text != "" || len(v.Items)+len(v.Fields) > 0) {
 		return refuse(FaultUsage, "%s", reason)
+	}
+	if refusedIfFalse[word] == place && v.Kind == Bool && v.Text == "false" {
+		return refuse(FaultUsage, "gavel lays out the questions as the checkpoint says; remove this field")
 	}
 	if slices.Contains(ownWords, word) && (word != "label" || v.Kind != Object) {
 		return nil
