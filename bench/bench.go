@@ -77,11 +77,6 @@ const (
 	maxRate        = 100_000
 )
 
-const (
-	recordingIn   = "recording in %s; if the run is stopped, the same command with that --out resumes it"
-	nothingToSend = "%s already holds this whole run, so nothing was sent; choose another --out to measure again"
-)
-
 // ErrStopped is wrapped by the error of a run that ended early and can be resumed.
 var ErrStopped = errors.New("the run stopped early")
 
@@ -95,6 +90,10 @@ func Run(ctx context.Context, c Config) (err error) {
 	if c.Agent != nil {
 		defer c.Agent.Close()
 	}
+	return c.run(ctx)
+}
+
+func (c Config) run(ctx context.Context) (err error) {
 	r, err := c.newRunner(ctx)
 	if err != nil {
 		return err
@@ -104,31 +103,25 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.log.Close()) }()
-	if err := r.resume(c.Out); err != nil {
+	switch err := r.resume(); {
+	case err != nil:
 		return err
-	}
-	if len(r.done) == r.planned() {
-		r.say(nothingToSend, c.Out)
+	case r.missing(r.targets...) == 0:
+		r.say("%s already holds this whole run, so nothing was sent; choose another --out to measure again", c.Out)
 		return r.recordPrices()
+	case r.budget.isSpent():
+		return stopped(r.budget.stop())
+	case c.drift:
+		return r.measureEachAlone(ctx)
 	}
-
-	if r.budget.isSpent() {
-		return fmt.Errorf("%w: %w", ErrStopped, r.budget.stop())
-	}
-
-	defer r.stopTargets()
-	if err := r.prepare(ctx, c.Out); err != nil {
-		return err
-	}
-	r.say(recordingIn, c.Out)
-	if err := r.measure(ctx); err != nil {
-		return fmt.Errorf("%w: %w", ErrStopped, err)
-	}
-	return nil
+	return r.measure(ctx, "attempts", r.targets...)
 }
 
+func stopped(cause error) error { return fmt.Errorf("%w: %w", ErrStopped, cause) }
+
 func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
-	r = &runner{notes: cmp.Or(c.Log, io.Discard), done: map[record.Key]bool{}, agent: c.Agent}
+	c.Log = cmp.Or(c.Log, io.Discard)
+	r = &runner{config: c, agent: c.Agent, done: map[record.Key]bool{}}
 	r.budget.limit = c.MaxCost
 	r.header, err = c.newHeader()
 	if err != nil {
@@ -149,12 +142,15 @@ func (c Config) newRunner(ctx context.Context) (r *runner, err error) {
 		return nil, err
 	}
 	if c.Agent != nil {
-		if err := r.addAgents(c); err != nil {
+		if err := r.addAgents(); err != nil {
 			return nil, err
 		}
 	}
-	for _, t := range r.targets {
-		r.header.Targets = append(r.header.Targets, t.entry)
+	// In a drift run a target enters the header when it starts, so one that cannot start leaves no trace.
+	if !c.drift {
+		for _, t := range r.targets {
+			r.header.Targets = append(r.header.Targets, t.entry)
+		}
 	}
 	return r, nil
 }
@@ -209,7 +205,8 @@ func (c Config) loads() (loads []record.Load, err error) {
 
 func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
 
-func (c Config) openWorkloads(ctx context.Context) ([]*workload.Workload, error) {
+// openWorkloads opens a routing workload once for each of the listed Labels.
+func (c Config) openWorkloads(ctx context.Context) (workloads []*workload.Workload, err error) {
 	var names []string
 	for _, name := range c.Workloads {
 		if name == "cells" {
@@ -224,45 +221,31 @@ func (c Config) openWorkloads(ctx context.Context) ([]*workload.Workload, error)
 	if err := c.Check(names...); err != nil {
 		return nil, err
 	}
-	var workloads []*workload.Workload
 	for _, name := range names {
-		forms, err := c.openForms(ctx, name)
-		if err != nil {
-			return nil, err
+		styles := []string{""}
+		if workload.IsRouting(name) {
+			styles = strings.Split(c.Labels, ",")
 		}
-		for _, w := range forms {
-			if slices.ContainsFunc(workloads, func(other *workload.Workload) bool { return other.Name == w.Name }) {
+		for _, style := range styles {
+			options := c.Options
+			options.Labels, options.LabelsOptional = style, true
+			switch w, err := workload.Open(ctx, name, options); {
+			case err != nil:
+				return nil, err
+			case !c.drift && !workload.IsBuiltin(name) && !w.HasLabels():
+				// A column that was not recognised must not cost a whole run.
+				return nil, fmt.Errorf(`no row of %s has a label; name their column with --label-column, `+
+					`or give rows that carry their questions "expected": {"ID": ANSWER}`, w.Name)
+			case slices.ContainsFunc(workloads, func(other *workload.Workload) bool { return other.Name == w.Name }):
 				return nil, fmt.Errorf("two workloads are called %q; drop or rename one", w.Name)
+			default:
+				workloads = append(workloads, w)
 			}
-			workloads = append(workloads, w)
 		}
 	}
 	return workloads, nil
 }
 
-// openForms opens a workload once, or a routing workload for each of the listed Labels.
-func (c Config) openForms(ctx context.Context, name string) (forms []*workload.Workload, err error) {
-	styles := []string{""}
-	if workload.IsRouting(name) {
-		styles = strings.Split(c.Labels, ",")
-	}
-	for _, style := range styles {
-		options := c.Options
-		options.Labels, options.LabelsOptional = style, true
-		w, err := workload.Open(ctx, name, options)
-		if err != nil {
-			return nil, err
-		}
-		// A column that was not recognised must not cost a whole run.
-		if !c.drift && !workload.IsBuiltin(name) && !w.HasLabels() {
-			return nil, fmt.Errorf(`no row of %s has a label; name their column with --label-column, `+
-				`or give rows that carry their questions "expected": {"ID": ANSWER}`, w.Name)
-		}
-		forms = append(forms, w)
-	}
-	return forms, nil
-}
-
 func (r *runner) say(format string, args ...any) {
-	fmt.Fprintln(r.notes, plain.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(r.config.Log, plain.Line(fmt.Sprintf(format, args...)))
 }

@@ -1,8 +1,8 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 	"sync"
 
 	"gavel/bench/internal/record"
@@ -17,10 +17,23 @@ type budget struct {
 	spent float64
 }
 
-func (b *budget) add(dollars float64) {
+// charge adds what a reply cost, or says why that is unknown.
+func (b *budget) charge(t *record.Target, reply record.Reply) error {
+	dollars, isKnown := record.Bill(reply, t.Price)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.spent += dollars
+	// A server that names its device is somebody's machine, and no API.
+	isMachine := t.Price.IsMachine() || !t.IsURL() || t.Server["device"] != ""
+	switch {
+	case reply.SentOn > 0:
+		return fmt.Errorf("%s sends questions on to a fallback, and does not say at what cost; "+
+			"bench the model and its fallback as two targets", t.Name)
+	case !isKnown && reply.Outcome == record.Valid && (t.Price.IsAPI() || !isMachine):
+		return fmt.Errorf("a reply of %s has no charge, nor tokens with a price; "+
+			"give that target input-price and output-price, or hourly if it is your own machine", t.Name)
+	}
+	return nil
 }
 
 func (b *budget) isSpent() bool {
@@ -36,35 +49,14 @@ func (b *budget) stop() error {
 		plain.Dollars(b.spent), plain.Dollars(b.limit))
 }
 
-// spend fails if there is a limit, and the attempt cannot be held to it.
+// spend fails if there is a limit, and a server answered at a cost that is unknown.
 func (r *runner) spend(attempt record.Attempt) error {
-	dollars, unpriced := r.costOf(attempt)
-	r.budget.add(dollars)
-	if r.budget.limit > 0 && unpriced != nil {
-		return fmt.Errorf("--max-cost cannot be kept, as %w", unpriced)
+	err := r.budget.charge(r.recorded(attempt.Target), attempt.Reply)
+	if e := attempt.Episode; e != nil && e.Router != nil {
+		err = cmp.Or(r.budget.charge(r.header.Router, *e.Router), err)
+	}
+	if r.budget.limit > 0 && err != nil {
+		return fmt.Errorf("--max-cost cannot be kept, as %w", err)
 	}
 	return nil
-}
-
-// costOf also says why, if a server answered at an unknown cost.
-func (r *runner) costOf(attempt record.Attempt) (dollars float64, unpriced error) {
-	add := func(t *record.Target, reply record.Reply) {
-		charge, isKnown := record.Bill(reply, t.Price)
-		dollars += charge
-		// A server that names its device is somebody's machine, and no API.
-		isMachine := t.Price.IsMachine() || !strings.Contains(t.Source, "://") || t.Server["device"] != ""
-		switch {
-		case reply.SentOn > 0:
-			unpriced = fmt.Errorf("%s sends questions on to a fallback, and does not say at what cost; "+
-				"bench the model and its fallback as two targets", t.Name)
-		case !isKnown && reply.Outcome == record.Valid && (t.Price.IsAPI() || !isMachine):
-			unpriced = fmt.Errorf("a reply of %s has no charge, nor tokens with a price; "+
-				"give that target input-price and output-price, or hourly if it is your own machine", t.Name)
-		}
-	}
-	add(r.recorded(attempt.Target), attempt.Reply)
-	if e := attempt.Episode; e != nil && e.Router != nil {
-		add(r.header.Router, *e.Router)
-	}
-	return dollars, unpriced
 }

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"gavel/bench/internal/record"
 	"gavel/bench/workload"
-	"gavel/internal/progress"
 	"gavel/target/endpoint"
 )
 
@@ -21,7 +19,7 @@ import (
 // c.Out may hold other targets with the same first one: they are kept, and only
 // what the file lacks is measured. The default workload is "mixed", and a
 // file of examples needs no labels. Repeat, Concurrency and Rates do not apply.
-func Drift(ctx context.Context, c Config) (err error) {
+func Drift(ctx context.Context, c Config) error {
 	if c.Repeat > 1 || len(c.Concurrency)+len(c.Rates) > 0 {
 		return errors.New("drift asks each question once, one at a time; drop the repeats and loads")
 	}
@@ -29,97 +27,35 @@ func Drift(ctx context.Context, c Config) (err error) {
 	if len(c.Workloads) == 0 {
 		c.Workloads = []string{workload.Mixed}
 	}
-	r, err := c.newRunner(ctx)
-	if err != nil {
-		return err
-	}
-	// A target enters the header when it starts, so one that cannot start leaves no trace.
-	r.header.Targets = nil
-	r.log, err = record.Open(c.Out)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, r.log.Close()) }()
-	if err := r.extend(c.Out); err != nil {
-		return err
-	}
-	pending := slices.DeleteFunc(slices.Clone(r.targets), func(t *benchTarget) bool { return len(r.missing(t)) == 0 })
-	if len(pending) == 0 {
-		r.say(nothingToSend, c.Out)
-		return r.recordPrices()
-	}
-	if err := r.checkServers(ctx, pending); err != nil {
-		return err
-	}
-	r.say(recordingIn, c.Out)
-	for _, t := range pending {
-		err := r.measureAlone(ctx, t, c.Out)
-		if err != nil && len(r.done) > 0 {
-			return fmt.Errorf("%w: %w", ErrStopped, err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.run(ctx)
 }
 
-// extend takes over the file's targets and attempts. Another version of gavel may add targets and finish
-// the reference, whose answers no version changes. A verdict on any other target must be of one version.
-func (r *runner) extend(path string) error {
-	earlier := r.log.Earlier
-	if earlier == nil {
-		return nil
-	}
-	if err := r.takeOver(path, nil); err != nil {
-		return err
-	}
+// extend takes over the file's targets. Another version of gavel may add targets and finish the
+// reference, whose answers no version changes. A verdict on any other target must be of one version.
+func (r *runner) extend(earlier *record.Run) error {
 	if len(earlier.Targets) == 0 || earlier.Targets[0].Name != r.targets[0].entry.Name {
-		return otherRun(path, "another reference")
+		return r.otherRun("another reference")
 	}
 	r.header.Targets = slices.Clone(earlier.Targets)
 	for i, t := range r.targets {
 		before := r.recorded(t.entry.Name)
-		if before == nil {
+		switch {
+		case before == nil:
 			continue
+		case !sameSettings(before, &t.entry):
+			return r.otherRun("another source or other settings for " + before.Name)
+		case i > 0 && before.Gavel != r.header.Gavel && r.missing(t) > 0:
+			return r.otherRun(before.Name + " left unfinished by another version of gavel")
 		}
 		before.Price = cmp.Or(t.entry.Price, before.Price)
-		now := t.entry
-		now.Price, now.Server, now.Gavel = before.Price, before.Server, before.Gavel
-		if !sameJSON(before, now) {
-			return otherRun(path, "another source or other settings for "+now.Name)
-		}
-		if i > 0 && before.Gavel != r.header.Gavel && len(r.missing(t)) > 0 {
-			return otherRun(path, now.Name+" left unfinished by another version of gavel")
-		}
 	}
 	return nil
 }
 
-// recorded returns a target's entry in the header, or nil.
-func (r *runner) recorded(name string) *record.Target {
-	i := slices.IndexFunc(r.header.Targets, func(entry record.Target) bool { return entry.Name == name })
-	if i < 0 {
-		return nil
-	}
-	return &r.header.Targets[i]
-}
-
-func (r *runner) missing(t *benchTarget) (jobs []job) {
-	for _, w := range r.workloads {
-		for _, item := range w.Items(0) {
-			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: record.Serial, Item: item.Key}
-			if !r.done[key] {
-				jobs = append(jobs, job{key, t, w, item})
-			}
-		}
-	}
-	return jobs
-}
-
-// checkServers finds a wrong URL now, and not after the reference's long run.
-func (r *runner) checkServers(ctx context.Context, targets []*benchTarget) error {
-	for _, t := range targets {
+func (r *runner) measureEachAlone(ctx context.Context) error {
+	pending := slices.DeleteFunc(slices.Clone(r.targets), func(t *benchTarget) bool { return r.missing(t) == 0 })
+	// A wrong URL is found now, and not after the reference's long run.
+	for _, t := range pending {
 		if t.start != nil {
 			continue
 		}
@@ -130,61 +66,25 @@ func (r *runner) checkServers(ctx context.Context, targets []*benchTarget) error
 			return err
 		}
 	}
-	return nil
-}
-
-func (r *runner) measureAlone(ctx context.Context, t *benchTarget, path string) error {
-	defer t.halt()
-	if err := t.launch(ctx); err != nil {
-		return fmt.Errorf("%s: %w", t.entry.Name, err)
-	}
-	r.begin()
-	warmups, server, err := r.warmUpAll(ctx, t)
-	if err != nil {
-		return err
-	}
-	if err := r.enter(t, server, path); err != nil {
-		return err
-	}
-	if err := r.writeHeader(warmups); err != nil {
-		return err
-	}
-	jobs := r.missing(t)
-	bar := progress.Steps(r.notes, t.entry.Name, len(jobs))
-	defer bar.Done()
-	for _, j := range jobs {
-		attempt, x := r.send(ctx, j, time.Time{})
-		// With no reply there is nothing to compare, so the question is left for a resumed run.
-		if attempt.Outcome == record.ServiceError && (attempt.Status == 0 || ctx.Err() != nil) {
-			return cmp.Or(ctx.Err(), fmt.Errorf("%s did not answer (%s)", t.entry.Name, attempt.Error))
-		}
-		if t.resident != nil {
-			attempt.Resident = t.resident()
-		}
-		if err := r.keep(t, attempt, x); err != nil {
+	for i, t := range pending {
+		switch err := r.measure(ctx, t.entry.Name, t); {
+		case err != nil && !errors.Is(err, ErrStopped) && i+len(r.done) > 0:
+			return stopped(err) // What the file has is still worth a report.
+		case err != nil:
 			return err
 		}
-		r.done[j.key] = true
-		bar.Add(1)
 	}
 	return nil
 }
 
-// enter puts a target that has started into the header.
-func (r *runner) enter(t *benchTarget, server map[string]string, path string) error {
-	if before := r.recorded(t.entry.Name); before != nil {
-		if !sameServer(before.Server, server) {
-			return otherServer(path, t)
-		}
-		return nil
-	}
-	entry := t.entry
+// addCandidate puts a target that has started into the header.
+func (r *runner) addCandidate(entry record.Target, server map[string]string) error {
 	entry.Server, entry.Gavel = server, r.header.Gavel
 	r.header.Targets = append(r.header.Targets, entry)
 	reference := r.header.Targets[0]
 	otherWeights := reference.Server["fingerprint"] != "" && reference.Server["fingerprint"] != server["fingerprint"]
 	if reference.Source == entry.Source && (otherWeights || reference.Server["revision"] != server["revision"]) {
-		return otherRun(path, "another revision of "+entry.Source)
+		return r.otherRun("another revision of " + entry.Source)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (c Config) newAgent() (*agent.Agent, error) {
 }
 
 // addAgents checks that the targets can be agents, and gives each a twin behind any router.
-func (r *runner) addAgents(c Config) (err error) {
+func (r *runner) addAgents() (err error) {
 	for _, t := range r.targets {
 		if t.start != nil || !endpoint.IsChat(t.endpoint.URL) {
 			return fmt.Errorf("%s cannot be an agent, which is a URL that ends in /chat/completions; "+
@@ -37,14 +37,14 @@ func (r *runner) addAgents(c Config) (err error) {
 		}
 	}
 	r.header.Settings.Agent = r.agent.Limits()
-	if c.Router == nil {
+	if r.config.Router == nil {
 		return nil
 	}
-	shortlist, databases := cmp.Or(c.Shortlist, 1), len(r.workloads[0].Databases)
+	shortlist, databases := cmp.Or(r.config.Shortlist, 1), len(r.workloads[0].Databases)
 	if shortlist < 1 || shortlist > databases {
 		return fmt.Errorf("--shortlist is %d; use 1 to %d, the number of databases", shortlist, databases)
 	}
-	r.router, err = c.newTarget(*c.Router)
+	r.router, err = r.config.newTarget(*r.config.Router)
 	if err != nil {
 		return fmt.Errorf("--router: %w", err)
 	}
@@ -62,7 +62,7 @@ func (r *runner) addAgents(c Config) (err error) {
 }
 
 // warmUpRouter finds a router that cannot work before any agent is paid.
-func (r *runner) warmUpRouter(ctx context.Context, path string) error {
+func (r *runner) warmUpRouter(ctx context.Context) error {
 	if r.router == nil {
 		return nil
 	}
@@ -76,11 +76,7 @@ func (r *runner) warmUpRouter(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	r.header.Router.Server = r.router.endpoint.Describe(ctx)
-	if earlier := r.log.Earlier; earlier != nil && !sameServer(earlier.Router.Server, r.header.Router.Server) {
-		return otherServer(path, r.router)
-	}
-	return nil
+	return r.confirm(r.header.Router, r.router.endpoint.Describe(ctx))
 }
 
 func (r *runner) route(ctx context.Context, w *workload.Workload, item workload.Item) endpoint.Exchange {
@@ -88,18 +84,11 @@ func (r *runner) route(ctx context.Context, w *workload.Workload, item workload.
 }
 
 // playEpisode times an agent from due, or from now, to its last reply. Scoring its query comes after.
-func (r *runner) playEpisode(ctx context.Context, j job, due time.Time) (record.Attempt, endpoint.Exchange, error) {
+func (r *runner) playEpisode(ctx context.Context, j job, due time.Time) error {
 	if due.IsZero() {
 		due = time.Now()
 	}
-	var x endpoint.Exchange
-	var episode *record.Episode
-	var err error
-	if j.target.entry.Routed == "" {
-		x, episode, err = r.agent.Play(ctx, &j.target.endpoint, *j.item.Task, j.workload.Databases)
-	} else {
-		x, episode, err = r.playRouted(ctx, j)
-	}
+	x, episode, err := r.explore(ctx, j)
 	if err == nil {
 		episode.Verdict, err = r.agent.Score(ctx, *j.item.Task, episode.SQL)
 	}
@@ -107,11 +96,19 @@ func (r *runner) playEpisode(ctx context.Context, j job, due time.Time) (record.
 	episode.SQL = j.target.endpoint.Redact(episode.SQL)
 	attempt := r.newAttempt(j, due, x)
 	attempt.Episode = episode
-	return attempt, x, err
+	if err == nil {
+		return r.keep(j.target, attempt, x)
+	}
+	// What it cost before the run stopped is recorded as a warm-up's. A resumed run plays it again.
+	attempt.Key, attempt.ID, attempt.Warmup = record.Key{Workload: j.key.Workload, Target: j.key.Target}, "", true
+	return errors.Join(err, r.log.Append(attempt))
 }
 
-// playRouted fails where the router does: offering every database then would hide that.
-func (r *runner) playRouted(ctx context.Context, j job) (endpoint.Exchange, *record.Episode, error) {
+// explore fails where a router does: offering every database then would hide that.
+func (r *runner) explore(ctx context.Context, j job) (endpoint.Exchange, *record.Episode, error) {
+	if j.target.entry.Routed == "" {
+		return r.agent.Play(ctx, &j.target.endpoint, *j.item.Task, j.workload.Databases)
+	}
 	routed := r.route(ctx, j.workload, j.item)
 	failed := endpoint.Exchange{
 		Reply: record.Reply{Outcome: routed.Outcome, Status: routed.Status, Error: "the router: " + routed.Error},
@@ -142,12 +139,4 @@ func (r *runner) sendFirstTurn(ctx context.Context, j job, _ time.Time) (record.
 		episode.Router = &r.routerWarmup.Reply
 	}
 	return attempt, x
-}
-
-// keepUnfinished records what an episode cost before the run stopped. A resumed run plays it again.
-func (r *runner) keepUnfinished(attempt record.Attempt) error {
-	attempt.Key = record.Key{Workload: attempt.Workload, Target: attempt.Target}
-	attempt.ID = ""
-	attempt.Warmup = true
-	return r.log.Append(attempt)
 }

@@ -10,128 +10,110 @@ import (
 	"strings"
 
 	"gavel/bench/internal/record"
-	"gavel/target/cost"
 )
 
-// resume takes over the attempts of an earlier sitting of the same run.
-func (r *runner) resume(path string) error {
-	earlier := r.log.Earlier
+// resume takes over the attempts of the run that the file holds, if it is the same one.
+func (r *runner) resume() error {
+	earlier, now := r.log.Earlier, &r.header
 	if earlier == nil {
 		return nil
 	}
-	// A price is no measurement, so it may change. Servers are compared once they run.
-	targets := func(h record.Header) []record.Target {
-		var targets []record.Target
-		for _, t := range h.Servers() {
-			bare := *t
-			bare.Price, bare.Server = cost.Price{}, nil
-			targets = append(targets, bare)
-		}
-		return targets
+	if earlier.Settings.Drift != r.config.drift {
+		return r.otherRun("another command, bench or drift")
 	}
-	err := r.takeOver(path, []invariant{
-		{"other targets", targets(earlier.Header), targets(r.header)},
-		{"other limits on the agent", earlier.Settings.Agent, r.header.Settings.Agent},
-		{"another shortlist", earlier.Settings.Shortlist, r.header.Settings.Shortlist},
-		{"another --calibration", earlier.Settings.Calibrations, r.header.Settings.Calibrations},
-		{"another seed, repeat, load or time-out", earlier.Settings, r.header.Settings},
-	})
-	if err != nil {
-		return err
-	}
-	// The header, and so the report, names every version that has had a part in the run.
-	now := r.header.Gavel
-	r.header.Gavel = earlier.Gavel
-	if !slices.Contains(strings.Split(earlier.Gavel, " and "), now) && len(r.done) < r.planned() {
-		r.header.Gavel += " and " + now
-		r.say("%s was begun by gavel %s, so it will mix the figures of two versions", path, earlier.Gavel)
-	}
-	for i, t := range r.header.Servers() {
-		t.Price = cmp.Or(t.Price, earlier.Servers()[i].Price)
-	}
-	for _, attempt := range slices.Concat(earlier.Attempts, earlier.Replaced) {
-		dollars, _ := r.costOf(attempt)
-		r.budget.add(dollars)
-	}
-	if len(r.done) < r.planned() {
-		r.say("resuming %s after %d of %d attempts", path, len(r.done), r.planned())
-	}
-	return nil
-}
-
-// invariant is something in which two sittings of a run must agree.
-type invariant struct {
-	name        string
-	before, now any
-}
-
-// takeOver continues the earlier run, if it had the same questions and hardware
-// and agrees in the other parts.
-func (r *runner) takeOver(path string, parts []invariant) error {
-	earlier := r.log.Earlier
-	if earlier.Settings.Drift != r.header.Settings.Drift {
-		return otherRun(path, "another command, bench or drift")
-	}
-	for i, w := range earlier.Workloads[:min(len(earlier.Workloads), len(r.header.Workloads))] {
-		now := r.header.Workloads[i]
+	for i, w := range earlier.Workloads[:min(len(earlier.Workloads), len(now.Workloads))] {
 		switch {
-		case w.Name != now.Name:
+		case w.Name != now.Workloads[i].Name:
 			return fmt.Errorf("%s holds a run of %s, not %s; name its --workload and any --labels to resume it, "+
-				"or choose another --out", path, w.Name, now.Name)
-		case w.Credit != now.Credit:
+				"or choose another --out", r.config.Out, w.Name, now.Workloads[i].Name)
+		case w.Credit != now.Workloads[i].Credit:
 			return fmt.Errorf("%s holds a run of %s on text that this gavel no longer has; "+
-				"gavel report still reads it, but a run needs another --out", path, w.Name)
+				"gavel report still reads it, but a run needs another --out", r.config.Out, w.Name)
 		}
 	}
-	for _, part := range slices.Concat([]invariant{
-		{"other questions", earlier.Workloads, r.header.Workloads},
-		{"other hardware", earlier.Hardware, r.header.Hardware},
-	}, parts) {
-		if !sameJSON(part.before, part.now) {
-			return otherRun(path, part.name)
-		}
-	}
-	r.header.Run = earlier.Run
+	now.Run = earlier.Run
 	for _, attempt := range earlier.Attempts {
 		if !attempt.Warmup && !attempt.Transient() {
 			r.done[attempt.Key] = true
 		}
 	}
+	switch {
+	case !sameJSON(earlier.Workloads, now.Workloads):
+		return r.otherRun("other questions")
+	case earlier.Hardware != now.Hardware:
+		return r.otherRun("other hardware")
+	case r.config.drift:
+		return r.extend(earlier)
+	case !slices.EqualFunc(earlier.Servers(), now.Servers(), sameSettings):
+		return r.otherRun("other targets")
+	case earlier.Settings.Agent != now.Settings.Agent:
+		return r.otherRun("other limits on the agent")
+	case earlier.Settings.Shortlist != now.Settings.Shortlist:
+		return r.otherRun("another shortlist")
+	case !slices.Equal(earlier.Settings.Calibrations, now.Settings.Calibrations):
+		return r.otherRun("another --calibration")
+	case !sameJSON(earlier.Settings, now.Settings):
+		return r.otherRun("another seed, repeat, load or time-out")
+	}
+	r.carryOver(earlier)
 	return nil
+}
+
+// carryOver keeps what the earlier sittings paid and found, and their prices where this one gives none.
+func (r *runner) carryOver(earlier *record.Run) {
+	for i, t := range r.header.Servers() {
+		before := earlier.Servers()[i]
+		t.Price, t.Server = cmp.Or(t.Price, before.Price), before.Server
+	}
+	for _, attempt := range slices.Concat(earlier.Attempts, earlier.Replaced) {
+		_ = r.spend(attempt) // The limit binds what is yet to be sent.
+	}
+	missing := r.missing(r.targets...)
+	if missing == 0 {
+		return
+	}
+	// The header, and so the report, names every version that has had a part in the run.
+	r.header.Gavel = earlier.Gavel
+	if !slices.Contains(strings.Split(earlier.Gavel, " and "), r.config.Version) {
+		r.header.Gavel += " and " + r.config.Version
+		r.say("%s was begun by gavel %s, so it will mix the figures of two versions", r.config.Out, earlier.Gavel)
+	}
+	r.say("resuming %s after %d of %d attempts", r.config.Out, len(r.done), len(r.done)+missing)
 }
 
 // recordPrices gives a finished run the prices of this command, if they are new.
 func (r *runner) recordPrices() error {
 	header := r.log.Earlier.Header
-	header.Version = record.Version
-	changed := false
-	for i, t := range header.Servers() {
-		now := r.header.Servers()[i].Price
-		changed = changed || t.Price != now
-		t.Price = now
-	}
-	if !changed {
+	header.Version, header.Targets, header.Router = record.Version, r.header.Targets, r.header.Router
+	if sameJSON(header.Servers(), r.log.Earlier.Servers()) {
 		return nil
 	}
 	return r.log.Append(header)
 }
 
-func otherRun(path, difference string) error {
-	return fmt.Errorf("%s holds a run with %s; repeat that run's command to resume it, or choose another --out",
-		path, difference)
-}
-
-// sameServer compares what a server said of itself in two sittings. Older results have no fingerprint.
-func sameServer(before, now map[string]string) bool {
-	if before["fingerprint"] == "" {
-		now = maps.Clone(now)
-		delete(now, "fingerprint")
+// confirm records what a server says of itself, which must be what it said in any earlier sitting.
+func (r *runner) confirm(entry *record.Target, server map[string]string) error {
+	said := maps.Clone(server)
+	if entry.Server["fingerprint"] == "" { // Older results have none.
+		delete(said, "fingerprint")
 	}
-	return maps.Equal(before, now)
+	if r.log.Earlier != nil && !maps.Equal(entry.Server, said) {
+		return r.otherRun("another model, device or precision behind " + entry.Name)
+	}
+	entry.Server = server
+	return nil
 }
 
-func otherServer(path string, t *benchTarget) error {
-	return otherRun(path, "another model, device or precision behind "+t.entry.Name)
+func (r *runner) otherRun(difference string) error {
+	return fmt.Errorf("%s holds a run with %s; repeat that run's command to resume it, or choose another --out",
+		r.config.Out, difference)
+}
+
+// sameSettings leaves out the price, which is no measurement, and what is known only once a server runs.
+func sameSettings(before, now *record.Target) bool {
+	bare := *now
+	bare.Price, bare.Server, bare.Gavel = before.Price, before.Server, before.Gavel
+	return sameJSON(before, bare)
 }
 
 // sameJSON compares values as the result file stores them.

@@ -2,9 +2,8 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"net/http"
 	"slices"
 	"sync"
@@ -25,6 +24,7 @@ import (
 const maxUnreachable = 10
 
 type runner struct {
+	config    Config
 	header    record.Header
 	workloads []*workload.Workload
 	targets   []*benchTarget
@@ -35,12 +35,11 @@ type runner struct {
 	budget       budget
 	log          *record.Log
 	// done holds the attempts of earlier sittings.
-	done  map[record.Key]bool
-	notes io.Writer
-	// explained has the failures whose whole message has been shown.
-	explained sync.Map
-	bar       *progress.Bar
-	began     time.Time
+	done map[record.Key]bool
+	// said has the notes that are shown only once.
+	said  sync.Map
+	bar   *progress.Bar
+	began time.Time
 }
 
 // job is an attempt that has yet to be made.
@@ -51,74 +50,82 @@ type job struct {
 	item     workload.Item
 }
 
-func (r *runner) planned() (attempts int) {
-	for _, w := range r.workloads {
-		attempts += w.Size * len(r.targets) * len(r.header.Settings.Loads) * r.header.Settings.Repeat
+// measure starts the targets, makes the attempts that they lack, and stops them.
+func (r *runner) measure(ctx context.Context, title string, targets ...*benchTarget) error {
+	servers := slices.Clip(targets)
+	if r.router != nil {
+		servers = append(servers, r.router)
 	}
-	return attempts
-}
-
-// prepare starts and warms up the targets, and only then writes the header, so
-// that a wrong address or key leaves no file behind.
-func (r *runner) prepare(ctx context.Context, path string) error {
-	for _, t := range r.servers() {
+	for _, t := range servers {
+		defer t.halt()
 		if err := t.launch(ctx); err != nil {
 			return fmt.Errorf("%s: %w", t.entry.Name, err)
 		}
 	}
-	r.begin()
-	if err := r.warmUpRouter(ctx, path); err != nil {
+	if err := r.prepare(ctx, targets); err != nil {
+		return err
+	}
+	out := r.config.Out
+	r.sayOnce(out, "recording in %s; if the run is stopped, the same command with that --out resumes it", out)
+	r.bar = progress.Steps(r.config.Log, title, r.missing(targets...))
+	defer r.bar.Done()
+	for jobs := range r.schedule(targets) {
+		if err := r.play(ctx, jobs); err != nil {
+			return stopped(err)
+		}
+	}
+	return nil
+}
+
+// prepare warms the targets up, and only then writes the header, so that a wrong address or key leaves no file.
+func (r *runner) prepare(ctx context.Context, targets []*benchTarget) error {
+	r.began = time.Now()
+	r.header.Started = r.began.UTC().Truncate(time.Millisecond)
+	if err := r.warmUpRouter(ctx); err != nil {
 		return err
 	}
 	var warmups []record.Attempt
-	for i, t := range r.targets {
-		attempts, server, err := r.warmUpAll(ctx, t)
-		if err != nil {
+	for _, t := range targets {
+		for _, w := range r.workloads {
+			attempt, err := r.warmUp(ctx, t, w)
+			if err != nil {
+				return err
+			}
+			warmups = append(warmups, attempt)
+		}
+		if err := r.enter(ctx, t); err != nil {
 			return err
 		}
-		warmups = append(warmups, attempts...)
-		if earlier := r.log.Earlier; earlier != nil && !sameServer(earlier.Targets[i].Server, server) {
-			return otherServer(path, t)
-		}
-		r.header.Targets[i].Server = server
 	}
+	lines := []any{r.header}
 	for _, attempt := range warmups {
 		if err := r.spend(attempt); err != nil {
 			return err
 		}
+		lines = append(lines, attempt)
 	}
-	return r.writeHeader(warmups)
+	return r.log.Append(lines...)
 }
 
-func (r *runner) begin() {
-	r.began = time.Now()
-	r.header.Started = r.began.UTC().Truncate(time.Millisecond)
+// enter asks a target what it runs, for the header.
+func (r *runner) enter(ctx context.Context, t *benchTarget) error {
+	server, entry := t.endpoint.Describe(ctx), r.recorded(t.entry.Name)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case entry == nil:
+		return r.addCandidate(t.entry, server)
+	}
+	return r.confirm(entry, server)
 }
 
-// warmUpAll warms a target up on every workload, and asks what it runs.
-func (r *runner) warmUpAll(ctx context.Context, t *benchTarget) ([]record.Attempt, map[string]string, error) {
-	var warmups []record.Attempt
-	for _, w := range r.workloads {
-		attempt, err := r.warmUp(ctx, t, w)
-		if err != nil {
-			return nil, nil, err
-		}
-		warmups = append(warmups, attempt)
+// recorded returns a target's entry in the header, or nil.
+func (r *runner) recorded(name string) *record.Target {
+	i := slices.IndexFunc(r.header.Targets, func(entry record.Target) bool { return entry.Name == name })
+	if i < 0 {
+		return nil
 	}
-	server := t.endpoint.Describe(ctx)
-	return warmups, server, ctx.Err()
-}
-
-func (r *runner) writeHeader(warmups []record.Attempt) error {
-	if err := r.log.Append(r.header); err != nil {
-		return err
-	}
-	for _, attempt := range warmups {
-		if err := r.log.Append(attempt); err != nil {
-			return err
-		}
-	}
-	return nil
+	return &r.header.Targets[i]
 }
 
 // warmUp fails only where every attempt would: a passing fault is the server's
@@ -152,49 +159,54 @@ func (r *runner) checkWarmUp(ctx context.Context, t *benchTarget, w *workload.Wo
 	return nil
 }
 
-func (r *runner) measure(ctx context.Context) error {
-	r.bar = progress.Steps(r.notes, "attempts", r.planned()-len(r.done))
-	defer r.bar.Done()
-	for _, w := range r.workloads {
-		pass := 0
-		for _, load := range r.header.Settings.Loads {
-			for repeat := range r.header.Settings.Repeat {
-				for _, jobs := range r.schedule(w, load, repeat, pass) {
-					if err := r.play(ctx, jobs, load); err != nil {
-						return err
+// schedule yields the attempts that the targets lack, in blocks that run one after another.
+func (r *runner) schedule(targets []*benchTarget) iter.Seq[[]job] {
+	return func(yield func([]job) bool) {
+		for _, w := range r.workloads {
+			for pass := range len(r.header.Settings.Loads) * r.header.Settings.Repeat {
+				for _, jobs := range r.blocks(targets, w, pass) {
+					if len(jobs) > 0 && !yield(jobs) {
+						return
 					}
 				}
-				pass++
 			}
 		}
 	}
-	return nil
 }
 
-// schedule returns one pass as blocks that run one after another. With one
-// request in flight, the targets take turns at going first on each question, so
-// that a drifting machine slows all alike. Under load each has a block to itself.
-func (r *runner) schedule(w *workload.Workload, load record.Load, repeat, pass int) [][]job {
-	blocks := make([][]job, len(r.targets))
+// blocks make up one pass. With one request in flight, the targets take turns at going first on
+// each question, so that a drifting machine slows all alike. Under load each has a block to itself.
+func (r *runner) blocks(targets []*benchTarget, w *workload.Workload, pass int) [][]job {
+	load, repeat := r.header.Settings.Loads[pass/r.header.Settings.Repeat], pass%r.header.Settings.Repeat
+	blocks := make([][]job, len(targets))
 	for i, item := range w.Items(pass) {
-		for turn := range r.targets {
+		for turn := range targets {
 			first, block := pass, turn
 			if load == record.Serial {
 				first, block = pass+i, 0
 			}
-			t := r.targets[(first+turn)%len(r.targets)]
+			t := targets[(first+turn)%len(targets)]
 			key := record.Key{Workload: w.Name, Target: t.entry.Name, Load: load, Repeat: repeat, Item: item.Key}
 			if !r.done[key] {
 				blocks[block] = append(blocks[block], job{key, t, w, item})
 			}
 		}
 	}
-	return slices.DeleteFunc(blocks, func(jobs []job) bool { return len(jobs) == 0 })
+	return blocks
+}
+
+// missing counts the attempts that the targets lacked when this sitting began.
+func (r *runner) missing(targets ...*benchTarget) (attempts int) {
+	for jobs := range r.schedule(targets) {
+		attempts += len(jobs)
+	}
+	return attempts
 }
 
 // play makes a block's attempts. At a fixed rate it never waits for a reply, and
 // times each from when it was due, so that a stall cannot hide its backlog.
-func (r *runner) play(ctx context.Context, jobs []job, load record.Load) error {
+func (r *runner) play(ctx context.Context, jobs []job) error {
+	load := jobs[0].key.Load
 	group, groupCtx := errgroup.WithContext(ctx)
 	if load.Rate == 0 {
 		group.SetLimit(load.Concurrency)
@@ -231,59 +243,56 @@ func (r *runner) play(ctx context.Context, jobs []job, load record.Load) error {
 	return ctx.Err()
 }
 
-func (r *runner) attempt(ctx context.Context, j job, due time.Time) (err error) {
-	var attempt record.Attempt
-	var x endpoint.Exchange
+func (r *runner) attempt(ctx context.Context, j job, due time.Time) error {
 	if r.agent != nil {
-		attempt, x, err = r.playEpisode(ctx, j, due)
-		if err != nil {
-			return errors.Join(err, r.keepUnfinished(attempt))
-		}
-	} else {
-		attempt, x = r.send(ctx, j, due)
-		if attempt.Outcome == record.ServiceError && ctx.Err() != nil {
-			return ctx.Err() // We cut it short, so it says nothing of the server.
-		}
+		return r.playEpisode(ctx, j, due)
 	}
-	if err := r.keep(j.target, attempt, x); err != nil {
-		return err
+	attempt, x := r.send(ctx, j, due)
+	switch failed := attempt.Outcome == record.ServiceError; {
+	case failed && ctx.Err() != nil:
+		return ctx.Err() // We cut it short, so it says nothing of the server.
+	case failed && r.config.drift && attempt.Status == 0:
+		// With no reply there is nothing to compare, so the question is left for a resumed run.
+		return fmt.Errorf("%s did not answer (%s)", attempt.Target, attempt.Error)
+	case j.target.resident != nil:
+		attempt.Resident = j.target.resident()
 	}
-	r.bar.Add(1)
-	if err := r.spend(attempt); err != nil {
-		return err
-	}
-	if !x.Unreachable {
-		j.target.unreachable.Store(0)
-	} else if j.target.unreachable.Add(1) >= maxUnreachable {
-		return fmt.Errorf("%s could not be reached %d times in a row (%s)", j.key.Target, maxUnreachable, attempt.Error)
-	}
-	return nil
+	return r.keep(j.target, attempt, x)
 }
 
 // keep records an attempt, and fails if the run cannot go on after it.
 func (r *runner) keep(t *benchTarget, attempt record.Attempt, x endpoint.Exchange) error {
+	name := attempt.Target
 	if t.hasChanged(x) {
-		return fmt.Errorf("%s has changed its weights or calibration, and a run measures one model", attempt.Target)
+		return fmt.Errorf("%s has changed its weights or calibration, and a run measures one model", name)
 	}
 	if err := r.log.Append(attempt); err != nil {
 		return err
 	}
 	if attempt.Status == http.StatusPaymentRequired {
-		return fmt.Errorf("%s wants payment (%s); add credit", attempt.Target, x.Message)
+		return fmt.Errorf("%s wants payment (%s); add credit", name, x.Message)
 	}
-	if x.Message == attempt.Error {
-		return nil
+	if x.Message != attempt.Error {
+		r.sayOnce([2]string{name, attempt.Error}, "%s failed: %s", name, x.Message)
 	}
-	_, shown := r.explained.LoadOrStore([2]string{attempt.Target, attempt.Error}, true)
-	if !shown {
-		r.say("%s failed: %s", attempt.Target, x.Message)
+	r.bar.Add(1)
+	if !x.Unreachable {
+		t.unreachable.Store(0)
+	} else if t.unreachable.Add(1) >= maxUnreachable {
+		return fmt.Errorf("%s could not be reached %d times in a row (%s)", name, maxUnreachable, attempt.Error)
 	}
-	return nil
+	return r.spend(attempt)
+}
+
+func (r *runner) sayOnce(subject any, format string, args ...any) {
+	if _, said := r.said.LoadOrStore(subject, true); !said {
+		r.say(format, args...)
+	}
 }
 
 // send times a request from due, or from its sending if due is zero.
 func (r *runner) send(ctx context.Context, j job, due time.Time) (record.Attempt, endpoint.Exchange) {
-	asked := j.workload.For(j.item)
+	asked := j.item.QuestionSet
 	body := j.target.endpoint.Body(asked.Request, asked.Questions, j.item.State)
 	if due.IsZero() {
 		due = time.Now()

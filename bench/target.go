@@ -52,13 +52,6 @@ func (c Config) newTargets() ([]*benchTarget, error) {
 
 func (t *benchTarget) isNamedAlike(other *benchTarget) bool { return t.entry.Name == other.entry.Name }
 
-// newTransport keeps every connection, so that none is opened on the clock twice.
-func newTransport() http.RoundTripper {
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxConcurrency, ForceAttemptHTTP2: true,
-	}
-}
-
 func (c Config) newTarget(given target.Target) (_ *benchTarget, err error) {
 	if err := given.Price.Check(); err != nil {
 		return nil, err
@@ -72,7 +65,10 @@ func (c Config) newTarget(given target.Target) (_ *benchTarget, err error) {
 	}
 	t.entry.Model = t.endpoint.Model
 	t.endpoint.Timeout, t.endpoint.Retries = c.timeout(), c.Retries
-	t.endpoint.Transport = cmp.Or(c.transport, newTransport())
+	// Every connection is kept, so that none is opened on the clock twice.
+	t.endpoint.Transport = cmp.Or[http.RoundTripper](c.transport, &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxConcurrency, ForceAttemptHTTP2: true,
+	})
 	t.endpoint.Header = http.Header{"Cache-Control": {"no-cache"}, "User-Agent": {"gavel-bench"}}
 	if given.Extra != "" {
 		t.entry.Extra = tree.JSON(redactedExtra(&t.endpoint))
@@ -115,26 +111,11 @@ func (t *benchTarget) hasChanged(x endpoint.Exchange) bool {
 	return x.Fingerprint != "" && x.Fingerprint != t.fingerprint.Load()
 }
 
-func (r *runner) stopTargets() {
-	for _, t := range r.servers() {
-		t.halt()
-	}
-}
-
-// servers are the targets and any router.
-func (r *runner) servers() []*benchTarget {
-	if r.router == nil {
-		return r.targets
-	}
-	return append(slices.Clone(r.targets), r.router)
-}
-
 func (t *benchTarget) halt() {
 	if transport, ok := t.endpoint.Transport.(*http.Transport); ok {
 		transport.CloseIdleConnections()
 	}
 	if t.stop != nil {
 		t.stop()
-		t.stop = nil
 	}
 }

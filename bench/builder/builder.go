@@ -133,10 +133,9 @@ func (c Config) readFile(ctx context.Context) (*dataset.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &dataset.File{QuestionSet: &dataset.QuestionSet{Request: w.Request, Questions: w.Questions}, Note: w.Credit}
+	file := &dataset.File{QuestionSet: w.QuestionSet, Note: w.Credit}
 	for _, item := range w.Items(0) {
-		example := dataset.Example{ID: item.ID, State: item.State, Labels: []*string{item.Label}}
-		file.Examples = append(file.Examples, example)
+		file.Examples = append(file.Examples, item.Example)
 	}
 	return file, nil
 }

@@ -57,28 +57,23 @@ func openAgent(ctx context.Context, o Options) (_ *Workload, err error) {
 		return nil, fmt.Errorf("--hard: %w", err)
 	}
 	// An agent may have more databases than a choice has options, so the request is not parsed.
-	question := must(dataset.Questions(newCell("route").Request))[0]
+	question := questionSet(cellRequest("route")).Questions[0]
 	criteria := model.Value{Kind: model.Object}
 	question.Labels, question.Descriptions = agent.Aliases(folder.Databases), nil
 	for _, db := range folder.Databases {
 		criteria.Fields = append(criteria.Fields, model.Field{Key: db.Alias, Value: model.Text(db.Description)})
 		question.Descriptions = append(question.Descriptions, db.Description)
 	}
-	w := routeAmong(BIRDAgent, criteria)
-	w.Questions = []dataset.Question{question}
-	w.Databases = folder.Databases
-	w.Size = len(folder.Questions)
-	w.Notes = []string{folder.Note}
-	w.Warmup = Item{}
-	w.Credit = birdCredit
+	w := &Workload{Name: BIRDAgent, Credit: birdCredit, Databases: folder.Databases, Notes: []string{folder.Note}}
+	w.QuestionSet = &dataset.QuestionSet{Request: routeAmong(criteria), Questions: []dataset.Question{question}}
 	if !folder.Known {
 		w.Credit = ""
 		w.Request = tree.Without(w.Request, "head_max_len") // That budget fits our descriptions alone.
 	}
 	for _, q := range folder.Questions {
 		w.pool = append(w.pool, Item{
-			ID: q.ID, State: tree.JSON(model.Text(q.Text)), Label: &q.Database.Alias, Task: &q,
-			tags: slices.Concat(q.Tags, hard[strings.TrimSpace(q.Text)]),
+			ID: q.ID, State: tree.JSON(model.Text(q.Text)), Labels: []*string{&q.Database.Alias}, Task: &q,
+			Tags: slices.Concat(q.Tags, hard[strings.TrimSpace(q.Text)]),
 		})
 	}
 	return w, nil

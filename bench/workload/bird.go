@@ -136,7 +136,7 @@ func readBIRD(path string, labels map[string]string) (items []Item, err error) {
 		seen[*id] = true
 		// The fewest escapes, whatever the file had, so that every copy has one digest.
 		state := must(jsontext.AppendQuote(nil, row.Question))
-		items = append(items, Item{ID: strconv.Itoa(*id), State: state, Label: new(labels[row.Database])})
+		items = append(items, Item{ID: strconv.Itoa(*id), State: state, Labels: []*string{new(labels[row.Database])}})
 	}
 	return items, nil
 }

@@ -119,8 +119,8 @@ func TestEveryLayoutOfBIRDGivesTheSameQuestions(t *testing.T) {
 		w := must(Open(t.Context(), "bird-243", Options{Data: path}))
 		digests[w.Describe().Digest] = true
 		for _, item := range w.Items(0) {
-			if want := `"Is \"Zoé\" & <` + item.ID + `> a/b — 🦸?\n"`; string(item.State) != want || *item.Label != "db_02" {
-				t.Errorf("%s: %s is labelled %s; want %s", layout, item.State, *item.Label, want)
+			if want := `"Is \"Zoé\" & <` + item.ID + `> a/b — 🦸?\n"`; string(item.State) != want || *item.Label() != "db_02" {
+				t.Errorf("%s: %s is labelled %s; want %s", layout, item.State, *item.Label(), want)
 			}
 		}
 		if w.Size != 3 || len(w.Notes) != 1 || !strings.Contains(w.Notes[0], "has 3 questions, where BIRD dev has 1534") {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"gavel/bench/internal/record"
+	"gavel/dataset"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -55,18 +56,26 @@ func openBuiltin(ctx context.Context, name string, options Options) (*Workload, 
 	} else {
 		w.pool = texts(Routing, labels)
 	}
-	w.Size = len(w.pool)
 	return w, err
 }
 
-func newCell(name string) *Workload {
-	request := must(model.ParseValue(must(data.ReadFile("data/cells/" + name + ".json"))))
-	warmup := Item{State: tree.JSON(tree.At(request, "state"))}
-	return &Workload{Name: name, Credit: writtenCredit, Request: request, Warmup: warmup}
+func cellRequest(name string) model.Value {
+	return must(model.ParseValue(must(data.ReadFile("data/cells/" + name + ".json"))))
+}
+
+func questionSet(request model.Value) *dataset.QuestionSet {
+	return &dataset.QuestionSet{Request: request, Questions: must(dataset.Questions(request))}
+}
+
+// newBuiltin warms up on the request's own state.
+func newBuiltin(name string, request model.Value) *Workload {
+	w := &Workload{Name: name, Credit: writtenCredit, QuestionSet: questionSet(request)}
+	w.Warmup = Item{State: tree.JSON(tree.At(request, "state")), QuestionSet: w.QuestionSet}
+	return w
 }
 
 func openCell(name string) *Workload {
-	w := newCell(name)
+	w := newBuiltin(name, cellRequest(name))
 	w.Size, w.fresh = cellSize, true
 	if name == "route" {
 		_, labels, _ := newRouting(name, "aliases")
@@ -115,15 +124,13 @@ func newRouting(name, style string) (*Workload, map[string]string, error) {
 	if style != "aliases" {
 		name = record.StyledName(name, style)
 	}
-	return routeAmong(name, criteria), labels, nil
+	return newBuiltin(name, routeAmong(criteria)), labels, nil
 }
 
-func routeAmong(name string, criteria model.Value) *Workload {
-	w := newCell("route")
-	asked := tree.At(w.Request, "questions").Fields[0]
-	w.Name = name
-	w.Request = tree.With(w.Request, "questions", tree.Of(asked.Key, tree.With(asked.Value, "criteria", criteria)))
-	return w
+func routeAmong(criteria model.Value) model.Value {
+	request := cellRequest("route")
+	asked := tree.At(request, "questions").Fields[0]
+	return tree.With(request, "questions", tree.Of(asked.Key, tree.With(asked.Value, "criteria", criteria)))
 }
 
 // texts reads an embedded file of labels and texts, and renames the labels that renamed has.
@@ -132,7 +139,7 @@ func texts(name string, renamed map[string]string) (items []Item) {
 		label, text, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		items = append(items, Item{
 			ID: strconv.Itoa(len(items) + 1), State: tree.JSON(model.Text(text)),
-			Label: new(cmp.Or(renamed[label], label)),
+			Labels: []*string{new(cmp.Or(renamed[label], label))},
 		})
 	}
 	return items

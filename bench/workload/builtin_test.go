@@ -27,12 +27,12 @@ func TestRoutingLabels(t *testing.T) {
 			t.Errorf("%s shows %q: %q", labels, question.Labels[2], description)
 		}
 		example := w.pool[slices.IndexFunc(w.pool, func(item Item) bool { return item.ID == "61" })]
-		if !strings.Contains(string(example.State), "Sacramento") || *example.Label != want[0] {
-			t.Errorf("%s: the first question on schools is %s, labelled %s", labels, example.State, *example.Label)
+		if !strings.Contains(string(example.State), "Sacramento") || *example.Label() != want[0] {
+			t.Errorf("%s: the first question on schools is %s, labelled %s", labels, example.State, *example.Label())
 		}
 		counts := map[string]int{}
 		for _, item := range w.Items(0) {
-			counts[*item.Label]++
+			counts[*item.Label()]++
 		}
 		for _, label := range question.Labels {
 			if counts[label] != 30 {
@@ -68,7 +68,7 @@ func TestTextsAreWholeAndDistinct(t *testing.T) {
 	for _, item := range append(texts(Routing, nil), texts("messages", nil)...) {
 		text := strings.ToLower(must(model.ParseValue(item.State)).Text)
 		if text == "" || strings.Contains(text, "\t") || seen[text] {
-			t.Errorf("line %s, %s, has the text %q", item.ID, *item.Label, text)
+			t.Errorf("line %s, %s, has the text %q", item.ID, *item.Label(), text)
 		}
 		seen[text] = true
 	}

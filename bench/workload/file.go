@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,12 +34,6 @@ func openFile(ctx context.Context, path string, options Options) (*Workload, err
 	} else {
 		err = w.readTable(ctx, source)
 	}
-	w.Size = len(w.pool)
-	if !w.Varied {
-		for i := range w.pool {
-			w.pool[i].own = nil
-		}
-	}
 	return w, err
 }
 
@@ -49,11 +44,11 @@ func (w *Workload) readTable(ctx context.Context, source *dataset.Source) error 
 	}
 	w.Notes = []string{file.Note}
 	for i, example := range file.Examples {
-		item := w.newItem(example)
-		if !w.ownQuestions {
-			item.Key = strconv.Itoa(i + 1)
+		if w.ownQuestions {
+			w.add(example, example.ID)
+		} else {
+			w.add(example, strconv.Itoa(i+1))
 		}
-		w.pool = append(w.pool, item)
 	}
 	return nil
 }
@@ -65,12 +60,10 @@ func (w *Workload) readLog(ctx context.Context, source *dataset.Source, options 
 	read, err := source.Calls(func(example dataset.Example) error {
 		reply := example.Call.Reply
 		w.log.Add(reply)
-		item := w.newItem(example)
-		item.Key = strconv.Itoa(example.Line) // The lines of a batch share an id.
-		item.Logged = reply.Answers
-		item.usage = record.UsageOf(reply)
-		w.pool = append(w.pool, item)
-		held += len(item.State)
+		// The bodies would fill the memory. The line is the key, as those of a batch share an id.
+		example.Call = &dataset.Call{Reply: dataset.Reply{Answers: reply.Answers, Usage: reply.Usage}}
+		w.add(example, strconv.Itoa(example.Line))
+		held += len(example.State)
 		if options.Limit > 0 && len(w.pool)/2 >= options.Limit {
 			shuffle(w.pool, options.Seed)
 			w.pool = w.pool[:options.Limit]
@@ -89,35 +82,13 @@ func (w *Workload) readLog(ctx context.Context, source *dataset.Source, options 
 	return nil
 }
 
-// newItem also makes the first example's questions the workload's, and notes if a later one has others.
-func (w *Workload) newItem(example dataset.Example) Item {
-	item := Item{ID: example.ID, State: example.State, tags: example.Tags, own: workloadOf(example.QuestionSet)}
-	if w.raw == nil {
-		set := example.QuestionSet
-		w.Request, w.Questions, w.raw = set.Request, set.Questions, set.RequestJSON
-	}
-	if !bytes.Equal(example.QuestionSet.RequestJSON, w.raw) {
+// add makes the first example's questions the workload's, and notes if a later one has others.
+func (w *Workload) add(example dataset.Example, key string) {
+	w.QuestionSet = cmp.Or(w.QuestionSet, example.QuestionSet)
+	if bytes.Equal(example.QuestionSet.RequestJSON, w.RequestJSON) {
+		example.QuestionSet = w.QuestionSet
+	} else {
 		w.Varied = true
 	}
-	if w.byQuestion {
-		item.truths = truthsOf(example)
-	} else {
-		item.Label = example.Labels[0]
-	}
-	return item
-}
-
-func workloadOf(set *dataset.QuestionSet) *Workload {
-	return &Workload{Request: set.Request, Questions: set.Questions, raw: set.RequestJSON}
-}
-
-func truthsOf(example dataset.Example) []record.Truth {
-	truths := make([]record.Truth, len(example.Labels))
-	for i, label := range example.Labels {
-		truths[i].Label = label
-		if example.Golds != nil {
-			truths[i].Gold, truths[i].Level = example.Golds[i].Probabilities, example.Golds[i].Score
-		}
-	}
-	return truths
+	w.pool = append(w.pool, Item{Example: example, Key: key})
 }

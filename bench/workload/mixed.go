@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gavel/dataset"
 	"gavel/model"
 	"gavel/model/tree"
 )
@@ -73,9 +72,7 @@ type mixer struct {
 // openMixed spaces each kind evenly, so that the start of the list is a fair sample.
 func openMixed(seed uint64) *Workload {
 	m := newMixer(seed)
-	w := newCell("short")
-	w.Name = Mixed
-	w.Size = mixedSize
+	w := newBuiltin(Mixed, cellRequest("short"))
 	w.Varied = true
 	owed, asked := make([]int, len(kinds)), map[string]bool{}
 	for n := range mixedSize {
@@ -97,7 +94,9 @@ func openMixed(seed uint64) *Workload {
 	return w
 }
 
-func (item Item) request() string { return string(item.State) + string(tree.JSON(item.own.Request)) }
+func (item Item) request() string {
+	return string(item.State) + string(tree.JSON(item.QuestionSet.Request))
+}
 
 func newMixer(seed uint64) *mixer {
 	m := &mixer{
@@ -109,7 +108,7 @@ func newMixer(seed uint64) *mixer {
 		m.names = append(m.names, d.Name)
 	}
 	for _, item := range m.messages {
-		m.intents = append(m.intents, *item.Label)
+		m.intents = append(m.intents, *item.Label())
 	}
 	m.intents = slices.Compact(slices.Sorted(slices.Values(m.intents)))
 	shuffle(m.asked, seed)
@@ -157,26 +156,26 @@ func (m *mixer) similar(intent string) []string {
 // of them if it is offered, and is dropped from the item if not.
 func (m *mixer) options(item *Item, wrong []string, count int, offered bool) []string {
 	if offered {
-		return slices.Insert(wrong[:count-1], m.below(count), *item.Label)
+		return slices.Insert(wrong[:count-1], m.below(count), *item.Label())
 	}
-	item.Label = nil
+	item.Labels = nil
 	return wrong[:count]
 }
 
 func (m *mixer) intent(wrong func(string) []string, fewest int, offered bool) Item {
 	item := deal(&m.messages)
-	options := m.options(&item, wrong(*item.Label), fewest+m.below(7), offered)
+	options := m.options(&item, wrong(*item.Label()), fewest+m.below(7), offered)
 	return choice(item, intentPrompt, options, nil)
 }
 
 func (m *mixer) topic() Item {
 	item := deal(&m.messages)
-	about := *item.Label
+	about := *item.Label()
 	holds := m.below(2) == 0
 	if !holds {
 		about = m.similar(about)[0]
 	}
-	item.Label = new(strconv.FormatBool(holds))
+	item.Labels = []*string{new(strconv.FormatBool(holds))}
 	return ask(item, "noul", "Is this about "+about+"?", model.Value{})
 }
 
@@ -193,18 +192,18 @@ func (m *mixer) rating() Item {
 
 func (m *mixer) databaseName(count int) Item {
 	item := deal(&m.asked)
-	options := m.options(&item, m.others(m.names, *item.Label), count, true)
+	options := m.options(&item, m.others(m.names, *item.Label()), count, true)
 	return choice(item, databasePrompt, options, nil)
 }
 
 func (m *mixer) database(offered bool) Item {
 	item := deal(&m.asked)
 	var aliases, descriptions []string
-	for i, name := range m.options(&item, m.others(m.names, *item.Label), 2+m.below(2), offered) {
+	for i, name := range m.options(&item, m.others(m.names, *item.Label()), 2+m.below(2), offered) {
 		aliases = append(aliases, fmt.Sprintf("db_%02d", i+1))
 		descriptions = append(descriptions, m.databases[name].Description)
-		if offered && name == *item.Label {
-			item.Label = &aliases[i]
+		if offered && name == *item.Label() {
+			item.Labels = []*string{&aliases[i]}
 		}
 	}
 	return choice(item, databasePrompt, aliases, descriptions)
@@ -212,8 +211,9 @@ func (m *mixer) database(offered bool) Item {
 
 func (m *mixer) route() Item {
 	item := deal(&m.asked)
-	item.Label = new(m.databases[*item.Label].Alias)
-	return withRequest(item, tree.Without(newCell("route").Request, "state"))
+	item.Labels = []*string{new(m.databases[*item.Label()].Alias)}
+	item.QuestionSet = questionSet(tree.Without(cellRequest("route"), "state"))
+	return item
 }
 
 func choice(item Item, instructions string, labels, descriptions []string) Item {
@@ -232,10 +232,6 @@ func ask(item Item, kind, instructions string, criteria model.Value) Item {
 	if criteria.Kind != model.Null {
 		question = tree.With(question, "criteria", criteria)
 	}
-	return withRequest(item, tree.Of("questions", tree.Of("answer", question)))
-}
-
-func withRequest(item Item, request model.Value) Item {
-	item.own = &Workload{Request: request, Questions: must(dataset.Questions(request))}
+	item.QuestionSet = questionSet(tree.Of("questions", tree.Of("answer", question)))
 	return item
 }

@@ -15,7 +15,7 @@ func TestMixedQuestionsAreSound(t *testing.T) {
 	w := must(Open(t.Context(), Mixed, Options{}))
 	bodies, types, labelled, wide := map[string]bool{}, map[model.Type]int{}, 0, 0
 	for _, item := range w.Items(0) {
-		body, question := tree.JSON(tree.With(w.For(item).Request, "state", must(model.ParseValue(item.State)))), w.For(item).Questions[0]
+		body, question := tree.JSON(tree.With(item.QuestionSet.Request, "state", must(model.ParseValue(item.State)))), item.QuestionSet.Questions[0]
 		if _, err := model.ParseRequest(body); err != nil || len(question.Labels) < 2 {
 			t.Fatalf("%s: %v", body, err)
 		}
@@ -24,10 +24,10 @@ func TestMixedQuestionsAreSound(t *testing.T) {
 		if len(question.Labels) >= 11 {
 			wide++
 		}
-		if item.Label != nil {
+		if item.Label() != nil {
 			labelled++
-			if !slices.Contains(question.Labels, *item.Label) || strings.Contains(item.ID, "missing") {
-				t.Errorf("%s has the label %q: %s", item.ID, *item.Label, body)
+			if !slices.Contains(question.Labels, *item.Label()) || strings.Contains(item.ID, "missing") {
+				t.Errorf("%s has the label %q: %s", item.ID, *item.Label(), body)
 			}
 		}
 	}
@@ -39,11 +39,11 @@ func TestMixedQuestionsAreSound(t *testing.T) {
 func TestMixedLabelsAreTheTexts(t *testing.T) {
 	m, truth := newMixer(0), map[string]string{}
 	for _, item := range append(m.asked, m.messages...) {
-		truth[string(item.State)] = *item.Label
+		truth[string(item.State)] = *item.Label()
 	}
 	w := must(Open(t.Context(), Mixed, Options{}))
 	for _, item := range w.Items(0) {
-		q, right := w.For(item).Questions[0], truth[string(item.State)]
+		q, right := item.QuestionSet.Questions[0], truth[string(item.State)]
 		want := ""
 		for i, label := range q.Labels {
 			if label == right || q.Descriptions[i] != "" && q.Descriptions[i] == m.databases[right].Description {
@@ -60,10 +60,10 @@ func TestMixedLabelsAreTheTexts(t *testing.T) {
 }
 
 func labelOf(item Item) string {
-	if item.Label == nil {
+	if item.Label() == nil {
 		return ""
 	}
-	return *item.Label
+	return *item.Label()
 }
 
 func TestASampleOfMixedHasEveryKindInProportion(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,6 @@ import (
 	"gavel/bench/agent"
 	"gavel/bench/internal/record"
 	"gavel/dataset"
-	"gavel/model"
 )
 
 // Options choose among a workload's forms.
@@ -63,10 +61,8 @@ func (o Options) Check(names ...string) error {
 // Workload is one request, asked about many states.
 type Workload struct {
 	Name, Credit string
-	// Request is the body, whose state each item replaces.
-	Request   model.Value
-	Questions []dataset.Question
-	// Varied says that each item has its own, which For finds. Those above are the warm-up's.
+	// QuestionSet is every item's, unless they are Varied. Only a file's has its RequestJSON.
+	*dataset.QuestionSet
 	Varied bool
 	// Warmup is the excluded first request.
 	Warmup Item
@@ -80,45 +76,23 @@ type Workload struct {
 	pool []Item
 	// log is nil unless the items are logged calls.
 	log *record.CallLog
-	// raw is Request as a user's file had it.
-	raw []byte
 	// fresh gives every pass new items, so that no server's cache can answer.
 	fresh bool
 	// byQuestion scores every question of a request. ownQuestions says that a file's rows carried them.
 	byQuestion, ownQuestions bool
 }
 
-// Item is one state.
+// Item is one state, with its questions. Its Labels are those of the first ones, and may be none.
 type Item struct {
-	// ID is what the user calls it. Key orders the sample, and is what digests cover: in a table, the row's number.
-	ID, Key string
-	// State is compact JSON.
-	State json.RawMessage
-	// Label is the right answer to the one question that is scored, or nil.
-	Label *string
+	dataset.Example
+	// Key orders the sample, and is what digests cover: in a table, the row's number.
+	Key string
 	// Task is the question of an agent's workload.
 	Task *agent.Question
-	// Logged has a log's answer to each question, and is nil for a table.
-	Logged []dataset.Answer
-
-	tags []string
-	// truths replace Label where every question is scored.
-	truths []record.Truth
-	usage  record.Usage
-	// own, when set, has the item's own request and questions.
-	own *Workload
 }
 
-// For returns the workload whose Request and Questions apply to the item.
-func (w *Workload) For(item Item) *Workload { return cmp.Or(item.own, w) }
-
-// Truths returns what is known of the right answers to the item's first questions.
-func (item Item) Truths() []record.Truth {
-	if item.truths != nil {
-		return item.truths
-	}
-	return []record.Truth{{Label: item.Label}}
-}
+// Label is the right answer to the first question, or nil.
+func (item Item) Label() *string { return cmp.Or(item.Labels[:min(len(item.Labels), 1)]...) }
 
 // IsLog reports whether the items are logged calls, whose labels are a model's answers.
 func (w *Workload) IsLog() bool { return w.log != nil }
@@ -126,7 +100,7 @@ func (w *Workload) IsLog() bool { return w.log != nil }
 // HasLabels reports whether any item, in the sample or not, has a right answer.
 func (w *Workload) HasLabels() bool {
 	return slices.ContainsFunc(w.pool, func(item Item) bool {
-		return slices.ContainsFunc(item.Truths(), func(truth record.Truth) bool { return truth.Label != nil })
+		return slices.ContainsFunc(item.Labels, func(label *string) bool { return label != nil })
 	})
 }
 
@@ -140,15 +114,11 @@ func Open(ctx context.Context, name string, options Options) (w *Workload, err e
 	if err != nil {
 		return nil, err
 	}
-	if name != BIRDAgent {
-		w.Questions, err = dataset.Questions(w.Request)
-		if err != nil {
-			return nil, err
-		}
-	}
 	for i, item := range w.pool {
 		w.pool[i].Key = cmp.Or(item.Key, item.ID)
+		w.pool[i].QuestionSet = cmp.Or(item.QuestionSet, w.QuestionSet)
 	}
+	w.Size = cmp.Or(w.Size, len(w.pool))
 	if name != Mixed {
 		shuffle(w.pool, options.Seed)
 	}
@@ -160,10 +130,9 @@ func Open(ctx context.Context, name string, options Options) (w *Workload, err e
 	}
 	if w.Warmup.State == nil {
 		// A refused warm-up ends the run, so take the request least likely to be too long.
-		length := func(item Item) int { return len(item.State) + len(w.For(item).raw) }
+		length := func(item Item) int { return len(item.State) + len(item.QuestionSet.RequestJSON) }
 		shortest := slices.MinFunc(w.pool, func(a, b Item) int { return length(a) - length(b) })
-		w.Warmup = Item{State: shortest.State, Task: shortest.Task}
-		w.Request, w.Questions = w.For(shortest).Request, w.For(shortest).Questions
+		w.Warmup = Item{State: shortest.State, QuestionSet: shortest.QuestionSet, Task: shortest.Task}
 	}
 	return w, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"gavel/bench/workload"
 	"gavel/calibrate"
+	"gavel/dataset"
 	"gavel/internal/plain"
 	"gavel/model"
 	"gavel/model/tree"
@@ -46,9 +47,9 @@ func (f *calibrateFlags) readExamples(ctx context.Context, name string) error {
 
 // examplesOf leaves out, and counts, a log's answers that are a local model's own.
 func examplesOf(w *workload.Workload) (examples []calibrate.Example, own int, err error) {
-	parsed := map[*workload.Workload]*model.Request{}
+	parsed := map[*dataset.QuestionSet]*model.Request{}
 	for _, item := range w.Items(0) {
-		asked := w.For(item)
+		asked := item.QuestionSet
 		if parsed[asked] == nil {
 			parsed[asked], err = model.ParseRequest(tree.JSON(tree.With(asked.Request, "state", model.Text(""))))
 			if err != nil {
@@ -57,13 +58,13 @@ func examplesOf(w *workload.Workload) (examples []calibrate.Example, own int, er
 		}
 		request := *parsed[asked]
 		request.State, _ = model.ParseValue(item.State) // A workload's states are valid.
-		for i, truth := range item.Truths() {
+		for i, label := range item.Labels {
 			switch {
-			case truth.Label == nil:
-			case w.IsLog() && item.Logged[i].Local:
+			case label == nil:
+			case w.IsLog() && item.Call.Reply.Answers[i].Local:
 				own++
 			default:
-				option := slices.Index(asked.Questions[i].Labels, *truth.Label)
+				option := slices.Index(asked.Questions[i].Labels, *label)
 				example := calibrate.Example{ID: item.ID, Request: &request, Question: i, Truth: option}
 				examples = append(examples, example)
 			}

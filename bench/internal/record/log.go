@@ -70,13 +70,15 @@ func Open(path string) (_ *Log, err error) {
 	return l, nil
 }
 
-// Append writes a Header or an Attempt with one system call. It is safe for
-// concurrent use.
-func (l *Log) Append(entry any) error {
-	line, err := json.Marshal(entry)
-	if err != nil {
-		return err
+// Append writes Headers and Attempts with one system call. It is safe for concurrent use.
+func (l *Log) Append(entries ...any) error {
+	var lines bytes.Buffer
+	for _, entry := range entries {
+		if err := json.NewEncoder(&lines).Encode(entry); err != nil {
+			return err
+		}
 	}
+	text := lines.Bytes()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.mended {
@@ -88,11 +90,11 @@ func (l *Log) Append(entry any) error {
 			return err
 		}
 		if l.lacksNewline {
-			line = append([]byte("\n"), line...)
+			text = append([]byte("\n"), text...)
 		}
 		l.mended = true
 	}
-	if _, err := l.file.Write(append(line, '\n')); err != nil {
+	if _, err := l.file.Write(text); err != nil {
 		return fmt.Errorf("cannot write the results: %w", err)
 	}
 	return nil
