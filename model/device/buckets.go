@@ -10,9 +10,7 @@ import (
 // The CPU compiles a layer in well under a millisecond, so it gets shapes
 // that fit the input. The others take up to seconds, so they get a few buckets.
 const (
-	engineStep = 8
-	// A pass of its own reads the weights again, which takes as long as a few tokens for each thread.
-	paddingPerThread = 2
+	engineStep       = 8
 	mostPadding      = 24
 	tightBatchTokens = 512
 
@@ -122,10 +120,19 @@ func (d *Device) sharesBatch(tokens, length int) bool {
 	if d.GraphMode() {
 		return tokens*2 > length || length-tokens < 128
 	}
-	if engine, ours := d.engine.(*cpu.Backend); ours {
-		return length-tokens < min(paddingPerThread*engine.Threads(), mostPadding)
+	padding, _ := d.tightLimits()
+	return length-tokens < padding
+}
+
+// tightLimits bound a row's padding and a batch's tokens on the CPU. With gavel's kernels both
+// grow with the threads: a pass of its own reads the weights again, which takes as long as a
+// few tokens for each thread, and each needs work between two barriers.
+func (d *Device) tightLimits() (padding, tokens int) {
+	engine, ours := d.engine.(*cpu.Backend)
+	if !ours {
+		return mostPadding, tightBatchTokens
 	}
-	return length-tokens < mostPadding
+	return min(2*engine.Threads(), mostPadding), max(64*engine.Threads(), tightBatchTokens)
 }
 
 func (d *Device) batchSizes(length int) []int {
@@ -138,7 +145,8 @@ func (d *Device) batchSizes(length int) []int {
 		}
 		return sizes
 	}
-	for rows := 1; rows == 1 || rows*length <= tightBatchTokens; rows++ {
+	_, tokens := d.tightLimits()
+	for rows := 1; rows == 1 || rows*length <= tokens; rows++ {
 		sizes = append(sizes, rows)
 	}
 	return sizes

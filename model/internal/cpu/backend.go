@@ -30,7 +30,7 @@ func New(set kernel.Set, threads int) *Backend {
 	}
 }
 
-// Threads is how many threads a pass runs on.
+// Threads is [kernel.Cores.Threads].
 func (b *Backend) Threads() int { return b.cores.Threads() }
 
 // Peak is [kernel.Cores.Peak].

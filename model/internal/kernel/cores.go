@@ -66,8 +66,8 @@ func NewCores(set Set, threads int) *Cores {
 	return &Cores{Set: set, workers: make([]worker, threads), splitFor: threads, wake: make(chan struct{})}
 }
 
-// Threads counts the threads, the caller's too.
-func (c *Cores) Threads() int { return len(c.workers) }
+// Threads is the number for which work is cut.
+func (c *Cores) Threads() int { return c.splitFor }
 
 // Close ends the threads.
 func (c *Cores) Close() { close(c.wake) }
