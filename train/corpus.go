@@ -184,6 +184,12 @@ func (c *corpus) questionsOf(set *dataset.QuestionSet) ([]asked, error) {
 	all := make([]asked, len(request.Questions))
 	for i, q := range request.Questions {
 		all[i].question = c.questionFor(q, set.Questions[i].Names())
+		// Such questions would be merged, and the head would give one's answer for the other.
+		twin := slices.IndexFunc(all[:i], func(a asked) bool { return a.question == all[i].question })
+		if twin >= 0 && q.Instructions.IsBlank() {
+			return nil, fmt.Errorf("the questions %.80q and %.80q differ only in their ids, "+
+				"which a head does not read; give each its own instructions", request.Questions[twin].ID, q.ID)
+		}
 		for _, option := range q.Options {
 			sameLabel := func(o model.Option) bool { return o.Label == option.Label }
 			all[i].order = append(all[i].order, slices.IndexFunc(all[i].Options, sameLabel))

@@ -398,3 +398,11 @@ func TestAnEncoderIsFoundByItsShortName(t *testing.T) {
 		}
 	}
 }
+
+func TestQuestionsThatDifferOnlyInTheirIDsAreRefused(t *testing.T) {
+	const question = `{"type":"choice","criteria":["yes","no"]}`
+	c := newConfig(t, `"spam":`+question+`,"toxic":`+question, "text,spam,toxic\nbuy now,yes,no\nyou fool,no,yes\n")
+	if _, err := Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), `"spam" and "toxic" differ only in their ids`) {
+		t.Errorf("got the error %v", err)
+	}
+}
