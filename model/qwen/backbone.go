@@ -14,7 +14,8 @@ type Backbone struct {
 	embedding *nn.Embedding
 	rotary    *nn.Rotary
 	layers    []*nn.Stage
-	finalNorm *nn.Stage
+	// final has the last layer's MLP, which only the positions that are read need, and the norm.
+	final *nn.Stage
 }
 
 // New binds a backbone to the tensors under prefix.
@@ -24,15 +25,21 @@ func New(loader *nn.Loader, prefix string, c *Config) *Backbone {
 		embedding: loader.Scope(prefix).Embedding("embed_tokens", c.Vocabulary, c.Hidden),
 		rotary:    nn.NewRotary(c.theta, c.rotaryWidth),
 	}
+	var last *layer
 	for i, kind := range c.layerTypes {
-		s := loader.DecoderLayer(fmt.Sprintf("%slayers.%d.", prefix, i), i, len(c.layerTypes))
-		b.layers = append(b.layers, s.Stage(kind, newLayer(s, c, kind).forward))
+		s := loader.DecoderLayer(fmt.Sprintf("%slayers.%d.", prefix, i), i, c.Layers)
+		last = newLayer(s, c, kind)
+		forward := last.forward
+		if i == c.Layers-1 {
+			forward = last.mix
+		}
+		b.layers = append(b.layers, s.Stage(kind, forward))
 	}
 	s := loader.Scope(prefix)
 	norm := s.RMSNorm("norm", c.Hidden, c.Epsilon, c.normOffset)
-	b.finalNorm = s.Stage("norm", func(in []nn.Tensor) []nn.Tensor {
+	b.final = s.Stage("final", func(in []nn.Tensor) []nn.Tensor {
 		x, at := in[0], in[1]
-		return []nn.Tensor{norm.Forward(x.Take(at))}
+		return []nn.Tensor{norm.Forward(last.mlp(x.Take(at)))}
 	})
 	return b
 }
@@ -46,7 +53,7 @@ func (b *Backbone) Forward(p *nn.Pass, past *KVCache, ids [][]int32, shape devic
 			array.Free()
 		}
 	}
-	return b.finalNorm.Next(p, b.runLayers(p, past, ids, shape, discard), at)
+	return b.final.Next(p, b.runLayers(p, past, ids, shape, discard), at)
 }
 
 // Prefill is Forward for one row, and also returns the KV cache that includes it.
@@ -72,7 +79,7 @@ func (b *Backbone) Prefill(p *nn.Pass, past *KVCache, ids []int32, at *nn.Array)
 		}
 	}
 	x := b.runLayers(p, past, [][]int32{ids}, shape, store)
-	hidden := b.finalNorm.Next(p, x, at)
+	hidden := b.final.Next(p, x, at)
 	next.each((*nn.Array).Keep)
 	return hidden, next
 }

@@ -37,12 +37,21 @@ func newLayer(s *nn.Scope, c *Config, kind string) *layer {
 }
 
 func (l *layer) forward(in []nn.Tensor) []nn.Tensor {
+	out := l.mix(in)
+	out[0] = l.mlp(out[0])
+	return out
+}
+
+// mix is the first half of a layer. It returns x, and then what it adds to the KV cache.
+func (l *layer) mix(in []nn.Tensor) []nn.Tensor {
 	x := in[0]
 	mixed, cache := l.mixer(l.mixerNorm.Forward(x), in[1:])
-	x = x.Add(mixed)
+	return append([]nn.Tensor{x.Add(mixed)}, cache...)
+}
+
+func (l *layer) mlp(x nn.Tensor) nn.Tensor {
 	u := l.mlpNorm.Forward(x)
-	x = x.Add(l.down.Forward(nn.SiLU(l.gate.Forward(u)).Mul(l.up.Forward(u))))
-	return append([]nn.Tensor{x}, cache...)
+	return x.Add(l.down.Forward(nn.SiLU(l.gate.Forward(u)).Mul(l.up.Forward(u))))
 }
 
 type attention struct {

@@ -52,7 +52,7 @@ func (b *Backbone) ForwardPack(
 	for _, array := range mixerInput {
 		array.Free()
 	}
-	hidden := b.finalNorm.Next(p, x, at)
+	hidden := b.final.Next(p, x, at)
 	next.each((*nn.Array).Keep)
 	return hidden, next
 }

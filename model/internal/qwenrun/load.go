@@ -2,6 +2,7 @@ package qwenrun
 
 import (
 	"context"
+	"slices"
 
 	"gavel/model"
 	"gavel/model/device"
@@ -85,7 +86,9 @@ func (m *qwenModel) prepare(ctx context.Context, target nn.Target, loader *nn.Lo
 		Sample: func(p *nn.Pass) {
 			rows, length, err := work.Sample(ctx, m)
 			p.Check(err)
-			m.network.projectFirst(p, tokensOf(rows), device.Shape{Rows: len(rows), Length: length})
+			everywhere := slices.Repeat([][]int{upTo(length)}, len(rows))
+			shape := device.Shape{Rows: len(rows), Length: length}
+			m.network.projectAt(p, &qwen.KVCache{}, tokensOf(rows), everywhere, shape)
 		},
 		First:  func(p *nn.Pass) { m.runEmpty(p, m.packShape(1, early[0].Past)) },
 		Shapes: m.shapes,
@@ -98,18 +101,11 @@ func (m *qwenModel) runEmpty(p *nn.Pass, shape device.Shape) {
 		_, next := m.network.forwardPack(p, &qwen.KVCache{}, nil, shape)
 		next.Free()
 	} else {
-		m.network.projectFirst(p, nil, shape)
+		m.network.projectAt(p, &qwen.KVCache{}, nil, nil, shape)
 	}
 	if first := m.network.head.First; first != nil {
 		first(p)
 	}
-}
-
-// projectFirst takes a padded batch through the backbone and [Head.Project], for no result.
-func (n *network) projectFirst(p *nn.Pass, tokens [][]int32, shape device.Shape) {
-	p.Scratch(func() {
-		n.project(p, n.backbone.Forward(p, &qwen.KVCache{}, tokens, shape, p.Positions(nil, shape)))
-	})
 }
 
 // open maps safetensors files until the model is closed.

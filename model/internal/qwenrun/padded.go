@@ -87,17 +87,21 @@ func (n *network) forward(p *nn.Pass, prefix prefilled, rows []model.Row, shape 
 	for i, row := range rows {
 		positions[i] = n.head.Positions(row)
 	}
-	var all projections
-	p.Scratch(func() {
-		at := p.Positions(positions, shape)
-		all = n.project(p, n.backbone.Forward(p, prefix.kv, tokensOf(rows), shape, at))
-	})
+	all := n.projectAt(p, prefix.kv, tokensOf(rows), positions, shape)
 	logits := make([][]float32, len(rows))
 	for i, row := range rows {
 		vectors := all.pick(i*all.slots/shape.Rows, upTo(len(positions[i])))
 		logits[i] = n.logits(p, row, prefix.vectors, vectors)
 	}
 	return logits
+}
+
+// projectAt takes a padded batch through the backbone, and projects some positions of each row.
+func (n *network) projectAt(
+	p *nn.Pass, past *qwen.KVCache, tokens [][]int32, positions [][]int, shape device.Shape,
+) (all projections) {
+	p.Scratch(func() { all = n.project(p, n.backbone.Forward(p, past, tokens, shape, p.Positions(positions, shape))) })
+	return all
 }
 
 func tokensOf(rows []model.Row) [][]int32 {
