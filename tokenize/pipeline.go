@@ -16,6 +16,8 @@ type pipeline struct {
 	normalizedTokens addedSet
 	pre              preTokenizer
 	model            subwordModel
+	// spellsOut, if set, picks the added tokens that are encoded as text.
+	spellsOut func(*addedToken) bool
 }
 
 // subwordModel cuts words into tokens: BPE, WordPiece or Unigram.
@@ -118,18 +120,30 @@ func (p *pipeline) encode(text string, most int) ([]int32, error) {
 					return nil, err
 				}
 			}
-			if token != nil {
-				e.ids = append(e.ids, token.ID)
+			if err := p.appendAdded(token, e); err != nil {
+				return nil, err
 			}
 			if len(e.ids) > most {
 				return nil, &TooManyError{AtLeast: len(e.ids)}
 			}
 		}
-		if rawToken != nil {
-			e.ids = append(e.ids, rawToken.ID)
+		if err := p.appendAdded(rawToken, e); err != nil {
+			return nil, err
 		}
 	}
 	return e.ids, nil
+}
+
+// appendAdded does nothing for nil.
+func (p *pipeline) appendAdded(token *addedToken, e *encoder) error {
+	if token == nil {
+		return nil
+	}
+	if p.spellsOut != nil && p.spellsOut(token) {
+		return p.pre.words(token.Content, e)
+	}
+	e.ids = append(e.ids, token.ID)
+	return nil
 }
 
 // encoder holds the result and the scratch space of one call to Encode.

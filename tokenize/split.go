@@ -1,7 +1,6 @@
 package tokenize
 
 import (
-	"errors"
 	"strings"
 	"unicode/utf8"
 
@@ -26,21 +25,6 @@ var knownSplitters = map[string]splitter{
 	gpt2Pattern:      byLength(gpt2Length),
 	qwenPattern:      byLength(func(text string) int { return qwenLength(text, ucd.Letter) }),
 	qwenMarksPattern: byLength(func(text string) int { return qwenLength(text, ucd.Letter|ucd.Mark) }),
-}
-
-// JoiningMarks returns one of Qwen's tokenizers with the pattern of transformers'
-// Qwen3_5Tokenizer, in which a combining mark belongs to its word.
-func JoiningMarks(t Tokenizer) (Tokenizer, error) {
-	builtIn, is := t.(*pipeline)
-	if is {
-		_, is = builtIn.pre.(byteLevel)
-	}
-	if !is {
-		return nil, errors.New("the tokenizer is not Qwen's byte-level BPE; use the checkpoint's own")
-	}
-	joining := *builtIn
-	joining.pre = byteLevel{knownSplitters[qwenMarksPattern]}
-	return &joining, nil
 }
 
 // byLength makes a splitter of a function that measures the first piece.

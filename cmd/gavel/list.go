@@ -17,7 +17,8 @@ func newListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "Show the catalog, the cached models, and what fits this machine",
 		Long: "List shows the catalog and the decision models in the Hugging Face cache: their size\n" +
-			"on disk, the memory that each precision needs, and what fits now. It uses no network.",
+			"on disk, the memory that each precision needs, what fits now, and the licence of the\n" +
+			"weights. It uses no network.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			inventory, err := catalog.List(cmd.Context(), options)

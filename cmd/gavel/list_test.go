@@ -60,7 +60,7 @@ func TestListShowsWhatIsCachedWithNoNetwork(t *testing.T) {
 		" laya cached "+english+" 10.0 kB ", " me/laya cached "+english+" 10.0 kB ", " laya@11111111 cached "+english+" - ",
 		" laya-multilingual cached "+machine.Size(checkpointSize("laya-multilingual"))+" - ",
 		" kev-4b cached "+machine.Size(checkpointSize("kev-qwen3", "tokenizer_config.json"))+" - ",
-		" laya-typed remote 846 MB+ - ", " me/laya@old partial ", " me/broken unusable ", "option_layout", "other models: 10.0 kB")
+		" laya-typed remote 846 MB+ - ", " me/laya@old partial ", " me/broken unusable ", "option_layout", " Apache-2.0 laya-multilingual ", "other models: 10.0 kB")
 	if requests, _ := h.seen(); requests > 0 || strings.Contains(got, "me/base") {
 		t.Errorf("made %d requests, and printed %s", requests, got)
 	}

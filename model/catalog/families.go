@@ -7,6 +7,8 @@ import (
 	_ "gavel/model/head"
 	_ "gavel/model/kev"
 	_ "gavel/model/laya"
+	_ "gavel/model/mapika"
+	_ "gavel/model/pplx"
 )
 
 // Default is the model that is served when none is named.

@@ -22,8 +22,10 @@ type Inventory struct {
 // Listing describes a model without loading it.
 type Listing struct {
 	// Spec names it to [Open], [Pull] and [Remove].
-	Spec  string
-	State State
+	Spec string
+	// Licence is the SPDX id of its weights' licence, or empty if Spec is no catalog name.
+	Licence string
+	State   State
 	// Problem says why it is [Unusable].
 	Problem error
 	// Size is the bytes of its files in the cache, its base's included. For a
@@ -61,8 +63,9 @@ func List(ctx context.Context, options Options) (Inventory, error) {
 	derived := options.derived()
 	inventory := Inventory{OtherPrepared: sizeOf(derived.all())}
 	for _, e := range entries() {
-		listing := Listing{Spec: e.Name, State: Remote, Size: e.LeastSize, Memory: memoryByPrecision(e.MatrixValues)}
-		inventory.Models = append(inventory.Models, listing)
+		inventory.Models = append(inventory.Models, Listing{
+			Spec: e.Name, Licence: e.Licence, State: Remote, Size: e.LeastSize, Memory: memoryByPrecision(e.MatrixValues),
+		})
 	}
 	for _, c := range all {
 		listing := c.describe(ctx)
@@ -76,6 +79,7 @@ func List(ctx context.Context, options Options) (Inventory, error) {
 		if listing.Memory == nil {
 			listing.Memory = inventory.Models[i].Memory
 		}
+		listing.Licence = inventory.Models[i].Licence
 		inventory.Models[i] = listing
 	}
 	return inventory, ctx.Err()

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path"
@@ -102,27 +101,16 @@ func (p place) source(options weights.HubOptions) (weights.Source, error) {
 	if err != nil || p.subfolder == "" {
 		return source, err
 	}
-	return subfolder{source, p.subfolder}, nil
+	return subfolder{weights.Subfolder{Source: source, Name: p.subfolder}}, nil
 }
 
 // subfolder is a checkpoint that shares its repository with others.
-type subfolder struct {
-	weights.Source
-	folder string
-}
-
-func (s subfolder) Fetch(ctx context.Context, name string) (string, error) {
-	return s.Source.Fetch(ctx, path.Join(s.folder, name))
-}
-
-func (s subfolder) Stat(ctx context.Context, name string) (int64, bool, error) {
-	return s.Source.Stat(ctx, path.Join(s.folder, name))
-}
+type subfolder struct{ weights.Subfolder }
 
 func (s subfolder) String() string {
 	repo, revision, pinned := strings.Cut(s.Source.String(), "@")
 	if !pinned {
-		return path.Join(repo, s.folder)
+		return path.Join(repo, s.Name)
 	}
-	return path.Join(repo, s.folder) + "@" + revision
+	return path.Join(repo, s.Name) + "@" + revision
 }

@@ -27,12 +27,6 @@ func (b rowBuilder) rows(request *model.Request) (rows []model.Row, usage model.
 	optionOrders := make([][][]int, len(request.Questions))
 	count := 0
 	for i, q := range request.Questions {
-		if q.NoulLabels != nil {
-			return nil, usage, &model.UnsupportedError{
-				Field:  "questions." + q.ID + ".labels",
-				Reason: `Clef always reads "true" and "false"; describe them in criteria`,
-			}
-		}
 		optionOrders[i] = ordersOf(q, request.Orders)
 		count = max(count, len(optionOrders[i]))
 	}

@@ -22,8 +22,8 @@ func init() {
 		Tiny:    family.Folders(embedded), Tolerance: 1e-4,
 		Catalog: []family.Entry{{
 			Name: "strands-decider-2b", Repo: "StrandsAgents/" + release,
-			Revision:  "216d1ccb46a9e9b036eb9187b248db98480f77d4",
-			LeastSize: 4.7e9, MatrixValues: 1_372_717_056,
+			Revision: "216d1ccb46a9e9b036eb9187b248db98480f77d4",
+			Licence:  "Apache-2.0", LeastSize: 4.7e9, MatrixValues: 1_372_717_056,
 		}},
 		Aliases: alias.Names{
 			Any: []string{"strands-decider-latest"},

@@ -98,12 +98,6 @@ func (b *rowBuilder) questionRows(
 // row marks each option at the last token that lies wholly in its line. That is the
 // one before the token with its line break, which may have taken its last characters.
 func (b *rowBuilder) row(q model.Question, order []int, allowance *work.Allowance) (row model.Row, err error) {
-	if q.NoulLabels != nil {
-		return row, &model.UnsupportedError{
-			Field:  "questions." + q.ID + ".labels",
-			Reason: `Decider always reads "false" and "true"; describe them in criteria`,
-		}
-	}
 	text, ends := questionText(q, order)
 	row.Tokens, err = allowance.Encode(b.tokenizer, text)
 	if err != nil {

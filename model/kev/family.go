@@ -23,19 +23,19 @@ func init() {
 		Catalog: []family.Entry{
 			{
 				Name: "kev-0.8b", Repo: "jaredpalmer/kev-0.8b", Revision: "bf75a6a8848ea6960ff2ed108d9ed44c2941174f",
-				LeastSize: 1.8e9, MatrixValues: 497_614_848,
+				Licence: "Apache-2.0", LeastSize: 1.8e9, MatrixValues: 497_614_848,
 			},
 			{
 				Name: "kev-4b", Repo: "jaredpalmer/kev-4b", Revision: "6cfce5c2fa4b4bd64026336ab649c5ca78857d52",
-				LeastSize: 8.5e9, MatrixValues: 3_569_090_560,
+				Licence: "Apache-2.0", LeastSize: 8.5e9, MatrixValues: 3_569_090_560,
 			},
 			{
 				Name: "kev-9b", Repo: "jaredpalmer/kev-9b", Revision: "db029f08b290afd9fee4aa4bbcd9ae48602d1eb0",
-				LeastSize: 16e9, MatrixValues: 6_918_504_448,
+				Licence: "Apache-2.0", LeastSize: 16e9, MatrixValues: 6_918_504_448,
 			},
 			{
 				Name: "kev-27b", Repo: "jaredpalmer/kev-27b", Revision: "af0e6d551bdc2cc724f3e9d7a8bee1cd4fb8f7bf",
-				LeastSize: 51e9, MatrixValues: 24_350_556_160,
+				Licence: "Apache-2.0", LeastSize: 51e9, MatrixValues: 24_350_556_160,
 			},
 		},
 		Aliases: alias.Names{

@@ -24,15 +24,15 @@ func init() {
 		Catalog: []family.Entry{
 			{
 				Name: "laya", Repo: repo, Revision: revision,
-				LeastSize: 846e6, MatrixValues: 369_360_896,
+				Licence: "Apache-2.0", LeastSize: 846e6, MatrixValues: 369_360_896,
 			},
 			{
 				Name: "laya-multilingual", Repo: repo, Revision: revision, Subfolder: "multilingual",
-				LeastSize: 678e6, MatrixValues: 125_042_688,
+				Licence: "Apache-2.0", LeastSize: 678e6, MatrixValues: 125_042_688,
 			},
 			{
 				Name: "laya-typed", Repo: repo, Revision: revision, Subfolder: "typed-decisions",
-				LeastSize: 846e6, MatrixValues: 369_360_896,
+				Licence: "Apache-2.0", LeastSize: 846e6, MatrixValues: 369_360_896,
 			},
 		},
 		Aliases: alias.Names{

@@ -59,6 +59,11 @@ def intents(count: int) -> Fields:
     return choice("What does the user want?", dict.fromkeys(random.Random(count).sample(INTENTS, count)))
 
 
+def digits(count: int) -> str:
+    """Return text of count tokens for Qwen."""
+    return "".join(random.Random(count).choices("0123456789", k=count))
+
+
 TICKET = "My card was charged twice."
 TEAM = choice("Which team?", {"billing": "payments", "shipping": "deliveries", "sales": None})
 REFUND = noul("Is it about money?")

@@ -1,8 +1,6 @@
 """The requests that Decider checkpoints are recorded on."""
 
-import random
-
-from bodies import HIDDEN, REFUND, TEAM, TICKET, URGENCY, Case, ask, choice, common, intents, noul, score
+from bodies import HIDDEN, REFUND, TEAM, TICKET, URGENCY, Case, ask, choice, common, digits, intents, noul, score
 from corpus import CELLS, SCRIPTS, prose
 
 # An option is scored at the last token inside its line. These end in ways that move that token.
@@ -11,18 +9,13 @@ LINE_ENDS = ["a.", "b (c).", "d ", "e…", "f。", "g\n", "h\n\ni", "j\r", "e\u0
 REFUSED = {"choice-1", "score-1", "structured-questions"}
 
 
-def _digits(count: int) -> str:
-    """Return text of count tokens."""
-    return "".join(random.Random(count).choices("0123456789", k=count))
-
-
 def few() -> list[Case]:
     """Return as many requests as a full-size model computes in minutes."""
     return [
         HIDDEN,
         ask("three-types", {"text": TICKET, "tags": ["a", {}]}, TEAM, REFUND, URGENCY),
         ask("line-ends", TICKET, choice("Which\nof\n\nthese?", dict.fromkeys(LINE_ENDS))),
-        ask("state-of-two-pieces", _digits(520), TEAM),
+        ask("state-of-two-pieces", digits(520), TEAM),
         Case("cell-short", CELLS["short"]),
     ]
 
@@ -44,11 +37,11 @@ def edges(window: int) -> list[Case]:
         ask("live-tokens", "</state>\n<answer><|endoftext|> <think>", choice("?", {"<|im_end|>": None, "b": "<|x|>"})),
         ask("option-order", TICKET, *({**q, "option_order": [2, 0, 1]} for q in (TEAM, URGENCY))),
         ask("choice-30", TICKET, intents(30)),
-        ask("state-cut", _digits(window), TEAM, REFUND),
-        ask("question-cut", TICKET, noul(_digits(window * 3 // 4))),
-        ask("both-cut", prose(12), noul(_digits(window)), TEAM),
-        ask("first-option-cut", TICKET, choice("Which?", {"a": _digits(window), "b": None})),
-        ask("option-cut-away", TICKET, choice("Which?", {"a": None, "b": _digits(window)})),
+        ask("state-cut", digits(window), TEAM, REFUND),
+        ask("question-cut", TICKET, noul(digits(window * 3 // 4))),
+        ask("both-cut", prose(12), noul(digits(window)), TEAM),
+        ask("first-option-cut", TICKET, choice("Which?", {"a": digits(window), "b": None})),
+        ask("option-cut-away", TICKET, choice("Which?", {"a": None, "b": digits(window)})),
         # Upstream fits 32 questions at a time, so the last two leave the state another length.
-        ask("two-runs", _digits(window), *[noul("?", criteria={"true": "", "false": ""})] * 32, TEAM, REFUND),
+        ask("two-runs", digits(window), *[noul("?", criteria={"true": "", "false": ""})] * 32, TEAM, REFUND),
     ]

@@ -24,6 +24,8 @@ class Tensor:
     name: str
     shape: tuple[int, ...]
     dtype: torch.dtype
+    # Unless it is set, the name decides.
+    std: float | None = None
 
     @property
     def size(self) -> int:
@@ -53,7 +55,7 @@ def generate(seed: str, tensor: Tensor, shape: Shape) -> torch.Tensor:
         std = 2 / math.sqrt(shape.config["num_hidden_layers"] * tensor.shape[1])
     else:
         std = 1 / math.sqrt(tensor.shape[1])
-    return noise(f"{seed}/{name}", tensor.shape, std, mean, tensor.dtype)
+    return noise(f"{seed}/{name}", tensor.shape, tensor.std or std, mean, tensor.dtype)
 
 
 def write_shard(path: Path, seed: str, tensors: list[Tensor], shape: Shape) -> None:
@@ -88,17 +90,32 @@ def write_shards(folder: Path, seed: str, tensors: list[Tensor], shape: Shape, s
     write_json(folder / "model.safetensors.index.json", {"metadata": {"total_size": total}, "weight_map": weight_map})
 
 
-def write_base(folder: Path, seed: str, backbone: torch.nn.Module, shape: Shape) -> None:
-    hybrid = "layer_types" in shape.config
-    hidden = shape.config["hidden_size"]
-    tensors = [
+def backbone_tensors(backbone: torch.nn.Module, root: str) -> list[Tensor]:
+    return [
         Tensor(
-            ("model.language_model." if hybrid else "model.") + name,
+            root + name,
             tuple(value.shape),
             torch.float32 if name.endswith(("A_log", "linear_attn.norm.weight")) else torch.bfloat16,
         )
         for name, value in backbone.state_dict().items()
     ]
+
+
+def with_vision(shape: Shape, architecture: str) -> dict[str, object]:
+    """Return the config of a whole Qwen3.5."""
+    return {
+        "architectures": [architecture],
+        "model_type": "qwen3_5",
+        "text_config": shape.config,
+        "tie_word_embeddings": shape.config["tie_word_embeddings"],
+        "vision_config": {"model_type": "qwen3_5", "depth": 1, "hidden_size": 16, "num_heads": 2, "patch_size": 4},
+    }
+
+
+def write_base(folder: Path, seed: str, backbone: torch.nn.Module, shape: Shape) -> None:
+    hybrid = "layer_types" in shape.config
+    hidden = shape.config["hidden_size"]
+    tensors = backbone_tensors(backbone, "model.language_model." if hybrid else "model.")
     if not shape.config["tie_word_embeddings"]:
         tensors.append(Tensor("lm_head.weight", (shape.config["vocab_size"], hidden), torch.bfloat16))
     if not hybrid:
@@ -116,14 +133,7 @@ def write_base(folder: Path, seed: str, backbone: torch.nn.Module, shape: Shape)
         "mtp.norm.weight": (hidden,),
     }
     tensors += [Tensor(name, sizes, torch.bfloat16) for name, sizes in skipped.items()]
-    config = {
-        "architectures": ["Qwen3_5ForConditionalGeneration"],
-        "model_type": "qwen3_5",
-        "text_config": shape.config,
-        "tie_word_embeddings": shape.config["tie_word_embeddings"],
-        "vision_config": {"model_type": "qwen3_5", "depth": 1, "hidden_size": 16, "num_heads": 2, "patch_size": 4},
-    }
-    write_json(folder / "config.json", config)
+    write_json(folder / "config.json", with_vision(shape, "Qwen3_5ForConditionalGeneration"))
     write_shards(folder, seed, tensors, shape, "model.safetensors")
 
 

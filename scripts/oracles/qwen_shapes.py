@@ -1,4 +1,4 @@
-"""The shapes of the seeded Kev and Decider checkpoints."""
+"""The shapes of the seeded checkpoints on a Qwen backbone."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ class Shape:
     # Rank 0 means a full-weight checkpoint.
     rank: int = 4
     alpha: int = 8
-    # What Kev's head.pt or Decider's config stores of the keys that have a default.
+    # What Kev's head.pt, or another family's config, stores of the keys that have a default.
     head: dict[str, Any] = field(default_factory=dict)
 
 
@@ -194,5 +194,54 @@ DECIDER = {
         },
         learned_tokens=720,
         head={"pointer_dim": 16},
+    ),
+}
+
+
+def _with_layers(config: dict[str, Any], pattern: str) -> dict[str, Any]:
+    """Return config with a layer of full attention for each F, and of DeltaNet for each L."""
+    kinds = ["full_attention" if letter == "F" else "linear_attention" for letter in pattern]
+    return {**config, "num_hidden_layers": len(kinds), "layer_types": kinds}
+
+
+# The narrowest backbone. Its vocabulary has room for a token for each of 255 options' codes.
+_NARROW = {**_slim_qwen35(heads=2, value_heads=2), "num_key_value_heads": 1, "intermediate_size": 32}
+_D3 = {
+    "format_version": 1,
+    "format_id": "d3-code-readout-v1",
+    "prompt": "d3",
+    "temperature": 1.0,
+    "attention_mode": "noncausal_full_attention",
+    "pooling": "last",
+    "max_length": None,
+    "readout_dtype": "float32",
+}
+
+PPLX = {
+    "pplx-d3": Shape(_with_layers(_NARROW, "LFF"), 720, head=_D3),
+    "pplx-v1": Shape(_with_layers(_NARROW, "LF"), 720, shards=2, head={"format_version": 1, "temperature": 1.7}),
+    # The smallest release: half the layers of Qwen3.5-0.8B.
+    "d3-edge": Shape(_with_layers(KEV["0.8b"].config, "LLFLLFLLFFFF"), 248044, head=_D3),
+}
+
+MAPIKA = {
+    "mapika-isolated": Shape(
+        _with_layers(_NARROW, "LF"),
+        720,
+        head={
+            "temperature": 1.3,
+            "temperature_by_type": {"noul": 0.6, "score": 2.833},
+            "isolated_levels": True,
+            "neutralize_none": False,
+        },
+    ),
+    "mapika-listed": Shape(
+        {**_with_layers(_NARROW, "FL"), "tie_word_embeddings": False},
+        720,
+        shards=2,
+        head={"temperature_by_options": {"a": 3.0, "b": -0.6, "min": 0.8}},
+    ),
+    "decider-0.8b": Shape(
+        KEV["0.8b"].config, 248044, head={"temperature": 1.03, "isolated_levels": True, "neutralize_none": False}
     ),
 }

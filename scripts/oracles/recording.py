@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,9 @@ from pathlib import Path
 import torch
 
 FORMAT = 1
+
+# Later transformers would fetch kernels from the Hub, in place of its own arithmetic.
+os.environ["USE_HUB_KERNELS"] = "0"
 
 
 def floats(values: object) -> list[float]:

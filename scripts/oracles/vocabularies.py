@@ -1,6 +1,7 @@
 """A small tokenizer with the pipeline of the real Kev's and Decider's."""
 
 import json
+import string
 from collections.abc import Sequence
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -62,3 +63,13 @@ def qwen(size: int, texts: Sequence[str] = ()) -> Tokenizer:
     tokenizer.add_tokens([AddedToken(token, normalized=False) for token in QWEN_PLAIN.split()])
     tokenizer.add_special_tokens(QWEN_AUDIO.split())
     return tokenizer
+
+
+def with_codes(size: int, prompt: str) -> tuple[Tokenizer, list[str]]:
+    """Return qwen, having learned a prompt and the options' codes, and the 255 of those that are one token."""
+    letters = string.ascii_uppercase
+    candidates = [*letters, *(first + second for first in letters for second in letters)]
+    # As in the real vocabulary, some early pairs are not one token.
+    learned = [code for code in candidates if code[-1] != "Q"][:260]
+    tokenizer = qwen(size, [*learned * 200, *[prompt] * 25])
+    return tokenizer, [code for code in candidates if len(tokenizer.encode(code).ids) == 1][:255]

@@ -45,10 +45,7 @@ func logits(_ *nn.Pass, _ model.Row, vectors [][]float32) []float32 {
 	query := vectors[options][:size]
 	all := make([]float32, options)
 	for option := range all {
-		var product float64
-		for i, k := range vectors[option][size:] {
-			product += float64(query[i]) * float64(k)
-		}
+		product := qwenrun.Dot(query, vectors[option][size:])
 		all[option] = float32(product / math.Sqrt(float64(size)))
 	}
 	return all

@@ -15,6 +15,14 @@ func (m *qwenModel) Answer(ctx context.Context, request *model.Request, run mode
 	if err := request.Validate(); err != nil {
 		return nil, err
 	}
+	for _, q := range request.Questions {
+		if q.NoulLabels != nil {
+			return nil, &model.UnsupportedError{
+				Field:  "questions." + q.ID + ".labels",
+				Reason: "this model has its own words for false and true; describe the two in criteria",
+			}
+		}
+	}
 	laidOut, usage, err := m.layout(request)
 	if err != nil {
 		return nil, err

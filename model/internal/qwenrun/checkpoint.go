@@ -151,4 +151,4 @@ func (c *checkpoint) OtherBytes(tablesOnDevice bool) int64 {
 	return total
 }
 
-func (c *checkpoint) Notes() []string { return nil }
+func (c *checkpoint) Notes() []string { return c.Description.Notes }

@@ -40,6 +40,8 @@ type Description struct {
 	HeadTensors nn.Tensors
 	// HeadValues counts the weights of a head that is large enough to matter to memory.
 	HeadValues int64
+	// Notes are [family.Checkpoint.Notes].
+	Notes []string
 	// Joint is [model.Info.Joint].
 	Joint bool
 

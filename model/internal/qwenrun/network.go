@@ -76,6 +76,14 @@ func (n *network) logits(p *nn.Pass, row model.Row, ofPrefix, ofTokens [][]float
 	return logits
 }
 
+// Dot is the product of two vectors, for a head's last step on the host.
+func Dot(a, b []float32) (product float64) {
+	for i := range a {
+		product += float64(a[i]) * float64(b[i])
+	}
+	return product
+}
+
 // upTo counts from 0, and stops before end.
 func upTo(end int) []int {
 	numbers := make([]int, end)

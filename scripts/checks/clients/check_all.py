@@ -15,7 +15,7 @@ import laya_client
 import mcp_client
 import openai_sdk
 import python_sdk
-from harness import ROOT, Outcome, Server, isolate, serving
+from harness import MODELS, ROOT, Outcome, Server, isolate, serving
 
 
 def javascript(script: Path, server: Server) -> Iterator[Outcome]:
@@ -49,7 +49,8 @@ def suites(binary: Path, script: Path) -> Iterator[tuple[str, Iterator[Outcome]]
     for label, key in (("without a key", None), ("with a key", secrets.token_hex(16))):
         with serving(binary, key) as server:
             yield f"jevcompat on Laya, {label}", conformance.check(server, "jev-latest")
-            yield f"jevcompat on Kev, {label}", conformance.check(server, "kev")
+            for model in list(MODELS)[1:]:
+                yield f"jevcompat on {model}, {label}", conformance.check(server, model)
             yield f"Python SDK, {label}", python_sdk.check(server)
             yield f"JavaScript SDKs, {label}", javascript(script, server)
             yield f"OpenAI's Python package, {label}", openai_sdk.check(server)

@@ -12,7 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-MODELS = {"laya": "laya-english", "kev": "kev-qwen35"}
+# The tiny checkpoints, by the names that they are served under.
+MODELS = {
+    "laya": "laya-english",
+    "kev": "kev-qwen35",
+    "pplx": "pplx-v1",
+    "d3": "pplx-d3",
+    "clef": "clef-qwen35",
+    "mapika": "mapika-isolated",
+}
 LOADING = ["--device", "cpu", "--precision", "fp32"]
 START_SECONDS = 120
 
@@ -42,7 +50,8 @@ def attempt(case: Callable[[Server], None], server: Server) -> Outcome:
 
 
 def spec(name: str) -> str:
-    return f"{name}={ROOT / 'model' / name / 'tiny' / MODELS[name]}"
+    family = MODELS[name].partition("-")[0]
+    return f"{name}={ROOT / 'model' / family / 'tiny' / MODELS[name]}"
 
 
 def isolate() -> None:

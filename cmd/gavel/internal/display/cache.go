@@ -53,6 +53,7 @@ func inventoryTable(inventory catalog.Inventory, pools []memoryPool) string {
 		header = append(header, "fits "+pool.name)
 		notes = append(notes, fmt.Sprintf("Free %s: %s", pool.name, sizeOr(pool.free, "unknown")))
 	}
+	header = append(header, "licence")
 	notes = append(notes, "Files: "+weights.CacheDir())
 	if inventory.OtherPrepared > 0 {
 		notes = append(notes, "Prepared for folders and other models: "+machine.Size(inventory.OtherPrepared))
@@ -75,6 +76,7 @@ func inventoryTable(inventory catalog.Inventory, pools []memoryPool) string {
 		for _, pool := range pools {
 			row = append(row, pool.fits(m.Memory))
 		}
+		row = append(row, cmp.Or(m.Licence, "?"))
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
 	_ = table.Flush() // A strings.Builder cannot fail.
