@@ -41,6 +41,8 @@ def new_parser() -> argparse.ArgumentParser:
     parser.add_argument("--laya", type=folder, help="a Laya checkpoint, such as the stand-in")
     parser.add_argument("--kev", type=folder, help="a checkpoint of Kev 0.8B's shape")
     parser.add_argument("--kev-9b", type=folder, help="a checkpoint of Kev 9B's shape")
+    parser.add_argument("--d3", type=folder, help="a checkpoint of d3-edge's shape")
+    parser.add_argument("--mapika", type=folder, help="a checkpoint of the shape of Mapika's decider-0.8b")
     parser.add_argument("--out", type=Path, default=exports.work_folder() / "comparison", help="the results' folder")
     parser.add_argument("--only", metavar="SECTIONS", help=f"some of these, or none to print the table: {counts}")
     parser.add_argument("--limit", type=int, help="requests to each server, in place of those counts")
@@ -64,7 +66,8 @@ def main() -> None:
         parser.error(f"{lacking[0]} needs --{SECTIONS[lacking[0]].model.replace('_', '-')}")
     peers = [] if args.peers == "none" else names(args.peers, PEERS + KEV_PEERS, parser)
     running = {"laya": args.server, "kev": args.kev_server}
-    run = Run(args.gavel.resolve(), args.laya, args.kev, args.kev_9b, args.out, peers, args.baseline, running)
+    folders = (args.laya, args.kev, args.kev_9b, args.d3, args.mapika)
+    run = Run(args.gavel.resolve(), *folders, args.out, peers, args.baseline, running)
 
     # Unwind on a request to end too, so that no server is left running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

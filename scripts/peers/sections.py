@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -42,6 +43,8 @@ class Run:
     laya: Path | None
     kev: Path | None
     kev_9b: Path | None
+    d3: Path | None
+    mapika: Path | None
     out: Path
     peers: list[str]
     baseline: Path | None
@@ -81,18 +84,18 @@ class Run:
 
     def bench(self, name: str, targets: list[str], limit: int, *flags: object) -> None:
         """Measure afresh, and replace the section's last result only with a whole and clean one."""
-        partial = self.out / f"{name}.partial"
-        partial.unlink(missing_ok=True)
-        self.call(self.binary, "bench", *targets, "--limit", limit, "--timeout", "10m", "--out", partial, *flags)
-        for workload in report(self.binary, partial)["workloads"]:
+        draft = self.out / f"{name}.partial"
+        draft.unlink(missing_ok=True)
+        self.call(self.binary, "bench", *targets, "--limit", limit, "--timeout", "10m", "--out", draft, *flags)
+        for workload in report(self.binary, draft)["workloads"]:
             for result in workload["results"]:
                 if result["valid"] < result["planned"]:
-                    raise SystemExit(f"{result['target']} failed requests; see {partial} and {self.out / 'logs'}")
-        partial.replace(self.out / f"{name}.jsonl")
+                    raise SystemExit(f"{result['target']} failed requests; see {draft} and {self.out / 'logs'}")
+        draft.replace(self.out / f"{name}.jsonl")
 
     def side_by_side(self, name: str, cell: str, recipes: list[Recipe], limit: int, model: str = "laya") -> Facts:
         with servers.running(recipes, self.out / "logs") as (started, idle):
-            targets = [server.target() for server in started] + self.running[model]
+            targets = [server.target() for server in started] + self.running.get(model, [])
             self.bench(name, targets, limit, "--workload", cell)
         return {"idle": idle}
 
@@ -131,13 +134,19 @@ def kev(run: Run, limit: int) -> Facts:
     return run.side_by_side("kev", "route", [*run.with_baseline("kev"), *peers], limit, "kev")
 
 
-def kev_multi(run: Run, limit: int) -> Facts:
+def against_oracle(model: str, run: Run, limit: int) -> Facts:
+    return run.side_by_side(
+        model, "route", [run.gavel(model=model), servers.oracle_peer(run.need(model))], limit, model
+    )
+
+
+def five_questions(model: str, run: Run, limit: int) -> Facts:
     cell = json.loads((servers.CELLS / "multi.json").read_text(encoding="utf-8"))
     states = [cell["state"] | {"subject": corpus.prose(1, start)} for start in range(limit)]
     first = {"questions": dict(list(cell["questions"].items())[:1])}
-    with tempfile.TemporaryDirectory() as folder, servers.running([run.gavel(model="kev")], run.out / "logs") as up:
+    with tempfile.TemporaryDirectory() as folder, servers.running([run.gavel(model=model)], run.out / "logs") as up:
         workloads = ["--workload", "multi", "--workload", *examples(folder, states, first)]
-        run.bench("kev-multi", [up[0][0].target()], limit, *workloads)
+        run.bench(f"{model}-multi", [up[0][0].target()], limit, *workloads)
     return {}
 
 
@@ -227,6 +236,10 @@ SECTIONS = {
     "drift": Section(drift, 100),
     "kev": Section(kev, 6, "kev"),
     "kev-drift": Section(kev_drift, 100, "kev"),
-    "kev-multi": Section(kev_multi, 8, "kev"),
+    "kev-multi": Section(partial(five_questions, "kev"), 8, "kev"),
     "kev-9b": Section(kev_9b, 2, "kev_9b"),
+    "d3": Section(partial(against_oracle, "d3"), 6, "d3"),
+    "d3-multi": Section(partial(five_questions, "d3"), 4, "d3"),
+    "mapika": Section(partial(against_oracle, "mapika"), 6, "mapika"),
+    "mapika-multi": Section(partial(five_questions, "mapika"), 4, "mapika"),
 }

@@ -63,6 +63,14 @@ def kev_peer(dtype: str, checkpoint: Path) -> Recipe:
     return Recipe(f"transformers-{dtype}", command)
 
 
+def oracle_peer(checkpoint: Path) -> Recipe:
+    packages = exports.work_folder() / "families-site"
+    if not packages.is_dir():
+        raise SystemExit(f"{packages} is missing; scripts/oracles/README.md says how to install it")
+    command = [sys.executable, str(HERE / "transformers_serve.py"), str(checkpoint), "--port", "{port}"]
+    return Recipe("transformers-fp32", command, variables={"PYTHONPATH": str(packages)})
+
+
 def free_port(wanted: int) -> int:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

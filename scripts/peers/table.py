@@ -109,11 +109,13 @@ class Results:
         speed, result = self.speed, self.result
 
         def row(what: str, measure: Callable[[], Value], bound: str, target: float, unit: str) -> list[str]:
-            wanted = f"{bound} {target:g}{unit}"
+            wanted = f"{bound} {target:g}{unit}" if bound else ""
             try:
                 value, detail = measure()
             except Missing:
                 return [what, NOT_MEASURED, wanted, "", ""]
+            if not bound:
+                return [what, f"{value:.2f}{unit}", "", "", detail]
             met = {"at least": value >= target, "at most": value <= target, "under": value < target}[bound]
             return [what, f"{value:.2f}{unit}", wanted, "met" if met else "**missed**", detail]
 
@@ -126,8 +128,8 @@ class Results:
         def long() -> Value:
             return self.growth(*(result("long", f"{tokens} tokens") for tokens in LONG_ROWS))
 
-        def questions() -> Value:
-            return self.growth(result("kev-multi", "gavel", 1), result("kev-multi", "gavel", 0))
+        def questions(model: str) -> Value:
+            return self.growth(result(f"{model}-multi", "gavel", 1), result(f"{model}-multi", "gavel", 0))
 
         faithful = "against the fastest faithful peer"
         rows = [
@@ -147,7 +149,11 @@ class Results:
             faster("XLA fp32 against `laya-serve`, `route`", 1.0, "xla", "laya-serve", "gavel-xla-fp32"),
             faster("Kev `route` against transformers fp32", 5, "kev", "transformers-fp32"),
             faster("Kev `route` against transformers bf16", 2, "kev", "transformers-bf16"),
-            row("Kev `multi` against its first question alone", questions, "at most", 1.8, "×"),
+            row("Kev `multi` against its first question alone", lambda: questions("kev"), "at most", 1.8, "×"),
+            faster("d3 `route` against transformers fp32 (3× with VNNI)", 1.8, "d3", "transformers-fp32"),
+            faster("Mapika `route` against it (3× with VNNI)", 1.8, "mapika", "transformers-fp32"),
+            row("d3 `multi` against its first question alone", lambda: questions("d3"), "", 0, "×"),
+            row("Mapika `multi` against it", lambda: questions("mapika"), "", 0, "×"),
             row("an 8,192-token Laya row against a 1,024-token one", long, "at most", 18, "×"),
             row("client minus inference time", self.overhead, "under", 1, " ms"),
             gigabytes("Laya's resident memory by default", 0.6, "memory", "default"),
