@@ -9,19 +9,34 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 DEVICE ?= xla
 FUZZTIME ?= 10m
+BINARY := bin/gavel
+
+# go-darwinml compiles a stub where MLX's headers are missing. Go's build cache does not
+# see them arrive or change, but it sees the flags.
+MLX_PREFIX := /opt/homebrew /usr/local
+MLX_HEADER := $(firstword $(wildcard $(MLX_PREFIX:%=%/include/mlx/version.h)))
+ifneq ($(MLX_HEADER),)
+export CGO_CXXFLAGS := $(or $(CGO_CXXFLAGS),-O2 -g) -DGAVEL_MLX=$(firstword $(shell cksum $(MLX_HEADER)))
+endif
 
 VENV := $(GAVEL_WORK)/venv
 LINTER := $(GAVEL_WORK)/bin/golangci-lint
 APIDIFF := $(GAVEL_WORK)/bin/apidiff
 STANDIN := $(GAVEL_WORK)/standin
 KEV_SHAPE := $(GAVEL_WORK)/kev-0.8b-shape
+ZIG := $(GAVEL_WORK)/zig-0.15.2/ziglang/zig
+MLX_VERSION := 0.32.5
+MLX_LINUX := $(GAVEL_WORK)/metal/mlx-$(MLX_VERSION)/mlx
+MLX_MACOS := $(GAVEL_WORK)/macos/mlx-$(MLX_VERSION)/mlx
+UNPACK_WHEEL := $(VENV)/bin/pip install --quiet --no-deps --no-compile --only-binary :all: --target
 TAGS := parity,browser
 
 .PHONY: build test demo install dist standin python python-linters lint compat parity parity-shapes parity-sample \
-	test-tokenizers test-clients test-race test-race-queue test-xla test-leaks test-nocgo test-metal check-cuda-graphs check-device peers fuzz soak
+	test-tokenizers test-clients test-race test-race-queue test-xla test-leaks test-nocgo \
+	test-arm test-windows test-metal check-macos check-cuda-graphs check-archives check-device peers fuzz soak
 
 build:
-	go build -ldflags "-X main.version=$(VERSION)" -o bin/gavel ./cmd/gavel
+	go build -ldflags "-X main.version=$(VERSION) $(LINK_FLAGS)" -o $(BINARY) ./cmd/gavel
 
 test:
 	go test -timeout 20m ./...
@@ -39,8 +54,10 @@ dist:
 standin:
 	go run ./scripts/standin $(STANDIN)
 
-python-linters:
-	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+$(VENV)/bin/pip:
+	python3 -m venv $(VENV)
+
+python-linters: | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --no-compile -r scripts/requirements-lint.txt
 
 python: python-linters
@@ -55,6 +72,15 @@ $(LINTER):
 
 $(APIDIFF):
 	GOBIN=$(dir $@) go install golang.org/x/exp/cmd/apidiff@v0.0.0-20260908205506-85c1c2202aba
+
+$(ZIG): | $(VENV)/bin/pip
+	$(UNPACK_WHEEL) $(dir $(@D)) ziglang==0.15.2
+
+$(MLX_LINUX): | $(VENV)/bin/pip
+	$(UNPACK_WHEEL) $(@D) mlx-cpu==$(MLX_VERSION)
+
+$(MLX_MACOS): | $(VENV)/bin/pip
+	$(UNPACK_WHEEL) $(@D) --platform macosx_14_0_arm64 mlx-metal==$(MLX_VERSION)
 
 # What release bf4f9cf promised: its Go names, commands, flags and stored files.
 compat: build $(APIDIFF)
@@ -107,15 +133,24 @@ test-leaks:
 	GAVEL_TEST_XLA=1 XLA_FLAGS=--xla_backend_optimization_level=2 \
 		go test -tags parity -count=1 -timeout 30m -v -run AThousandRequests ./model/parity
 
-# A build without cgo, and as much of macOS as compiles without its SDK.
 test-nocgo:
 	CGO_ENABLED=0 go test ./model/device
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/...
+
+# The tiny parity tests, the files' plumbing, and serve, label and train, under Wine.
+test-windows: $(ZIG)
+	ZIG=$(ZIG) scripts/checks/windows.sh
+
+# Each archive of `make dist` for Linux and Windows answers a request, under QEMU or Wine if it must.
+check-archives: $(ZIG)
+	ZIG=$(ZIG) VERSION="$(VERSION)" scripts/checks/archives.sh
 
 # The metal device on MLX's CPU build, under Linux. Needs g++.
-test-metal:
-	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
-	scripts/checks/metal.sh $(VENV)/bin/pip $(GAVEL_WORK)/metal
+test-metal: $(MLX_LINUX)
+	scripts/checks/metal.sh $(MLX_LINUX)
+
+# Compiles and links for macOS, with no Mac.
+check-macos: $(ZIG) $(MLX_MACOS)
+	scripts/checks/macos.sh $(ZIG) $(MLX_MACOS)
 
 # Compiles for an A100, with no GPU. ARGS may hold -shapes and -precisions.
 check-cuda-graphs: build

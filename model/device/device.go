@@ -195,4 +195,7 @@ func (d *Device) Close() {
 	if d.backend != nil {
 		d.backend.Finalize()
 	}
+	if d.name == Metal {
+		clearMLXCache()
+	}
 }

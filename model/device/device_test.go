@@ -74,6 +74,20 @@ func TestOutOfMemoryDropsCachesAndTriesOnceMore(t *testing.T) {
 	}
 }
 
+// The texts are those of MLX 0.32.5's library, and Metal's for a command buffer.
+func TestMLXsOutOfMemoryIsRecognised(t *testing.T) {
+	for text, want := range map[string]bool{
+		"mlx_array_from_data: [malloc] Unable to allocate 8589934592 bytes.":                                                   true,
+		"[metal::malloc] Resource limit (499000) exceeded.":                                                                    true,
+		"[METAL] Command buffer execution failed: Insufficient Memory (00000008:kIOGPUCommandBufferCallbackErrorOutOfMemory).": true,
+		"[einsum] Operand 0 has insufficient dimensions for subscript 'ij'.":                                                   false,
+	} {
+		if isOutOfMemory(errors.New(text)) != want {
+			t.Errorf("%s: want %t", text, want)
+		}
+	}
+}
+
 func TestWaitingForTheDeviceEndsWithTheContext(t *testing.T) {
 	d := Adopt(CPU, nil)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -3,7 +3,7 @@ package device
 import (
 	"context"
 	"fmt"
-	"strings"
+	"regexp"
 
 	"gavel/model/queueing"
 )
@@ -30,6 +30,9 @@ func (d *Device) Do(ctx context.Context, pass func() error, dropCaches func()) e
 	if dropCaches != nil {
 		dropCaches()
 	}
+	if d.name == Metal {
+		clearMLXCache()
+	}
 	err = pass()
 	if isOutOfMemory(err) {
 		return fmt.Errorf("device %s ran out of memory, even with its caches dropped; "+
@@ -38,20 +41,11 @@ func (d *Device) Do(ctx context.Context, pass func() error, dropCaches func()) e
 	return err
 }
 
-// isOutOfMemory goes by the text, because PJRT and MLX errors carry no type.
-func isOutOfMemory(err error) bool {
-	if err == nil {
-		return false
-	}
-	text := strings.ToLower(err.Error())
-	signs := []string{"resource_exhausted", "out of memory", "out_of_memory", "insufficient memory", "metal::malloc"}
-	for _, sign := range signs {
-		if strings.Contains(text, sign) {
-			return true
-		}
-	}
-	return false
-}
+// outOfMemory is how XLA, CUDA, Metal and MLX say it. Their errors carry no type.
+var outOfMemory = regexp.MustCompile(
+	`(?i)resource_exhausted|out.of.memory|insufficient memory|metal::malloc|unable to allocate`)
+
+func isOutOfMemory(err error) bool { return err != nil && outOfMemory.MatchString(err.Error()) }
 
 // PreemptionPoint is called by a pass before each execution. The pass stops there if its
 // clients have left, and other passes run there if its queue wants them first.

@@ -1,4 +1,4 @@
-//go:build !cgo
+//go:build !cgo || !unix
 
 package device
 
@@ -14,7 +14,7 @@ func TestWithoutCgoOnlyTheCPUOpensAndTheOthersSayWhy(t *testing.T) {
 	}
 	d.Close()
 	for _, name := range []string{XLA, CUDA, Metal} {
-		if _, err := Open(name, Options{}); err == nil || !strings.Contains(err.Error(), "without cgo") {
+		if _, err := Open(name, Options{}); err == nil || !strings.Contains(err.Error(), "only the cpu device") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

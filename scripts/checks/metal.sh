@@ -9,16 +9,11 @@ fail() {
 	exit 1
 }
 
-[[ $# == 2 ]] || fail "usage: metal.sh PIP WORK-FOLDER"
+[[ $# == 1 ]] || fail "usage: metal.sh MLX-FOLDER"
 [[ $(uname) == Linux ]] || fail "this is for Linux; on a Mac, run \`gavel doctor --device metal\`"
 command -v g++ >/dev/null || fail "g++ is not installed"
-pip=$1
-mkdir -p "$2"
-work=$(realpath "$2")
-
-version=0.32.5
-mlx=$work/mlx-$version/mlx
-[[ -e $mlx/lib/libmlx.so ]] || "$pip" install --quiet --no-deps --no-compile --target "${mlx%/*}" "mlx-cpu==$version"
+mlx=$1
+work=$(dirname "$mlx")
 
 # go-darwinml builds only for macOS, and asks for the GPU. A copy does neither.
 module=github.com/gomlx/go-darwinml
@@ -39,5 +34,5 @@ export GOFLAGS="${GOFLAGS:-} -modfile=$work/go.mod" CGO_ENABLED=1 MLX_LIBRARY_PA
 # On the CPU, MLX would start a C++ compiler for each fused kernel.
 export MLX_DISABLE_COMPILE=1
 go run ./cmd/gavel doctor --device metal
-go test -count=1 ./model/nn
+go test -count=1 ./model/device ./model/nn
 go test -count=1 -timeout 40m -run 'TinyModels|OneExecution|Packs' ./model/parity

@@ -46,7 +46,13 @@ func New(backend compute.Backend, traits Traits) *Backend {
 }
 
 // Close gives back what finalizing the backend does not.
-func (b *Backend) Close() { emptyArena(b.backend) }
+func (b *Backend) Close() {
+	for _, resident := range b.resident {
+		_ = resident.Finalize() // MLX would wait for the garbage collector
+	}
+	clear(b.resident)
+	emptyArena(b.backend)
+}
 
 func shapeOf(shape ops.Shape) shapes.Shape {
 	if shape.Ints {
