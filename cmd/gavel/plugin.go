@@ -19,9 +19,10 @@ func newPluginCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(&cobra.Command{
-		Use:   "install [cpu|cuda]",
+		Use:   "install [cpu|cuda|cuda12|cuda13]",
 		Short: "Download a plugin: by default cuda if there is an NVIDIA GPU, else cpu",
-		Long: "Download a plugin: by default cuda if there is an NVIDIA GPU, else cpu.\n\n" +
+		Long: "Download a plugin: by default cuda if there is an NVIDIA GPU, else cpu.\n" +
+			"cuda means cuda13 if the card and its driver run that, and else cuda12.\n\n" +
 			"The files come from the Python package index in $PIP_INDEX_URL, or the public one,\n" +
 			"and are checked against pinned hashes. Python is not needed. They go under\n" +
 			"$XDG_DATA_HOME/gavel/plugins, or ~/.local/share/gavel/plugins.\n" +
@@ -34,13 +35,13 @@ func newPluginCommand() *cobra.Command {
 }
 
 func installPlugin(cmd *cobra.Command, args []string) error {
-	kind := pjrt.CPU
+	plugin := string(pjrt.CPU)
 	if len(args) > 0 {
-		kind = pjrt.Kind(args[0])
+		plugin = args[0]
 	} else if device.Accelerator() == device.CUDA {
-		kind = pjrt.CUDA
+		plugin = string(pjrt.CUDA)
 	}
-	path, fresh, err := pjrt.Install(cmd.Context(), kind, cmd.ErrOrStderr())
+	path, fresh, err := pjrt.Install(cmd.Context(), plugin, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -48,9 +49,9 @@ func installPlugin(cmd *cobra.Command, args []string) error {
 	if fresh {
 		done = "Installed"
 	}
-	name := device.XLA
-	if kind == pjrt.CUDA {
-		name = device.CUDA
+	name := device.CUDA
+	if plugin == string(pjrt.CPU) {
+		name = device.XLA
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\nCheck it with `gavel doctor --device %s`.\n",
 		done, plain.Line(path), name)

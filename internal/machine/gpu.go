@@ -18,6 +18,8 @@ type GPU struct {
 	Name string
 	// Total and Free are bytes of its memory, or 0 if unknown.
 	Total, Free int64
+	// CUDA is the newest major version that the card and its driver run.
+	CUDA int
 }
 
 // GPUs lists the cards that CUDA would see, honouring CUDA_VISIBLE_DEVICES. Cards
@@ -30,25 +32,57 @@ func GPUs() []GPU {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), gpuQueryTimeout)
 	defer cancel()
-	query := exec.CommandContext(ctx, "nvidia-smi",
-		"--query-gpu=uuid,memory.total,memory.free,name", "--format=csv,noheader,nounits")
-	query.WaitDelay = time.Second
-	output, err := query.Output()
+	const fields = "uuid,memory.total,memory.free,driver_version,name"
+	rows, err := queryGPUs(ctx, fields+",compute_cap")
 	if err != nil {
-		return nil
+		// An old driver refuses the last field, and is too old whatever the card.
+		rows, _ = queryGPUs(ctx, fields+",uuid")
 	}
 	var cards []GPU
 	var uuids []string
-	for line := range strings.Lines(string(output)) {
-		if fields := strings.SplitN(strings.TrimSpace(line), ", ", 4); len(fields) == 4 {
-			uuids = append(uuids, fields[0])
-			cards = append(cards, GPU{Name: fields[3], Total: mebibytes(fields[1]), Free: mebibytes(fields[2])})
-		}
+	for _, row := range rows {
+		last := len(row) - 1
+		uuids = append(uuids, row[0])
+		cards = append(cards, GPU{
+			Name: strings.Join(row[4:last], ", "), Total: mebibytes(row[1]), Free: mebibytes(row[2]),
+			CUDA: newestCUDA(row[3], row[last]),
+		})
 	}
 	if !restricted || len(cards) == 0 {
 		return cards
 	}
 	return visibleCards(cards, uuids, visible)
+}
+
+// queryGPUs asks nvidia-smi for six fields. A name's commas make a row longer.
+func queryGPUs(ctx context.Context, fields string) (rows [][]string, err error) {
+	query := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu="+fields, "--format=csv,noheader,nounits")
+	query.WaitDelay = time.Second
+	output, err := query.Output()
+	if err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(string(output)) {
+		if row := strings.Split(strings.TrimSpace(line), ", "); len(row) >= 6 {
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// newestCUDA follows JAX's installation guide. CUDA 13 dropped the cards before Turing.
+func newestCUDA(driverVersion, computeCapability string) int {
+	major, _, _ := strings.Cut(driverVersion, ".")
+	driver, _ := strconv.Atoi(major)
+	capability, _ := strconv.ParseFloat(computeCapability, 64)
+	switch {
+	case driver >= 580 && capability >= 7.5:
+		return 13
+	case driver >= 525:
+		return 12
+	default:
+		return 11
+	}
 }
 
 // visibleCards reads numbers and starts of UUIDs up to the first that names no
@@ -58,7 +92,7 @@ func visibleCards(cards []GPU, uuids []string, list string) (visible []GPU) {
 		entry = strings.TrimSpace(entry)
 		if strings.HasPrefix(entry, "MIG-") {
 			// The query knows only whole cards.
-			return append(visible, GPU{Name: "a MIG instance of " + cards[0].Name})
+			return append(visible, GPU{Name: "a MIG instance of " + cards[0].Name, CUDA: cards[0].CUDA})
 		}
 		at, err := strconv.Atoi(entry)
 		if err != nil {

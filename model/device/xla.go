@@ -3,7 +3,9 @@
 package device
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/go-xla/compute/xla"
@@ -22,6 +24,11 @@ func openXLA(name string, options Options) (compute.Backend, error) {
 	}
 	config := fmt.Sprintf("%s,tf32=%t", plugin, options.TF32)
 	if name == CUDA {
+		// go-xla hides XLA's log, though many errors only point to it. This is JAX's level: warnings and worse.
+		const logLevel = "TF_CPP_MIN_LOG_LEVEL"
+		if err := os.Setenv(logLevel, cmp.Or(os.Getenv(logLevel), "1")); err != nil {
+			return nil, err
+		}
 		// Memory is taken as it is needed, and by default only up to three quarters.
 		// Each card that the client opens would lose some to a context.
 		config += ",memory_fraction=0.95,visible_devices=0"

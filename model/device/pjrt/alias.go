@@ -5,19 +5,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
 
 // acceptable reports whether go-xla would read path rightly. It cuts a path at a
-// comma, takes the kind from words anywhere in it, and pastes the NVIDIA folder
-// beside the plugin's into XLA_FLAGS, which splits at spaces.
+// comma, and takes the kind from words anywhere in it.
 func acceptable(kind Kind, path string) bool {
 	path = strings.ToLower(path)
 	soundsCUDA := strings.Contains(path, "cuda") || strings.Contains(path, "nvidia")
 	return filepath.IsAbs(path) && !strings.Contains(path, ",") &&
-		soundsCUDA == (kind == CUDA) && strings.Contains(path, "cpu") == (kind == CPU) &&
-		(kind == CPU || !strings.ContainsAny(path, " \t\n"))
+		soundsCUDA == (kind == CUDA) && strings.Contains(path, "cpu") == (kind == CPU)
 }
 
 // temporaryAliases holds this process's links outside the cache, by plugin, since
@@ -25,9 +24,9 @@ func acceptable(kind Kind, path string) bool {
 var temporaryAliases sync.Map
 
 // acceptablePath returns path, or a link to it that go-xla reads rightly. nvidia,
-// if set, is the folder that go-xla must find beside the plugin's.
+// if set, is the folder that the plugin must find beside its own.
 func acceptablePath(kind Kind, path, nvidia string) (string, error) {
-	if acceptable(kind, path) && (nvidia == "" || nvidia == filepath.Join(path, "../../nvidia")) {
+	if acceptable(kind, path) && (nvidia == "" || slices.Contains(besides(path), nvidia)) {
 		return path, nil
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
@@ -65,9 +64,8 @@ func link(kind Kind, folder, path, nvidia string) (string, error) {
 	}
 	targets := map[string]string{alias: path}
 	if nvidia != "" {
-		// The loader looks one and two folders above the link, not above its target.
-		targets[filepath.Join(folder, "lib", "nvidia")] = nvidia
-		targets[filepath.Join(folder, "nvidia")] = nvidia
+		// The loader looks beside the link, not beside its target.
+		targets[besides(alias)[0]] = nvidia
 	}
 	for name, target := range targets {
 		if err := os.Symlink(target, name); err != nil {

@@ -8,13 +8,8 @@ import (
 
 const autotuneFlag = "--xla_gpu_per_fusion_autotune_cache_dir"
 
-// KeepAutotuning makes the CUDA plugin keep, under root, the results of its
-// autotuning. It must come before the plugin is loaded, which reads XLA_FLAGS once.
+// KeepAutotuning makes the CUDA plugin keep, under root, the results of its autotuning.
 func KeepAutotuning(root string) error {
-	flags := os.Getenv("XLA_FLAGS")
-	if strings.Contains(flags, autotuneFlag) {
-		return nil
-	}
 	folder, err := filepath.Abs(filepath.Join(root, "autotune"))
 	if err != nil {
 		return err
@@ -30,6 +25,16 @@ func KeepAutotuning(root string) error {
 	if err := os.Remove(trial); err != nil {
 		return err
 	}
-	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(folder) + `"`
-	return os.Setenv("XLA_FLAGS", strings.TrimSpace(flags+" "+autotuneFlag+"="+quoted))
+	return addFlag(autotuneFlag, folder)
+}
+
+// addFlag leaves the user's own value alone. It must come before the plugin is loaded,
+// which reads XLA_FLAGS once.
+func addFlag(name, value string) error {
+	flags := os.Getenv("XLA_FLAGS")
+	if strings.Contains(flags, name) {
+		return nil
+	}
+	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+	return os.Setenv("XLA_FLAGS", strings.TrimSpace(flags+" "+name+"="+quoted))
 }

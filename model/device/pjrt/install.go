@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -22,14 +23,15 @@ const (
 	workSuffix   = ".partial"
 )
 
-// installFolder is where Install unpacks a kind's wheels, as pip would into
+// installFolder is where Install unpacks a build's wheels, as pip would into
 // site-packages. It is named after the plugin's version.
-func installFolder(kind Kind) (string, error) {
-	if kind != CPU && kind != CUDA {
-		return "", fmt.Errorf("unknown plugin %q: choose cpu or cuda", kind)
+func installFolder(build string) (string, error) {
+	if pinned[build] == nil {
+		return "", fmt.Errorf("unknown plugin %q: choose cpu or cuda, or cuda12 or cuda13", build)
 	}
-	if !Installable(kind) {
-		return "", fmt.Errorf("there is no %s plugin to install for %s; %s", kind, platform, remedy(kind))
+	wheels := pinned[build][platform]
+	if len(wheels) == 0 {
+		return "", fmt.Errorf("there is no %s plugin to install for %s; %s", build, platform, remedy(kindOf(build)))
 	}
 	data := os.Getenv(dataVariable)
 	if !filepath.IsAbs(data) {
@@ -38,17 +40,22 @@ func installFolder(kind Kind) (string, error) {
 			return "", errors.New("there is no home folder to install into; set HOME or XDG_DATA_HOME")
 		}
 	}
-	return filepath.Join(data, "gavel", "plugins", string(kind)+"-"+pinned[kind][platform][0].version()), nil
+	// Users have CUDA 12's in a folder without the number.
+	return filepath.Join(data, "gavel", "plugins", strings.TrimSuffix(build, "12")+"-"+wheels[0].version()), nil
 }
+
+func kindOf(build string) Kind { return Kind(strings.TrimRight(build, "0123456789")) }
 
 // Install downloads a plugin to where Locate finds it, unless a sound copy is
 // there, and returns its path. It appears whole or not at all, and a second try
-// goes on where the first one stopped. log, if set, gets progress bars.
+// goes on where the first one stopped. name is a kind, or one of its builds. log,
+// if set, gets progress bars.
 //
 // go-xla's installer is not used: it pins nothing, deletes the old copy first,
 // and cannot be pointed at a mirror.
-func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh bool, err error) {
-	folder, err := installFolder(kind)
+func Install(ctx context.Context, name string, log io.Writer) (path string, fresh bool, err error) {
+	kind, build := kindOf(name), builds(Kind(name))[0]
+	folder, err := installFolder(build)
 	if err != nil {
 		return "", false, err
 	}
@@ -60,7 +67,7 @@ func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh 
 		return "", false, err
 	}
 	lock := flock.New(folder + ".lock")
-	if err := download.Lock(ctx, lock, "the "+string(kind)+" plugin", log, dataVariable); err != nil {
+	if err := download.Lock(ctx, lock, "the "+build+" plugin", log, dataVariable); err != nil {
 		return "", false, err
 	}
 	defer lock.Close()
@@ -68,7 +75,7 @@ func Install(ctx context.Context, kind Kind, log io.Writer) (path string, fresh 
 		return path, false, nil
 	}
 	// Where locks do not hold, another install may end first and remove this one's files.
-	failure := assemble(ctx, source, kind, folder, log)
+	failure := assemble(ctx, source, build, folder, log)
 	path, err = pluginIn(folder, kind)
 	if err != nil {
 		return "", false, cmp.Or(failure, err)
@@ -84,14 +91,15 @@ func pluginIn(folder string, kind Kind) (string, error) {
 	return paths[0], check(kind, paths[0])
 }
 
-func assemble(ctx context.Context, source index, kind Kind, folder string, log io.Writer) error {
+func assemble(ctx context.Context, source index, build, folder string, log io.Writer) error {
+	kind := kindOf(build)
 	work := folder + workSuffix
 	unpacked := filepath.Join(work, "unpacked-"+rand.Text())
 	defer os.RemoveAll(unpacked)
 	if err := os.MkdirAll(unpacked, 0o777); err != nil {
 		return err
 	}
-	for _, w := range pinned[kind][platform] {
+	for _, w := range pinned[build][platform] {
 		file := filepath.Join(work, w.file)
 		if err := source.download(ctx, w, file, log); err != nil {
 			return err
@@ -103,26 +111,11 @@ func assemble(ctx context.Context, source index, kind Kind, folder string, log i
 	if _, err := pluginIn(unpacked, kind); err != nil {
 		return fmt.Errorf("the downloaded plugin cannot be used: %w; name another with --pjrt-plugin", err)
 	}
-	if err := linkToolkit(filepath.Join(unpacked, "nvidia")); err != nil {
-		return err
-	}
 	if _, err := pluginIn(folder, kind); err == nil {
 		return nil
 	}
 	// Whatever is in the way is a damaged copy.
 	return errors.Join(os.RemoveAll(folder), os.Rename(unpacked, folder))
-}
-
-// linkToolkit puts ptxas and libdevice where XLA first looks for them: go-xla
-// tells it that the folder nvidia is a CUDA toolkit.
-func linkToolkit(nvidia string) error {
-	for _, part := range glob([]string{nvidia}, "cuda_nvcc/bin", "cuda_nvcc/nvvm") {
-		name := filepath.Base(part)
-		if err := os.Symlink(filepath.Join("cuda_nvcc", name), filepath.Join(nvidia, name)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func unpack(ctx context.Context, file, folder string, log io.Writer) error {

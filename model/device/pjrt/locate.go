@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 )
 
 // Kind is the hardware that a plugin drives.
@@ -22,7 +23,7 @@ const (
 
 // Locate returns an absolute path by which go-xla can load a plugin of the
 // given kind: the given file, or an installed one if that is empty. For CUDA it
-// also loads the NVIDIA libraries that the plugin would not find by itself.
+// also leads the plugin to the libraries and the toolkit that came with it.
 func Locate(kind Kind, given string) (string, error) {
 	path, err := choose(kind, given)
 	if err != nil {
@@ -31,7 +32,7 @@ func Locate(kind Kind, given string) (string, error) {
 	nvidia := ""
 	if kind == CUDA {
 		nvidia = nvidiaFolder(path)
-		if err := preloadNVIDIA(nvidia); err != nil {
+		if err := errors.Join(preloadNVIDIA(nvidia), useToolkit(path)); err != nil {
 			return "", err
 		}
 	}
@@ -79,8 +80,13 @@ func check(kind Kind, path string) error {
 }
 
 func remedy(kind Kind) string {
-	if !Installable(kind) {
+	switch {
+	case runtime.GOOS == "windows":
+		return "Windows has only the cpu device, and WSL 2 runs the Linux build"
+	case pinned[builds(kind)[0]][platform] == nil:
 		return fmt.Sprintf("name one built for %s with --pjrt-plugin, or use --device cpu", platform)
+	case kind == CUDA && 0 < driverCUDA() && driverCUDA() < 12:
+		return "upgrade NVIDIA's driver to 525 or newer"
 	}
 	return fmt.Sprintf("run `gavel plugin install %s`", kind)
 }

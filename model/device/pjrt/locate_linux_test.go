@@ -117,12 +117,50 @@ func TestCUDAFindsItsLibraries(t *testing.T) {
 
 		put(t, root, layout.nvidia+"/cudnn/lib/libcudnn.so.9", nil)
 		path := expectReadAs(t, CUDA, "", plugin)
-		if _, err := os.Stat(filepath.Join(path, "../../nvidia/cudnn/lib/libcudnn.so.9")); err != nil || strings.Contains(path, " ") {
-			t.Errorf("go-xla would not find the libraries of %s: %v", path, err)
+		if _, err := os.Stat(filepath.Join(path, "../../nvidia/cudnn/lib/libcudnn.so.9")); err != nil {
+			t.Errorf("%s would not find its libraries: %v", path, err)
 		}
 
 		cut := put(t, root, layout.nvidia+"/cuda_nvrtc/lib/libnvrtc.so.12", cpuPlugin[:100])
 		_, err = Locate(CUDA, "")
 		expectError(t, err, cut, "truncated")
+	}
+}
+
+func TestAPluginCompilesWithTheToolkitOfItsOwnVersion(t *testing.T) {
+	for toolkit, content := range map[string][]byte{"cuda_nvcc": cudaPlugin, "cu13": cuda13Plugin} {
+		root := emptyMachine(t)
+		packages := filepath.Join(root, "my env/lib/python3.13/site-packages")
+		plugin := put(t, packages, "jax_plugins/xla_cuda/xla_cuda_plugin.so", content)
+		put(t, packages, "nvidia/cudnn/lib/libcudnn.so.9", nil)
+		expectTools := func(folder string) {
+			t.Helper()
+			want := [2]string{folder + "/bin/ptxas", folder + "/nvvm/libdevice/libdevice.10.bc"}
+			if ptxas, libdevice := Tools(plugin); [2]string{ptxas, libdevice} != want {
+				t.Errorf("got %q and %q, want %q", ptxas, libdevice, want)
+			}
+		}
+		if ptxas, libdevice := Tools(plugin); ptxas+libdevice != "" {
+			t.Errorf("got %q and %q where there are none", ptxas, libdevice)
+		}
+		putTools := func(folder string) {
+			put(t, folder, "bin/ptxas", nil)
+			put(t, folder, "nvvm/libdevice/libdevice.10.bc", nil)
+		}
+		putTools(root + "/usr/local/cuda")
+		expectTools(root + "/usr/local/cuda")
+
+		t.Setenv("PATH", root+"/usr/local/cuda/bin")
+		putTools(packages + "/nvidia/cuda_nvcc")
+		putTools(packages + "/nvidia/cu13")
+		expectTools(packages + "/nvidia/" + toolkit)
+		_, err := Locate(CUDA, plugin)
+		if flags := os.Getenv("XLA_FLAGS"); err != nil || flags != toolkitFlag+`="`+packages+"/nvidia/"+toolkit+`"` {
+			t.Errorf("got %s, %v", flags, err)
+		}
+
+		putTools(root + "/theirs")
+		t.Setenv("XLA_FLAGS", toolkitFlag+"="+root+"/theirs --a=1")
+		expectTools(root + "/theirs")
 	}
 }

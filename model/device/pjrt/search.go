@@ -33,10 +33,14 @@ func Installed(kind Kind) []Plugin {
 			return filepath.Ext(path) != ".so" && filepath.Ext(path) != ".dylib"
 		})
 	}
-	own, _ := installFolder(kind) // without a home there is none
+	var own []string
+	for _, build := range builds(kind) {
+		folder, _ := installFolder(build) // without a home there is none
+		own = append(own, folder)
+	}
 	paths := slices.Concat(
 		inFolders(listed("PJRT_PLUGIN_LIBRARY_PATH")),
-		glob([]string{own}, inWheel[kind]),
+		glob(own, inWheel[kind]),
 		inFolders(goXLAFolders()),
 		glob(sitePackages(), inWheel[kind]),
 		inFolders(libraryFolders()),
@@ -46,7 +50,11 @@ func Installed(kind Kind) []Plugin {
 	for _, path := range paths {
 		if target := resolved(path); !seen[target] {
 			seen[target] = true
-			plugins = append(plugins, Plugin{path, check(kind, path)})
+			problem := check(kind, path)
+			if problem == nil && kind == CUDA {
+				problem = checkDriver(path)
+			}
+			plugins = append(plugins, Plugin{path, problem})
 		}
 	}
 	return plugins

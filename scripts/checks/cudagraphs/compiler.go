@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -15,12 +16,8 @@ import (
 	"gavel/model/device/pjrt"
 )
 
-var (
-	//go:embed compiler/compile.c
-	compilerSource []byte
-	//go:embed a100.txtpb
-	a100 []byte
-)
+//go:embed compiler/compile.c
+var compilerSource []byte
 
 // compiler runs the CUDA plugin in a process for each program, which gives its CPU time.
 type compiler struct {
@@ -37,21 +34,25 @@ type compiled struct {
 	asked, askedLarge, fast operations
 }
 
-func newCompiler(folder string) (*compiler, error) {
-	plugins := pjrt.Installed(pjrt.CUDA)
-	if len(plugins) == 0 {
-		return nil, errors.New("no CUDA plugin is installed; run `gavel plugin install cuda`")
-	}
-	c := &compiler{folder, plugins[0].Path, filepath.Join(plugins[0].Path, "../../../nvidia"), map[string]compiled{}}
-	header, err := os.ReadFile(filepath.Join(c.nvidia, "cuda_runtime/include/cuda.h"))
+func newCompiler(ctx context.Context, target card, folder string) (*compiler, error) {
+	plugin, _, err := pjrt.Install(ctx, target.build, os.Stderr)
 	if err != nil {
-		return nil, fmt.Errorf("%w; this needs the plugin of `gavel plugin install cuda`", err)
+		return nil, err
+	}
+	c := &compiler{folder, plugin, filepath.Join(plugin, "../../../nvidia"), map[string]compiled{}}
+	header, err := readOne(c.nvidia, "*/include/cuda.h")
+	if err != nil {
+		return nil, err
 	}
 	goXLA, err := output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/gomlx/go-xla"))
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"compile.c": compilerSource, "a100.txtpb": a100, "driver.c": stubDriver(string(header))}
+	files := map[string][]byte{
+		"compile.c":  compilerSource,
+		"card.txtpb": target.targetConfig(c.version("nvidia_cuda_runtime"), c.version("nvidia_cudnn")),
+		"driver.c":   stubDriver(header),
+	}
 	for name, content := range files {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
 			return nil, err
@@ -67,6 +68,13 @@ func newCompiler(folder string) (*compiler, error) {
 }
 
 func (c *compiler) path(name string) string { return filepath.Join(c.folder, name) }
+
+// version is that of a wheel which came with the plugin.
+func (c *compiler) version(project string) []int {
+	folders, _ := filepath.Glob(filepath.Join(c.nvidia, "..", project+"*.dist-info"))
+	_, version, _ := strings.Cut(filepath.Base(folders[0]), "-")
+	return numbers(version)
+}
 
 // stubDriver is the source of a libcuda with no card. cuDNN loads each kernel that it has
 // compiled, so loading succeeds; all else answers that the driver is a stub.
@@ -115,11 +123,11 @@ func (c *compiler) compile(program string) (g compiled, err error) {
 		return g, err
 	}
 	libraries, _ := filepath.Glob(filepath.Join(c.nvidia, "*/lib"))
-	cmd := exec.Command(c.path("compile"), c.plugin, c.path("a100.txtpb"), c.path("program.mlir"))
+	cmd := exec.Command(c.path("compile"), c.plugin, c.path("card.txtpb"), c.path("program.mlir"))
 	flags := []string{
 		os.Getenv("XLA_FLAGS"),
 		"--xla_gpu_cudnn_deviceless_compilation_mode=CUDNN_DEVICELESS_COMPILATION_ALWAYS",
-		fmt.Sprintf("--xla_gpu_cuda_data_dir=%q", filepath.Join(c.nvidia, "cuda_nvcc")),
+		fmt.Sprintf("--xla_gpu_cuda_data_dir=%q", pjrt.OwnToolkit(c.plugin)),
 		fmt.Sprintf("--xla_dump_to=%q", dump),
 	}
 	cmd.Env = append(os.Environ(),
@@ -132,8 +140,8 @@ func (c *compiler) compile(program string) (g compiled, err error) {
 	if _, err := fmt.Sscanf(memory, "arguments %f\nscratch %f", &g.arguments, &g.scratch); err != nil {
 		return g, fmt.Errorf("the compiler printed %q: %w", memory, err)
 	}
-	thunks, thunksErr := readDump(dump, "*thunk_sequence_after_thunk_passes.txt")
-	optimized, optimizedErr := readDump(dump, "*gpu_after_optimizations.txt")
+	thunks, thunksErr := readOne(dump, "*thunk_sequence_after_thunk_passes.txt")
+	optimized, optimizedErr := readOne(dump, "*gpu_after_optimizations.txt")
 	g.kernels, g.libraryCalls = countThunks(thunks)
 	g.attentions = strings.Count(optimized, `custom_call_target="__cudnn$fmha`)
 	g.asked, g.askedLarge = askedProducts(program)
@@ -141,10 +149,10 @@ func (c *compiler) compile(program string) (g compiled, err error) {
 	return g, errors.Join(thunksErr, optimizedErr)
 }
 
-func readDump(folder, pattern string) (string, error) {
+func readOne(folder, pattern string) (string, error) {
 	paths, _ := filepath.Glob(filepath.Join(folder, pattern))
 	if len(paths) != 1 {
-		return "", fmt.Errorf("the plugin wrote %d files like %s, not one", len(paths), pattern)
+		return "", fmt.Errorf("%s has %d files like %s, not one", folder, len(paths), pattern)
 	}
 	text, err := os.ReadFile(paths[0])
 	return string(text), err

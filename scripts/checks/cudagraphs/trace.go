@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"gavel/doctor/seeded"
 	"gavel/model"
@@ -14,6 +15,7 @@ import (
 	"gavel/model/device"
 	"gavel/model/family"
 	"gavel/model/nn"
+	"gavel/model/parity/selfcheck"
 	"gavel/weights"
 )
 
@@ -78,6 +80,25 @@ func traceShape(ctx context.Context, shape string, precision device.Precision, s
 		t.cells = append(t.cells, cellTrace{cell.Name, result.Usage.InputTokens, r.takeExecuted()})
 	}
 	return t, nil
+}
+
+// traceSelfCheck returns the programs of one tiny model's self-check.
+func traceSelfCheck(
+	ctx context.Context, kind family.Family, tiny family.Tiny, precision device.Precision, scratch string,
+) ([]string, error) {
+	r, err := newRecorder(scratch)
+	if err != nil {
+		return nil, err
+	}
+	dev := device.Weightless(r)
+	defer dev.Close()
+	kind.Tiny = []family.Tiny{tiny}
+	// The recorder computes nothing, so a check that runs to its end finds wrong answers.
+	err = selfcheck.BeforeServing(ctx, dev, precision, kind)
+	if err != nil && !strings.Contains(err.Error(), "is off by") {
+		return nil, err
+	}
+	return r.compiled, nil
 }
 
 // writeSparse writes a safetensors file of 16-bit zeros that takes no disk.
