@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gavel/doctor/devicecheck"
@@ -70,8 +71,11 @@ func (d *doctor) examinePrecisions(ctx context.Context, job probeJob, inFP32 fin
 			return ctx.Err()
 		}
 		failure := found.Absent + found.Failure
-		d.selfChecks = append(d.selfChecks,
-			devicecheck.SelfCheck{Precision: precision, LargestMove: found.LargestMove, Failure: failure})
+		// Unless they are asked for, the precisions that auto never takes are not measured.
+		if d.Check != nil || slices.Contains(inFP32.AutoPrecisions, precision) {
+			d.selfChecks[job.Device] = append(d.selfChecks[job.Device],
+				devicecheck.SelfCheck{Precision: precision, LargestMove: found.LargestMove, Failure: failure})
+		}
 		if failure == "" {
 			d.row("", "%s  ok, probabilities within %.1e of the recorded ones", precision, found.LargestMove)
 			continue

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ type Options struct {
 	Device, Plugin string
 	// Kernels holds the cpu device to a set of them. Empty means the best.
 	Kernels string
-	// Measure also times the cpu device, in the precisions that auto chooses among.
+	// Measure also times the cpu device, and runs the seeded shapes on the best device that works.
 	Measure bool
 	// Check, if set, runs the seeded shapes on the named device in place of Measure.
 	Check *devicecheck.Options
@@ -45,8 +46,8 @@ type doctor struct {
 	// devices and precisions that did not.
 	passed, failed []string
 	advice         []string
-	// selfChecks has the results that a device check records.
-	selfChecks []devicecheck.SelfCheck
+	// selfChecks has, by device, the results that a device check records.
+	selfChecks map[string][]devicecheck.SelfCheck
 }
 
 // Run prints the report. It fails if a check does, or if what was named is unusable.
@@ -65,6 +66,7 @@ func (d *doctor) run(ctx context.Context) error {
 	if d.Device != catalog.Auto {
 		names = []string{d.Device}
 	}
+	d.selfChecks = map[string][]devicecheck.SelfCheck{}
 	d.describeMachine()
 	d.describePlugins()
 	d.heading("Devices")
@@ -73,17 +75,21 @@ func (d *doctor) run(ctx context.Context) error {
 			return err
 		}
 	}
-	var err error
-	switch {
-	case d.Check != nil:
-		err = d.runSeededShapes(ctx)
-	case d.Measure:
-		err = d.measure(ctx, largeEncoder)
+	if d.Measure && d.Check == nil && slices.Contains(d.passed, device.CPU) {
+		if err := d.measure(ctx, largeEncoder); err != nil {
+			return err
+		}
+	}
+	table, err := d.runSeededShapes(ctx)
+	if err == nil {
+		d.conclude()
+	}
+	if table != "" {
+		fmt.Fprintf(d.out, "For a bug report\n\n%s", table)
 	}
 	if err != nil {
 		return err
 	}
-	d.conclude()
 	if len(d.failed) > 0 {
 		return fmt.Errorf("%s failed; the report says why, and what to do next", strings.Join(d.failed, ", "))
 	}
@@ -118,17 +124,33 @@ func (d *doctor) validate() error {
 	return d.Check.Validate(d.Device)
 }
 
-// runSeededShapes does nothing if the device did not open.
-func (d *doctor) runSeededShapes(ctx context.Context) error {
-	if len(d.selfChecks) == 0 {
-		return nil
+// runSeededShapes returns their table. It does nothing if the device did not open.
+func (d *doctor) runSeededShapes(ctx context.Context) (string, error) {
+	name, options := d.measured()
+	if options == nil || len(d.selfChecks[name]) == 0 {
+		return "", nil
 	}
-	subject := devicecheck.Subject{Device: d.Device, Plugin: d.Plugin, SelfChecks: d.selfChecks}
-	if d.Device == device.CPU {
+	subject := devicecheck.Subject{Device: name, Plugin: d.pluginFor(name), SelfChecks: d.selfChecks[name]}
+	if name == device.CPU {
 		subject.Kernels = d.Kernels
 	}
-	d.heading("Seeded shapes")
-	return devicecheck.Run(ctx, subject, *d.Check, d.version, d.out, d.log)
+	d.heading("Seeded shapes on " + name)
+	return devicecheck.Run(ctx, subject, *options, d.version, d.out, d.log)
+}
+
+// measured chooses the device and the seeded shapes, if any. What nobody named writes no file.
+func (d *doctor) measured() (string, *devicecheck.Options) {
+	if d.Check != nil || !d.Measure {
+		return d.Device, d.Check
+	}
+	options := devicecheck.Defaults()
+	options.Out = os.DevNull
+	if len(d.selfChecks[d.accelerator]) > 0 {
+		return d.accelerator, &options
+	}
+	// A CPU would take hours over the defaults.
+	options.Shapes, options.Repeats, options.Compared = []string{"laya"}, 3, 1
+	return device.CPU, &options
 }
 
 // pluginFor is the given plugin, if that is meant for the device.
@@ -150,9 +172,6 @@ func (d *doctor) conclude() {
 			d.advise("%s is ready: run `%s`.", name, command)
 			break
 		}
-	}
-	if d.Measure && d.Check == nil && slices.Contains(d.passed, d.accelerator) {
-		d.advise("Those times are cpu's. For %s, run `gavel doctor --device %[1]s --measure`.", d.accelerator)
 	}
 	d.heading("Next")
 	for _, line := range d.advice {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/doctor/devicecheck"
 	"gavel/model/device"
 	"gavel/model/device/pjrt"
 )
@@ -40,6 +41,27 @@ func TestDoctorFailsOnlyForWhatIsWrongOrNamed(t *testing.T) {
 		if !strings.Contains(report.String(), c.advice) {
 			t.Errorf("%+v: got %s", c, &report)
 		}
+	}
+}
+
+func TestMeasuringTakesTheAcceleratorIfItOpened(t *testing.T) {
+	d := &doctor{Options: Options{Device: "auto", Measure: true}, accelerator: device.Metal}
+	if name, options := d.measured(); name != device.CPU || len(options.Shapes) != 1 || options.Validate(name) != nil {
+		t.Errorf("got %s and %+v", name, options)
+	}
+	d.selfChecks = map[string][]devicecheck.SelfCheck{device.Metal: {{Precision: device.FP32}}}
+	if name, options := d.measured(); name != device.Metal || len(options.Shapes) != 3 || options.Out != os.DevNull {
+		t.Errorf("got %s and %+v", name, options)
+	}
+}
+
+func TestAMissingToolIsNamed(t *testing.T) {
+	var report strings.Builder
+	d := &doctor{out: &report}
+	d.describeTool("ptxas", "/usr/local/cuda/bin/ptxas")
+	d.describeTool("libdevice", "")
+	if !strings.Contains(report.String(), "libdevice MISSING") || len(d.advice) != 1 || !strings.Contains(d.advice[0], "libdevice") {
+		t.Errorf("got %s and %q", &report, d.advice)
 	}
 }
 

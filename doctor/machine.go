@@ -42,7 +42,7 @@ func (d *doctor) describeMachine() {
 		if gpu.Total > 0 {
 			gpu.Name += fmt.Sprintf(", %s free of %s", machine.Size(gpu.Free), machine.Size(gpu.Total))
 		}
-		d.row("gpu", "%s", gpu.Name)
+		d.row("gpu", "%s, up to CUDA %d", gpu.Name, gpu.CUDA)
 	}
 	cgo := "without cgo"
 	if buildSetting("CGO_ENABLED") == "1" {
@@ -63,10 +63,14 @@ func buildSetting(key string) string {
 }
 
 func (d *doctor) describePlugins() {
+	if runtime.GOOS == "windows" {
+		return
+	}
 	d.heading("Plugins")
 	if d.Plugin != "" {
 		d.row("given", "%s", d.Plugin)
 	}
+	cudaPlugin := d.pluginFor(device.CUDA)
 	for _, kind := range []pjrt.Kind{pjrt.CPU, pjrt.CUDA} {
 		plugins := pjrt.Installed(kind)
 		if len(plugins) == 0 {
@@ -75,8 +79,24 @@ func (d *doctor) describePlugins() {
 		for _, plugin := range plugins {
 			if plugin.Problem != nil {
 				plugin.Path += fmt.Sprintf(" (unusable: %v)", plugin.Problem)
+			} else if kind == pjrt.CUDA {
+				cudaPlugin = cmp.Or(cudaPlugin, plugin.Path)
 			}
 			d.row(string(kind), "%s", plugin.Path)
 		}
+	}
+	if cudaPlugin != "" {
+		ptxas, libdevice := pjrt.Tools(cudaPlugin)
+		d.describeTool("ptxas", ptxas)
+		d.describeTool("libdevice", libdevice)
+	}
+}
+
+// describeTool fails nothing by itself: the self-check shows whether the plugin can do without.
+func (d *doctor) describeTool(name, path string) {
+	d.row(name, "%s", cmp.Or(path, "MISSING"))
+	if path == "" {
+		d.advise("cuda compiles with %s, which is missing: run `gavel plugin install cuda`, "+
+			"or name a CUDA toolkit in XLA_FLAGS=--xla_gpu_cuda_data_dir=FOLDER.", name)
 	}
 }

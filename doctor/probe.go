@@ -101,15 +101,21 @@ func probe(ctx context.Context, job probeJob) finding {
 	case ctx.Err() != nil:
 		found.Failure = fmt.Sprintf("it did not finish in %s", probeTimeout)
 	case err != nil:
-		found.Failure = strings.TrimSpace(fmt.Sprintf("its process crashed (%v) %s",
-			err, crashMessage(stderr.String())))
+		found.Failure = fmt.Sprintf("its process crashed (%v)", err)
+	}
+	// XLA often gives the reason in its log alone.
+	said := lastWords(stderr.String())
+	for _, fault := range []*string{&found.Absent, &found.Failure} {
+		if *fault != "" && said != "" {
+			*fault += "; it logged: " + said
+		}
 	}
 	return found
 }
 
-// crashMessage is what a crashed process said before its stack dump.
-func crashMessage(stderr string) string {
-	const maxLines, maxRunes = 4, 400
+// lastWords is the end of what a process said, before any stack dump.
+func lastWords(stderr string) string {
+	const maxLines, maxRunes = 4, 800
 	said, _, _ := strings.Cut(stderr, "\ngoroutine ")
 	lines := strings.FieldsFunc(said, func(r rune) bool { return r == '\n' })
 	return fmt.Sprintf("%.*s", maxRunes, strings.Join(lines[max(0, len(lines)-maxLines):], "; "))

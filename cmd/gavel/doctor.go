@@ -16,10 +16,11 @@ import (
 const doctorHelp = `Describe this machine, and check a tiny built-in model of each family against recorded answers,
 on each device and in each precision. It needs no network.
 
---measure times cpu on seeded weights, in each precision that a model may get by default.
-With --device cuda, metal or xla, it runs seeded weights at the shapes of Laya and Kev instead:
-it compares their answers with cpu's, times the cells short, route and multi, and writes a result file.
---device cpu does so too if --shapes or --out is given.
+--measure runs seeded weights at the shapes of Laya and Kev on the GPU, or Laya's alone on cpu if there
+is none. It compares their answers with those of cpu in fp32, times the cells short, route and multi,
+and ends with a table for a bug report. It also gives the share of their peak that the cores reach.
+With --device cuda, metal or xla it runs only the shapes, and writes a result file too.
+--device cpu does so if --shapes or --out is given.
 
 The exit status is 1 if a check fails, or if a device or plugin that you name is unusable.`
 
@@ -62,12 +63,13 @@ func newDoctorCommand() *cobra.Command {
 
 func newShapeFlags(options *devicecheck.Options) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.StringSliceVar(&options.Shapes, "shapes", []string{"laya", "kev-0.8b", "kev-9b"},
+	defaults := devicecheck.Defaults()
+	flags.StringSliceVar(&options.Shapes, "shapes", defaults.Shapes,
 		"the seeded shapes to run; laya-small and kev-small make a quick trial")
 	flags.StringSliceVar(&options.Precisions, "precisions", nil,
 		"the precisions in which to run them (default all of the device's)")
-	flags.IntVar(&options.Repeats, "repeats", 20, "timed requests in each cell")
-	flags.IntVar(&options.Compared, "compared", 3, "how many of those, at most, are compared with cpu")
+	flags.IntVar(&options.Repeats, "repeats", defaults.Repeats, "timed requests in each cell")
+	flags.IntVar(&options.Compared, "compared", defaults.Compared, "how many of those, at most, are compared with cpu")
 	flags.StringVar(&options.Out, "out", "", "the result `file` (default check-device-DEVICE.json)")
 	flags.StringVar(&options.Scratch, "scratch", "",
 		"`folder` that holds the seeded weights meanwhile (default the temporary one)")

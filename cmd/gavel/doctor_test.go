@@ -11,14 +11,14 @@ import (
 	"gavel/internal/testutil"
 )
 
-// These make the test binary run as gavel, and its child processes die.
-const runVariable, crashVariable = "GAVEL_TEST_RUN", "GAVEL_TEST_CRASH"
+// These make the test binary run as gavel, and its child processes log a text, and die.
+const runVariable, logVariable, crashVariable = "GAVEL_TEST_RUN", "GAVEL_TEST_LOG", "GAVEL_TEST_CRASH"
 
 // Doctor and drift start their own program again, which under test is the test binary.
 func TestMain(m *testing.M) {
 	if child.Role() != nil || os.Getenv(runVariable) != "" {
+		fmt.Fprint(os.Stderr, os.Getenv(logVariable))
 		if os.Getenv(crashVariable) != "" {
-			fmt.Fprintln(os.Stderr, "Check failed: the driver")
 			_ = testutil.Must(os.FindProcess(os.Getpid())).Kill()
 		}
 		main()
@@ -45,10 +45,17 @@ func TestDoctorChecksEachPrecision(t *testing.T) {
 	}
 }
 
+func TestDoctorShowsWhatAFailingDeviceLogged(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
+	t.Setenv(logVariable, "failed call to cuInit\n")
+	expectReport(t, runGavel(t, "", "doctor", "--device", "cuda").stdout, "it logged: failed call to cuInit")
+}
+
 func TestDoctorOutlivesACrash(t *testing.T) {
+	t.Setenv(logVariable, "Check failed: the driver\n")
 	t.Setenv(crashVariable, "1")
 	got := runGavel(t, "", "doctor")
-	expectReport(t, got.stdout, "crashed (signal: killed) Check failed: the driver", "metal", "Next\n  Do not use cpu")
+	expectReport(t, got.stdout, "crashed (signal: killed); it logged: Check failed: the driver", "metal", "Next\n  Do not use cpu")
 	if got.status != 1 {
 		t.Errorf("got %+v", got)
 	}
@@ -59,6 +66,8 @@ func TestDoctorMeasuresSeededShapes(t *testing.T) {
 	args := []string{"doctor", "--measure", "--device=cpu", "--shapes=laya-small", "--precisions=bf16", "--repeats=1", "--out", out}
 	got := runGavel(t, "", args...)
 	expectReport(t, got.stdout, "bf16  ok", "laya-small in bf16: passed", "route", "2 passed, 0 failed")
+	_, end, _ := strings.Cut(got.stdout, "For a bug report")
+	expectReport(t, end, "| laya-small | bf16", "| $0.", "| passed, largest move")
 	expectReport(t, string(testutil.Must(os.ReadFile(out))), `"shape": "self-check"`, `"complete": true`)
 	if got.status != 0 || strings.Contains(got.stdout, "int8") {
 		t.Errorf("got %+v", got)

@@ -4,6 +4,7 @@ package devicecheck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -45,11 +46,15 @@ type checker struct {
 	result     result
 }
 
-// Run prints each entry on out as it comes, and progress on log. It fails if an entry
-// does, or if nothing could be timed. The options have passed Validate.
-func Run(ctx context.Context, subject Subject, options Options, version string, out, log io.Writer) error {
+// Run prints each entry on out as it comes, and progress on log, and returns a table of them. It
+// fails if an entry does, or if nothing could be timed. The options have passed Validate.
+func Run(ctx context.Context, subject Subject, options Options, version string, out, log io.Writer) (string, error) {
 	c := &checker{Subject: subject, Options: options, out: out, log: log, freeMemory: device.FreeMemoryOf}
-	return c.run(ctx, version)
+	err := c.run(ctx, version)
+	if len(c.result.Entries) == 0 {
+		return "", err
+	}
+	return c.result.table(), err
 }
 
 func (c *checker) run(ctx context.Context, version string) (err error) {
@@ -96,7 +101,7 @@ func (c *checker) run(ctx context.Context, version string) (err error) {
 // record prints and saves each entry as it comes, so that a crash loses no other.
 func (c *checker) record(ctx context.Context, e entry) error {
 	if ctx.Err() != nil {
-		return fmt.Errorf("interrupted; %s has what was measured so far", c.Out)
+		return errors.New("interrupted; the result has what was measured so far")
 	}
 	c.result.Entries = append(c.result.Entries, e)
 	e.print(c.out)

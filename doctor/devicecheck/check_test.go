@@ -106,19 +106,23 @@ func TestOnlyAnEarlierResultIsReplaced(t *testing.T) {
 	}
 }
 
-func TestOnlyTheAimsForThisHardwareArePrinted(t *testing.T) {
+// The article has $0.1250 for 473.4 ms on its A100, and $0.0141 for 200.6 ms on its M4.
+func TestTheTablePricesThisHardware(t *testing.T) {
 	for _, c := range []struct {
 		hardware hardware
-		want     int
+		shape    string
+		mean     float64
+		want     string
 	}{
-		{hardware{CPU: "AMD EPYC 7R13"}, 0},
-		{hardware{CPU: "AMD EPYC 7R13", GPUs: []string{"A100-SXM4-40GB, 42.9 GB"}}, 2},
-		{hardware{CPU: "Apple M4 Pro"}, 1},
+		{hardware{CPU: "AMD EPYC 7R13"}, "kev-0.8b", 360, "| $0.1000 | |"},
+		{hardware{CPU: "AMD EPYC 7R13", GPUs: []string{"A100-SXM4-40GB, 42.9 GB"}}, "kev-9b", 473.4, "| $0.1250 | 470 ms on an A100, in fp32 |"},
+		{hardware{CPU: "Apple M4"}, "laya", 200.6, "| $0.0141 | 200 ms on an M4 |"},
 	} {
-		var summary strings.Builder
-		(&result{Hardware: c.hardware, Aims: aims}).printSummary(&summary, "result.json")
-		if strings.Count(summary.String(), "aim on") != c.want {
-			t.Errorf("%+v: got %s", c.hardware, &summary)
+		e := entry{Shape: c.shape, Precision: device.BF16, Status: failed, Reason: "a|b"}
+		e.Latency = []latency{{Cell: "short", Median: 1}, {Cell: "route", Median: 2, Mean: c.mean}, {Cell: "multi", Median: 3}}
+		got := strings.Join(strings.Fields((&result{Hardware: c.hardware, Entries: []entry{e}}).table()), " ")
+		if !strings.Contains(got, "| "+c.shape+" | bf16 | 1.0 | 2.0 | 3.0 "+c.want+` failed (a\|b) |`) {
+			t.Errorf("%+v: got %s", c.hardware, got)
 		}
 	}
 }

@@ -19,6 +19,11 @@ type Options struct {
 	Out, Scratch string
 }
 
+// Defaults suit an accelerator.
+func Defaults() Options {
+	return Options{Shapes: []string{"laya", "kev-0.8b", "kev-9b"}, Repeats: 20, Compared: 3}
+}
+
 // Validate refuses options that would fail later on the named device.
 func (o Options) Validate(name string) error {
 	if o.Repeats < 1 || o.Compared < 1 || len(o.Shapes) == 0 {

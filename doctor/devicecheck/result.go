@@ -8,7 +8,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"gavel/internal/machine"
@@ -165,45 +164,30 @@ func (r *result) verdict() error {
 	return nil
 }
 
-func (e entry) print(w io.Writer) {
-	fmt.Fprintf(w, "  %s in %s: %s", e.Shape, e.Precision, e.Status)
+func (e entry) outcome() string {
+	text := e.Status
 	if e.Reason != "" {
-		fmt.Fprintf(w, " (%s)", e.Reason)
+		text += " (" + e.Reason + ")"
 	}
 	if a := e.Agreement; a != nil && (e.Status == passed || a.LargestMove > 0) {
-		fmt.Fprintf(w, ", largest move %.1e from %s", a.LargestMove, a.Against)
+		text += fmt.Sprintf(", largest move %.1e from %s", a.LargestMove, a.Against)
 	}
-	fmt.Fprintln(w)
+	return text
+}
+
+func (e entry) print(w io.Writer) {
+	fmt.Fprintf(w, "  %s in %s: %s\n", e.Shape, e.Precision, e.outcome())
 	for _, l := range e.Latency {
 		fmt.Fprintf(w, "    %-5s %5d tokens   median %8.1f ms   mean %8.1f ms\n",
 			l.Cell, l.InputTokens, l.Median, l.Mean)
 	}
 }
 
-// isFor reports whether the hardware is the aim's. Older drivers leave the vendor out of a card's name.
-func (a aim) isFor(h hardware) bool {
-	_, chip, _ := strings.Cut(a.Hardware, " ")
-	names := h.CPU + " " + strings.Join(h.GPUs, " ")
-	return slices.Contains(strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(" -,", r) }), chip)
-}
-
-// printSummary leaves out the aims for other hardware, which the file has.
 func (r *result) printSummary(w io.Writer, path string) {
-	for _, a := range r.Aims {
-		if !a.isFor(r.Hardware) {
-			continue
-		}
-		fmt.Fprintf(w, "  aim on an %s: %s on route in %g ms (published: %s)",
-			a.Hardware, a.Shape, a.Route, a.Published)
-		for _, e := range r.Entries {
-			for _, l := range e.Latency {
-				if l.Cell == "route" && e.Shape == a.Shape && (a.Precision == "" || a.Precision == e.Precision) {
-					fmt.Fprintf(w, "; here %.1f ms in %s", l.Median, e.Precision)
-				}
-			}
-		}
-		fmt.Fprintln(w)
+	fmt.Fprintf(w, "  %d passed, %d failed, %d timed only, %d skipped",
+		r.count(passed), r.count(failed), r.count(timedOnly), r.count(skipped))
+	if path != os.DevNull {
+		fmt.Fprintf(w, "; written to %s", path)
 	}
-	fmt.Fprintf(w, "  %d passed, %d failed, %d timed only, %d skipped; written to %s\n",
-		r.count(passed), r.count(failed), r.count(timedOnly), r.count(skipped), path)
+	fmt.Fprintln(w)
 }
