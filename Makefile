@@ -33,7 +33,8 @@ TAGS := parity,browser
 
 .PHONY: build test demo install dist standin python python-linters lint compat parity parity-shapes parity-sample \
 	test-tokenizers test-clients test-race test-race-queue test-xla test-leaks test-nocgo \
-	test-arm test-windows test-metal check-macos check-cuda-graphs check-archives check-device peers fuzz soak
+	test-arm test-arm-sample test-windows test-metal check-macos check-cuda-graphs check-archives check-device \
+	peers fuzz soak
 
 build:
 	go build -ldflags "-X main.version=$(VERSION) $(LINK_FLAGS)" -o $(BINARY) ./cmd/gavel
@@ -136,6 +137,13 @@ test-leaks:
 test-nocgo:
 	CGO_ENABLED=0 go test ./model/device
 
+# The tiny parity tests on four Arm processors, under QEMU.
+test-arm:
+	scripts/checks/arm.sh 4 .
+
+test-arm-sample:
+	scripts/checks/arm.sh 1 '(fp32|bf16)/(laya-english|kev-qwen35)'
+
 # The tiny parity tests, the files' plumbing, and serve, label and train, under Wine.
 test-windows: $(ZIG)
 	ZIG=$(ZIG) scripts/checks/windows.sh
@@ -152,10 +160,8 @@ test-metal: $(MLX_LINUX)
 check-macos: $(ZIG) $(MLX_MACOS)
 	scripts/checks/macos.sh $(ZIG) $(MLX_MACOS)
 
-# Compiles for an A100, with no GPU. ARGS may hold -shapes and -precisions.
-check-cuda-graphs: build
-	bin/gavel plugin install cpu
-	bin/gavel plugin install cuda
+# Compiles for an A100 and an H100, with no GPU. ARGS may hold -cards, -shapes and -precisions.
+check-cuda-graphs:
 	go run ./scripts/checks/cudagraphs $(ARGS)
 
 check-device: build

@@ -41,7 +41,7 @@ jobs:
       # The real weights have a workflow of their own.
       - run: make parity-shapes ARGS='-every 12'
 
-  accelerators:
+  emulated:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -49,7 +49,22 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: make test-metal check-cuda-graphs
+      - run: sudo apt-get update && sudo apt-get install -y qemu-user
+      - run: make test-arm test-metal check-macos
+
+  cuda:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      matrix:
+        # Each card's plugin takes gigabytes of the runner's disk.
+        card: [a100, h100]
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: make check-cuda-graphs ARGS='-cards ${{ matrix.card }}'
 
   metal:
     # Hosted Macs have a virtual GPU. The variable MACOS_RUNNER can name a real one.
@@ -73,10 +88,8 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: sudo apt-get update && sudo apt-get install -y nginx qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-      - run: make build dist
-      - run: scripts/checks/emulated.sh dist/*-linux-arm64-*.tar.gz
-      - run: scripts/checks/emulated.sh dist/*-linux-amd64-*.tar.gz
+      - run: sudo apt-get update && sudo apt-get install -y nginx qemu-user wine64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+      - run: make build check-archives test-windows
       - run: scripts/checks/nginx.sh bin/gavel
       - run: docker build -f scripts/deploy/Dockerfile -t gavel:cpu .
       - run: docker run --rm --read-only --tmpfs /tmp gavel:cpu doctor --device cpu
