@@ -72,7 +72,6 @@ const DefaultTimeout = 2 * time.Minute
 
 const (
 	maxConcurrency = 4096
-	maxRepeat      = 1000
 	minRate        = 0.001
 	maxRate        = 100_000
 )
@@ -162,8 +161,8 @@ func (c Config) newHeader() (record.Header, error) {
 		return record.Header{}, errors.New("the limit, the time-out and the retries cannot be negative")
 	case !(c.MaxCost >= 0):
 		return record.Header{}, fmt.Errorf("the most to spend is %v; give dollars above 0", c.MaxCost)
-	case repeat < 1 || repeat > maxRepeat:
-		return record.Header{}, fmt.Errorf("repeat is %d; use 1 to %d", c.Repeat, maxRepeat)
+	case repeat < 1 || repeat > record.MaxRepeat:
+		return record.Header{}, fmt.Errorf("repeat is %d; use 1 to %d", c.Repeat, record.MaxRepeat)
 	}
 	loads, err := c.loads()
 	memory, _ := machine.Memory()

@@ -7,6 +7,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/internal/plain"
+	"gavel/target/endpoint"
 )
 
 // budget counts the dollars that APIs took, over all sittings of a run.
@@ -18,7 +19,7 @@ type budget struct {
 }
 
 // charge adds what a reply cost, or says why that is unknown.
-func (b *budget) charge(t *record.Target, reply record.Reply) error {
+func (b *budget) charge(t *record.Target, reply endpoint.Reply) error {
 	dollars, isKnown := record.Bill(reply, t.Price)
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -29,7 +30,7 @@ func (b *budget) charge(t *record.Target, reply record.Reply) error {
 	case reply.SentOn > 0:
 		return fmt.Errorf("%s sends questions on to a fallback, and does not say at what cost; "+
 			"bench the model and its fallback as two targets", t.Name)
-	case !isKnown && reply.Outcome == record.Valid && (t.Price.IsAPI() || !isMachine):
+	case !isKnown && reply.Outcome == endpoint.Valid && (t.Price.IsAPI() || !isMachine):
 		return fmt.Errorf("a reply of %s has no charge, nor tokens with a price; "+
 			"give that target input-price and output-price, or hourly if it is your own machine", t.Name)
 	}

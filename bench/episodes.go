@@ -71,7 +71,7 @@ func (r *runner) warmUpRouter(ctx context.Context) error {
 	if err := r.checkWarmUp(ctx, r.router, w, r.routerWarmup); err != nil {
 		return fmt.Errorf("--router: %w", err)
 	}
-	if r.routerWarmup.Outcome == record.Valid {
+	if r.routerWarmup.Outcome == endpoint.Valid {
 		if _, err := agent.Shortlist(w.Databases, r.routerWarmup.Reply, r.header.Settings.Shortlist); err != nil {
 			return err
 		}
@@ -111,11 +111,11 @@ func (r *runner) explore(ctx context.Context, j job) (endpoint.Exchange, *record
 	}
 	routed := r.route(ctx, j.workload, j.item)
 	failed := endpoint.Exchange{
-		Reply: record.Reply{Outcome: routed.Outcome, Status: routed.Status, Error: "the router: " + routed.Error},
+		Reply: endpoint.Reply{Outcome: routed.Outcome, Status: routed.Status, Error: "the router: " + routed.Error},
 		Ended: routed.Ended, Unreachable: routed.Unreachable, Retries: routed.Retries,
 		Message: "the router: " + routed.Message,
 	}
-	if routed.Outcome != record.Valid {
+	if routed.Outcome != endpoint.Valid {
 		return failed, &record.Episode{Router: &routed.Reply}, ctx.Err()
 	}
 	offered, err := agent.Shortlist(j.workload.Databases, routed.Reply, r.header.Settings.Shortlist)

@@ -153,7 +153,7 @@ func (r *runner) checkWarmUp(ctx context.Context, t *benchTarget, w *workload.Wo
 	case refused:
 		return fmt.Errorf("%s refused the warm-up of %s (%s); check the target's URL, model, key-env and extra",
 			t.entry.Name, w.Name, x.Message)
-	case x.Outcome != record.Valid:
+	case x.Outcome != endpoint.Valid:
 		r.say("%s failed the warm-up (%s); measuring it all the same", t.entry.Name, x.Message)
 	}
 	return nil
@@ -248,7 +248,7 @@ func (r *runner) attempt(ctx context.Context, j job, due time.Time) error {
 		return r.playEpisode(ctx, j, due)
 	}
 	attempt, x := r.send(ctx, j, due)
-	switch failed := attempt.Outcome == record.ServiceError; {
+	switch failed := attempt.Outcome == endpoint.ServiceError; {
 	case failed && ctx.Err() != nil:
 		return ctx.Err() // We cut it short, so it says nothing of the server.
 	case failed && r.config.drift && attempt.Status == 0:

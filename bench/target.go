@@ -86,7 +86,7 @@ func redactedExtra(e *endpoint.Endpoint) model.Value {
 	for _, field := range extra.Fields {
 		text := tree.Text(field.Value)
 		if e.Redact(text) != text {
-			extra = tree.With(extra, field.Key, model.Text("[key]"))
+			extra = tree.With(extra, field.Key, "[key]")
 		}
 	}
 	return extra

@@ -2,18 +2,23 @@ package calibrate
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
 
-	"gavel/model"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"gavel/internal/replace"
+	"gavel/internal/stats"
+	"gavel/model"
 )
 
 const (
@@ -36,6 +41,17 @@ type stored struct {
 	Temperatures map[string]float64 `json:"temperatures,omitempty"`
 	// Questions came with version 2.
 	Questions []fittedQuestion `json:"questions,omitempty"`
+}
+
+// fittedQuestion is one question's entry in a file.
+type fittedQuestion struct {
+	// ID is for people. Requests may call the question anything, and SHA256 is its [model.Question.Digest].
+	ID          string  `json:"id"`
+	SHA256      string  `json:"sha256"`
+	Temperature float64 `json:"temperature"`
+	// Threshold is the least top probability, after Temperature, that was right as often as Accuracy.
+	Threshold *float64 `json:"threshold"`
+	Accuracy  float64  `json:"accuracy"`
 }
 
 // find returns the index of a question's entry, or -1.
@@ -101,6 +117,8 @@ func (s *stored) decode(text []byte) error {
 }
 
 func (s *stored) check() error {
+	const low, high = stats.MinTemperature, stats.MaxTemperature
+	const badTemperature = "the temperature of %s is not a number from %v to %v"
 	switch {
 	case s.Version < 1:
 		return errors.New("the version is missing")
@@ -110,20 +128,70 @@ func (s *stored) check() error {
 		return errors.New("there are no temperatures")
 	}
 	for i, q := range s.Questions {
-		if err := q.check(); err != nil {
-			return err
-		}
-		if s.find(q.SHA256) != i {
-			return fmt.Errorf("the question %.80q is there twice", q.ID)
+		switch name := fmt.Sprintf("the question %.80q", q.ID); {
+		case len(q.SHA256) != 2*sha256.Size:
+			return fmt.Errorf("%s has no sha256", name)
+		case q.Temperature < low || q.Temperature > high:
+			return fmt.Errorf(badTemperature, name, low, high)
+		case q.Threshold == nil || *q.Threshold < 0 || *q.Threshold > 1:
+			return fmt.Errorf("the threshold of %s is not a number from 0 to 1", name)
+		case s.find(q.SHA256) != i:
+			return fmt.Errorf("%s is there twice", name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Temperatures)) {
 		if !model.IsBucket(name) {
 			return fmt.Errorf("%.80q is not a type with :2, :3-5, :6-10 or :11+", name)
 		}
-		if err := checkTemperature(name, s.Temperatures[name]); err != nil {
-			return err
+		if temperature := s.Temperatures[name]; temperature < low || temperature > high {
+			return fmt.Errorf(badTemperature, name, low, high)
 		}
 	}
 	return nil
+}
+
+func (s *stored) encode() ([]byte, error) {
+	text, err := json.Marshal(s, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return append(text, '\n'), err
+}
+
+// save leaves path as it was, or complete.
+func (s *stored) save(path string) error {
+	text, err := s.encode()
+	if err != nil {
+		return err
+	}
+	if len(text) > maxFileBytes {
+		return fmt.Errorf("%s would be over %d MiB, which no gavel reads; choose another --out, or fit fewer questions",
+			path, maxFileBytes>>20)
+	}
+	return writeFile(path, func(w io.Writer) error {
+		_, err := w.Write(text)
+		return err
+	})
+}
+
+// checkWritable begins to write path, and gives up.
+func checkWritable(path string) error {
+	begun := errors.New("begun")
+	err := writeFile(path, func(io.Writer) error { return begun })
+	if errors.Is(err, begun) {
+		return nil
+	}
+	return err
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := replace.Begin(path)
+	if err == nil {
+		err = file.Write(0o644, write)
+	}
+	if err == nil {
+		return nil
+	}
+	// The name of the draft would only confuse.
+	if ofDraft, ok := errors.AsType[*fs.PathError](err); ok {
+		err = ofDraft.Err
+	}
+	return fmt.Errorf("cannot write %s: %w; choose another --out", path, err)
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -130,18 +131,13 @@ func Shortlist(all []Database, routed endpoint.Reply, n int) ([]Database, error)
 	if n > 1 && len(routed.Probabilities) != len(all) {
 		return nil, errors.New("the router gives no probabilities, so it can name only one database; drop --shortlist")
 	}
-	kept := []string{routed.Answers[0]}
-	order := make([]int, len(routed.Probabilities))
-	for i := range order {
-		order[i] = i
+	probability := map[string]float64{}
+	for i, p := range routed.Probabilities {
+		probability[all[i].Alias] = p
 	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(routed.Probabilities[b], routed.Probabilities[a])
-	})
-	for _, i := range order {
-		if len(kept) < n && all[i].Alias != kept[0] {
-			kept = append(kept, all[i].Alias)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(db Database) bool { return !slices.Contains(kept, db.Alias) }), nil
+	probability[routed.Answers[0]] = math.Inf(1) // The router's own answer wins any tie.
+	ranked := Aliases(all)
+	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(probability[b], probability[a]) })
+	isLeftOut := func(db Database) bool { return slices.Index(ranked, db.Alias) >= n }
+	return slices.DeleteFunc(slices.Clone(all), isLeftOut), nil
 }

@@ -37,8 +37,8 @@ func nativeCalls(message model.Value, turn int) (model.Value, []call) {
 			id:   cmp.Or(tree.At(item, "id").Text, fmt.Sprintf("call_%d_%d", turn, i+1)),
 			tool: tree.At(function, "name").Text, arguments: asObject(tree.At(function, "arguments")),
 		}
-		function = tree.With(function, "arguments", model.Text(string(tree.JSON(c.arguments))))
-		list.Items[i] = tree.With(tree.With(item, "id", model.Text(c.id)), "function", function)
+		function = tree.With(function, "arguments", string(tree.JSON(c.arguments)))
+		list.Items[i] = tree.With(tree.With(item, "id", c.id), "function", function)
 		calls = append(calls, c)
 	}
 	return tree.With(message, "tool_calls", list), calls
@@ -50,7 +50,7 @@ func asObject(v model.Value) model.Value {
 		v, _ = model.ParseValue([]byte(v.Text))
 	}
 	if v.Kind != model.Object {
-		return model.Value{Kind: model.Object}
+		return tree.Of()
 	}
 	return v
 }
@@ -160,7 +160,7 @@ func argumentsAfter(t tool, text string) (arguments model.Value, rest string) {
 		if !closed {
 			break
 		}
-		arguments = tree.With(arguments, match[1]+match[2]+match[3], model.Text(strings.TrimSpace(value)))
+		arguments = tree.With(arguments, match[1]+match[2]+match[3], strings.TrimSpace(value))
 		rest = after
 	}
 	inside, isCall := strings.CutPrefix(text, "(")
@@ -170,7 +170,7 @@ func argumentsAfter(t tool, text string) (arguments model.Value, rest string) {
 	for _, name := range t.parameters {
 		if match := pythonic.FindStringSubmatch(inside); match != nil {
 			value := unescape(strings.Join(match[2:], ""))
-			arguments = tree.With(arguments, cmp.Or(match[1], name), model.Text(value))
+			arguments = tree.With(arguments, cmp.Or(match[1], name), value)
 			inside = inside[len(match[0]):]
 		}
 	}

@@ -49,14 +49,14 @@ func (c *conversation) warnOfLimit() {
 	}
 	// Some templates refuse two messages of one role in a row, or a user's after a tool's.
 	last := &c.messages[len(c.messages)-1]
-	*last = tree.With(*last, "content", model.Text(tree.At(*last, "content").Text+"\n\n"+lastTurn))
+	*last = tree.With(*last, "content", tree.At(*last, "content").Text+"\n\n"+lastTurn)
 }
 
 // ask takes a turn. Without a message, c.total says why.
 func (c *conversation) ask(ctx context.Context) (message model.Value, text string, ok bool) {
-	request := tree.With(tree.Of("messages", model.Value{Kind: model.Array, Items: c.messages}), "tools", toolSchemas)
+	request := tree.Of("messages", c.messages, "tools", toolSchemas)
 	if c.Limit != "" {
-		request = tree.With(request, "tool_choice", model.Text("none"))
+		tree.Add(&request, "tool_choice", "none")
 	}
 	x, size := c.tools.send(ctx, *c.chat, request)
 	c.tokens += *cmp.Or(x.InputTokens, new(float64(size)/bytesInAToken)) + *cmp.Or(x.OutputTokens, new(0.0))
@@ -72,7 +72,7 @@ func (c *conversation) ask(ctx context.Context) (message model.Value, text strin
 	if err != nil {
 		c.fail(err.Error())
 	}
-	return tree.With(message, "role", model.Text("assistant")), text, err == nil
+	return tree.With(message, "role", "assistant"), text, err == nil
 }
 
 // count adds a turn. A sum is unknown if an answered turn left its part out.
@@ -128,7 +128,7 @@ func (c *conversation) useTools(ctx context.Context, message model.Value, calls 
 		if entry.AsText {
 			results = append(results, fmt.Sprintf("Result of %s:\n%s", call.tool, result))
 		} else {
-			c.messages = append(c.messages, tree.With(newMessage("tool", result), "tool_call_id", model.Text(call.id)))
+			c.messages = append(c.messages, tree.Of("role", "tool", "content", result, "tool_call_id", call.id))
 		}
 	}
 	// A server that did not see a call would refuse a tool's reply to it.

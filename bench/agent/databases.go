@@ -47,21 +47,19 @@ type Folder struct {
 	Note string
 	// Known says that the descriptions are those that Open was given.
 	Known bool
-
-	encoding string
 }
 
 // Open reads a folder, whose question file may have another encoding than UTF-8. If it has
 // no descriptions, known has them for BIRD's databases, or else their tables describe them.
 func (a *Agent) Open(ctx context.Context, dir, encoding string, known []Database) (*Folder, error) {
-	f := &Folder{encoding: encoding}
-	if err := a.read(ctx, f, dir, known); err != nil {
+	f := &Folder{}
+	if err := a.read(ctx, f, dir, encoding, known); err != nil {
 		return nil, fmt.Errorf("the databases in %s: %w", dir, err)
 	}
 	return f, nil
 }
 
-func (a *Agent) read(ctx context.Context, f *Folder, dir string, known []Database) (err error) {
+func (a *Agent) read(ctx context.Context, f *Folder, dir, encoding string, known []Database) (err error) {
 	f.Databases, err = findDatabases(dir)
 	if err != nil {
 		return err
@@ -86,7 +84,7 @@ func (a *Agent) read(ctx context.Context, f *Folder, dir string, known []Databas
 			db.Description = byTables(db.Name, firstColumn(tables), tables.Count)
 		}
 	}
-	file, err := f.readQuestions(ctx, dir)
+	file, err := f.readQuestions(ctx, dir, encoding)
 	f.Note = fmt.Sprintf("%s has %s questions on %s databases, which are described by %s",
 		file, plain.Count(len(f.Questions)), plain.Count(len(f.Databases)), source)
 	return err

@@ -35,28 +35,22 @@ func (q Question) prompt() string {
 	return q.Text + "\n\nHint: " + q.Hint
 }
 
-func newMessage(role, content string) model.Value {
-	return tree.With(tree.Of("role", model.Text(role)), "content", model.Text(content))
-}
+func newMessage(role, content string) model.Value { return tree.Of("role", role, "content", content) }
 
 // toolSchemas is the request's "tools".
 var toolSchemas = func() model.Value {
 	meanings := map[string]string{
 		"database": "The database's alias.", "table": "The table's name.", "sql": "One SELECT statement.",
 	}
-	typed := func(name string) model.Value { return tree.Of("type", model.Text(name)) }
-	schemas := model.Value{Kind: model.Array}
+	schemas := tree.List()
 	for _, t := range tools {
-		properties, required := model.Value{}, model.Value{Kind: model.Array}
+		properties := tree.Of()
 		for _, name := range t.parameters {
-			property := tree.With(typed("string"), "description", model.Text(meanings[name]))
-			properties = tree.With(properties, name, property)
-			required.Items = append(required.Items, model.Text(name))
+			tree.Add(&properties, name, tree.Of("type", "string", "description", meanings[name]))
 		}
-		parameters := tree.With(tree.With(typed("object"), "properties", properties), "required", required)
-		function := tree.With(tree.Of("name", model.Text(t.name)), "description", model.Text(t.purpose))
-		function = tree.With(function, "parameters", parameters)
-		schemas.Items = append(schemas.Items, tree.With(typed("function"), "function", function))
+		parameters := tree.Of("type", "object", "properties", properties, "required", t.parameters)
+		function := tree.Of("name", t.name, "description", t.purpose, "parameters", parameters)
+		schemas.Items = append(schemas.Items, tree.Of("type", "function", "function", function))
 	}
 	return schemas
 }()

@@ -27,7 +27,7 @@ type Question struct {
 }
 
 // readQuestions returns the name of the file that it read.
-func (f *Folder) readQuestions(ctx context.Context, dir string) (string, error) {
+func (f *Folder) readQuestions(ctx context.Context, dir, encoding string) (string, error) {
 	names, _ := fs.Glob(os.DirFS(dir), "questions.*")
 	if _, err := os.Stat(filepath.Join(dir, "dev.json")); err == nil {
 		names = append(names, "dev.json")
@@ -40,7 +40,7 @@ func (f *Folder) readQuestions(ctx context.Context, dir string) (string, error) 
 	case len(names) > 1:
 		return "", fmt.Errorf("both %s and %s could hold the questions; move one", names[0], names[1])
 	}
-	options := dataset.Options{TextColumn: "question", Encoding: f.encoding}
+	options := dataset.Options{TextColumn: "question", Encoding: encoding}
 	source, err := dataset.Open(ctx, filepath.Join(dir, names[0]), options)
 	if err != nil {
 		return "", err

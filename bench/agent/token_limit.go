@@ -18,7 +18,7 @@ const (
 )
 
 // defaultReplyTokens is the limit unless a target's extra has one.
-var defaultReplyTokens = model.Value{Kind: model.Number, Text: "4096"}
+var defaultReplyTokens = tree.From(4096)
 
 // send asks for a turn, with the limit under one name. It also returns the bytes that it sent.
 func (a *Agent) send(ctx context.Context, chat endpoint.Endpoint, request model.Value) (endpoint.Exchange, int) {

@@ -65,6 +65,7 @@ type build struct {
 	id       string
 	classes  []string
 	examples []*example
+	jury     jury
 	summary  Summary
 }
 
@@ -81,11 +82,10 @@ func Build(ctx context.Context, c Config) (*Summary, error) {
 	if err := b.checkOut(); err != nil {
 		return nil, err
 	}
-	jury, err := b.newJury(ctx)
-	if err != nil {
+	defer b.jury.close()
+	if err := b.seatJury(ctx); err != nil {
 		return nil, err
 	}
-	defer jury.close()
 	vectors, err := b.findNeighbours(ctx)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func Build(ctx context.Context, c Config) (*Summary, error) {
 	if err := os.MkdirAll(c.Out, 0o777); err != nil {
 		return nil, err
 	}
-	if err := jury.judge(ctx, b.Config, b.suspects(workloads), b.brief); err != nil {
+	if err := b.judge(ctx, b.suspects(workloads)); err != nil {
 		return nil, err
 	}
 	return &b.summary, b.write(workloads)
@@ -176,17 +176,17 @@ func (b *build) findNeighbours(ctx context.Context) ([][]float32, error) {
 		texts[i] = tree.Text(e.state)
 		sizes[e.class]++
 	}
-	embedded, err := b.embed(ctx, texts)
-	if err != nil {
-		return nil, err
-	}
-	found, err := nearest(ctx, embedded.vectors, b.Neighbours)
-	if err != nil {
-		return nil, err
-	}
 	b.summary = Summary{
 		Format: summaryFormat, Version: summaryVersion, Examples: len(b.examples), Classes: len(sizes),
-		Embeddings: embedded.model, Cut: embedded.cut, Neighbours: b.Neighbours, Elsewhere: b.Elsewhere, Seed: b.Seed,
+		Seed: b.Seed, Neighbours: b.Neighbours, Elsewhere: b.Elsewhere, Others: b.Others,
+	}
+	vectors, err := b.embed(ctx, texts)
+	if err != nil {
+		return nil, err
+	}
+	found, err := nearest(ctx, vectors, b.Neighbours)
+	if err != nil {
+		return nil, err
 	}
 	for i, e := range b.examples {
 		for _, neighbour := range found[i] {
@@ -201,7 +201,7 @@ func (b *build) findNeighbours(ctx context.Context) ([][]float32, error) {
 			b.summary.InSmallClasses++
 		}
 	}
-	return embedded.vectors, nil
+	return vectors, nil
 }
 
 func (b *build) isSuspect(e *example) bool { return len(e.rivals) >= b.Elsewhere }
@@ -217,23 +217,6 @@ func count(votes []string, vote string) (n int) {
 		}
 	}
 	return n
-}
-
-// suspects are what a jury is asked about: those of the written questions that their neighbours make hard.
-func (b *build) suspects(workloads []output) []*example {
-	written := map[*example]bool{}
-	for _, w := range workloads {
-		for _, e := range w.examples {
-			written[e] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(b.examples), func(e *example) bool { return !written[e] || !b.isSuspect(e) })
-}
-
-// brief is what a juror reads.
-func (b *build) brief(e *example) model.Value {
-	brief := tree.With(tree.Of("question", e.state), "right option", b.criteria([]int{e.class}))
-	return tree.With(brief, "wrong options", b.criteria(e.rivals))
 }
 
 func (b *build) criteria(classes []int) (criteria model.Value) {

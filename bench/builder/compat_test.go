@@ -38,11 +38,11 @@ func TestCompatTheReleasesSummaryAndVotes(t *testing.T) {
 	b.Embeddings = testutil.Must(defaults.Parse([]string{"../../model/bert/testdata/tiny"}, io.Discard))[0]
 	testutil.Check(b.read(t.Context()))
 	testutil.Check(b.checkOut())
-	jury := testutil.Must(b.newJury(t.Context()))
-	jury.jurors[0].Transport = offline{}
+	testutil.Check(b.seatJury(t.Context()))
+	b.jury.jurors[0].Transport = offline{}
 	vectors := testutil.Must(b.findNeighbours(t.Context()))
 	workloads := append([]output{b.marked()}, b.paired(vectors)...)
-	testutil.Check(jury.judge(t.Context(), b.Config, b.suspects(workloads), b.brief))
+	testutil.Check(b.judge(t.Context(), b.suspects(workloads)))
 	b.summarise(workloads)
 
 	var was Summary

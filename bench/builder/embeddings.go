@@ -34,48 +34,41 @@ const (
 	mostValues = 45_000
 )
 
-// embedded has a vector of length 1 for each text.
-type embedded struct {
-	vectors [][]float32
-	// model names what made them, and cut counts the texts of which it read only the start.
-	model string
-	cut   int
-}
-
-func (c Config) embed(ctx context.Context, texts []string) (embedded, error) {
-	if c.Embeddings.Start == nil {
-		return c.embedRemotely(ctx, texts)
+// embed returns a vector of length 1 for each text, and notes in the summary what made them.
+func (b *build) embed(ctx context.Context, texts []string) (all [][]float32, err error) {
+	if !b.Embeddings.IsLocal() {
+		return b.embedRemotely(ctx, texts)
 	}
-	if c.Embeddings.Model+c.Embeddings.Extra+c.Embeddings.KeyVariable != "" || len(c.Embeddings.Flags) > 0 {
-		return embedded{}, errors.New("an embedding model runs on the CPU in fp32, and takes no options; drop them")
+	if b.Embeddings.Model+b.Embeddings.Extra+b.Embeddings.KeyVariable != "" || len(b.Embeddings.Flags) > 0 {
+		return nil, errors.New("an embedding model runs on the CPU in fp32, and takes no options; drop them")
 	}
-	source, err := findModel(c.Embeddings.Source, c.Log)
+	source, err := findModel(b.Embeddings.Source, b.Log)
 	if err != nil {
-		return embedded{}, err
+		return nil, err
 	}
 	cpu, err := device.Open(device.CPU, device.Options{})
 	if err != nil {
-		return embedded{}, err
+		return nil, err
 	}
 	defer cpu.Close()
 	embedder, err := bert.Load(ctx, source, cpu)
 	if err != nil {
-		return embedded{}, err
+		return nil, err
 	}
 	defer embedder.Close()
-	e := embedded{model: strings.TrimSpace(source.String() + " " + source.Revision())}
-	bar := progress.Steps(c.Log, "embedding", len(texts))
+	b.summary.Embeddings = strings.TrimSpace(source.String() + " " + source.Revision())
+	bar := progress.Steps(b.Log, "embedding", len(texts))
 	defer bar.Done()
 	for batch := range slices.Chunk(texts, localBatch) {
 		vectors, cut, err := embedder.Embed(ctx, batch)
 		if err != nil {
-			return e, err
+			return nil, err
 		}
-		e.vectors = append(e.vectors, vectors...)
-		e.cut += cut
+		all = append(all, vectors...)
+		b.summary.Cut += cut
 		bar.Add(len(batch))
 	}
-	return e, nil
+	return all, nil
 }
 
 func findModel(name string, log io.Writer) (weights.Source, error) {
@@ -86,44 +79,40 @@ func findModel(name string, log io.Writer) (weights.Source, error) {
 	return weights.Hub(id, revision, weights.HubOptions{Progress: log})
 }
 
-func (c Config) embedRemotely(ctx context.Context, texts []string) (e embedded, err error) {
-	if c.Embeddings.Model == "" {
-		return e, errors.New("an embeddings URL needs a model; add ,model=NAME")
+func (b *build) embedRemotely(ctx context.Context, texts []string) (all [][]float32, err error) {
+	if b.Embeddings.Model == "" {
+		return nil, errors.New("an embeddings URL needs a model; add ,model=NAME")
 	}
-	client, err := c.open(ctx, c.Embeddings)
+	client, err := b.open(ctx, b.Embeddings)
 	if err != nil {
-		return e, err
+		return nil, err
 	}
 	defer client.Close()
-	client.URL, err = url.Parse(c.Embeddings.Source)
+	client.URL, err = url.Parse(b.Embeddings.Source)
 	if err != nil || !strings.HasSuffix(client.URL.Path, "/embeddings") {
-		return e, errors.New("an embeddings URL ends in /embeddings, as in https://HOST/v1/embeddings")
+		return nil, errors.New("an embeddings URL ends in /embeddings, as in https://HOST/v1/embeddings")
 	}
-	e.model = c.Embeddings.Model + " at " + endpoint.Public(client.URL)
-	bar := progress.Steps(c.Log, "embedding", len(texts))
+	b.summary.Embeddings = b.Embeddings.Model + " at " + endpoint.Public(client.URL)
+	bar := progress.Steps(b.Log, "embedding", len(texts))
 	defer bar.Done()
 	// The first text goes alone, to learn the width.
-	for size := 1; len(texts) > 0; size = min(len(texts), remoteBatch, max(1, mostValues/len(e.vectors[0]))) {
+	for size := 1; len(texts) > 0; size = min(len(texts), remoteBatch, max(1, mostValues/len(all[0]))) {
 		vectors, err := askVectors(ctx, client, texts[:size])
-		e.vectors = append(e.vectors, vectors...)
+		all = append(all, vectors...)
 		texts = texts[size:]
-		if err == nil && slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) != len(e.vectors[0]) }) {
+		if err == nil && slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) != len(all[0]) }) {
 			err = errors.New("its vectors differ in width")
 		}
 		if err != nil {
-			return e, fmt.Errorf("embeddings from %s: %w", e.model, err)
+			return nil, fmt.Errorf("embeddings from %s: %w", b.summary.Embeddings, err)
 		}
 		bar.Add(size)
 	}
-	return e, nil
+	return all, nil
 }
 
 func askVectors(ctx context.Context, client *target.Client, texts []string) ([][]float32, error) {
-	input := model.Value{Kind: model.Array}
-	for _, text := range texts {
-		input.Items = append(input.Items, model.Text(text))
-	}
-	x := client.Send(ctx, client.Complete(tree.Of("input", input)), nil)
+	x := client.Send(ctx, client.Complete(tree.Of("input", texts)), nil)
 	if x.Outcome != endpoint.Valid {
 		return nil, errors.Join(ctx.Err(), errors.New(x.Message))
 	}

@@ -47,28 +47,19 @@ type jury struct {
 	file   *os.File
 }
 
-// newJury sends nothing yet.
-func (c Config) newJury(ctx context.Context) (*jury, error) {
-	j := &jury{votes: map[string]string{}}
-	for i, t := range c.Jury {
-		juror, err := c.openJuror(ctx, t)
-		if err != nil {
-			return nil, fmt.Errorf("juror %d: %w", i+1, err)
+// seatJury sends nothing yet.
+func (b *build) seatJury(ctx context.Context) error {
+	for i, t := range b.Jury {
+		if e, err := t.Endpoint(); err == nil && (e.URL == nil || !endpoint.IsChat(e.URL)) {
+			return fmt.Errorf("juror %d: it must be a URL that ends in /chat/completions", i+1)
 		}
-		j.jurors = append(j.jurors, juror)
+		juror, err := b.open(ctx, t)
+		if err != nil {
+			return fmt.Errorf("juror %d: %w", i+1, err)
+		}
+		b.jury.jurors = append(b.jury.jurors, juror)
 	}
-	return j, nil
-}
-
-func (c Config) openJuror(ctx context.Context, t target.Target) (*target.Client, error) {
-	e, err := t.Endpoint()
-	if err != nil {
-		return nil, err
-	}
-	if e.URL == nil || !endpoint.IsChat(e.URL) {
-		return nil, errors.New("it must be a URL that ends in /chat/completions")
-	}
-	return c.open(ctx, t)
+	return nil
 }
 
 func (j *jury) close() {
@@ -77,25 +68,43 @@ func (j *jury) close() {
 	}
 }
 
+// suspects are what a jury is asked about: those of the written questions that their neighbours make hard.
+func (b *build) suspects(workloads []output) []*example {
+	written := map[*example]bool{}
+	for _, w := range workloads {
+		for _, e := range w.examples {
+			written[e] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(b.examples), func(e *example) bool { return !written[e] || !b.isSuspect(e) })
+}
+
+// brief is what a juror reads.
+func (b *build) brief(e *example) model.Value {
+	right, wrong := b.criteria([]int{e.class}), b.criteria(e.rivals)
+	return tree.Of("question", e.state, "right option", right, "wrong options", wrong)
+}
+
 // judge fills in the votes on each case.
-func (j *jury) judge(ctx context.Context, c Config, cases []*example, brief func(*example) model.Value) (err error) {
+func (b *build) judge(ctx context.Context, cases []*example) (err error) {
+	j := &b.jury
 	if len(j.jurors) == 0 {
 		return nil
 	}
-	if err := j.openVotes(filepath.Join(c.Out, votesFile)); err != nil {
+	if err := j.openVotes(filepath.Join(b.Out, votesFile)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, j.file.Close()) }()
-	bar := progress.Steps(c.Log, "votes", len(cases)*len(j.jurors))
+	bar := progress.Steps(b.Log, "votes", len(cases)*len(j.jurors))
 	defer bar.Done()
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(c.Concurrency)
+	group.SetLimit(b.Concurrency)
 	for _, e := range cases {
 		e.votes = make([]string, len(j.jurors))
 		for seat := range j.jurors {
 			group.Go(func() (err error) {
 				if groupCtx.Err() == nil {
-					e.votes[seat], err = j.vote(groupCtx, seat, brief(e))
+					e.votes[seat], err = j.vote(groupCtx, seat, b.brief(e))
 					bar.Add(1)
 				}
 				return err
@@ -121,6 +130,7 @@ func (j *jury) openVotes(path string) (err error) {
 	if len(earlier) > 0 && !bytes.HasPrefix(earlier, []byte(votesHeader)) {
 		return fmt.Errorf("%s is not a file of votes that this gavel reads; choose another --out", path)
 	}
+	j.votes = map[string]string{}
 	for line := range bytes.Lines(earlier) {
 		// A line that a kill has torn is asked again.
 		words := bytes.Fields(line)

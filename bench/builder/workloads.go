@@ -53,7 +53,6 @@ func (b *build) paired(vectors [][]float32) []output {
 		}
 		classOf = append(classOf, slices.Index(present, e.class))
 	}
-	b.summary.Others = b.Others
 	if len(present) <= b.Others+1 {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"gavel/bench/internal/record"
 	"gavel/internal/browsertest"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 var results = flag.String("results", "", "retake the manual's picture from this result `file`")
@@ -29,8 +30,8 @@ func address(t *testing.T, path string) string {
 func TestPage(t *testing.T) {
 	var f fixture
 	long := strings.Repeat("/a/long/folder", 5)
-	f.add("spiky", cost.Price{Hourly: 1}, "aaaaaaab", record.Reply{ServerMS: new(5.0), Probabilities: []float64{0.8, 0.2, 0}})
-	f.add(long, cost.Price{}, "aaaaab--", record.Reply{Charge: new(0.001)})
+	f.add("spiky", cost.Price{Hourly: 1}, "aaaaaaab", endpoint.Reply{ServerMS: new(5.0), Probabilities: []float64{0.8, 0.2, 0}})
+	f.add(long, cost.Price{}, "aaaaab--", endpoint.Reply{Charge: new(0.001)})
 	f.time("spiky", 10, 10, 10, 9000)
 	chromium, bench := browsertest.Start(t), address(t, f.save(t))
 
@@ -55,7 +56,7 @@ func TestPage(t *testing.T) {
 	})
 	t.Run("an agent's page shows first against final choice, and each path", func(t *testing.T) {
 		f := fixture{workload: &record.Workload{Name: "w", Items: 2, Options: []string{"a", "b"}, Databases: []string{"<b>mill", "quay"}}}
-		f.add(long, cost.Price{}, "ab", record.Reply{})
+		f.add(long, cost.Price{}, "ab", endpoint.Reply{})
 		for i := range f.attempts {
 			f.attempts[i].Episode = &record.Episode{Turns: 3, Calls: []record.Call{{Turn: 1, Database: "b"}, {Turn: 2, Database: "a"}}}
 		}

@@ -67,7 +67,7 @@ func TestTheRowsThatCheckAThresholdDoNotChooseIt(t *testing.T) {
 func TestACascadeFailsAsTheServerDoes(t *testing.T) {
 	f := tickets("team")
 	// The fallback fails on a row that small gets right, and small fails on another.
-	f.attempts[41].Reply, f.attempts[3].Reply = record.Reply{Outcome: record.ServiceError}, record.Reply{Outcome: record.ServiceError}
+	f.attempts[41].Reply, f.attempts[3].Reply = endpoint.Reply{Outcome: endpoint.ServiceError}, endpoint.Reply{Outcome: endpoint.ServiceError}
 	last := cascadeOf(t, f, Options{}).Curve[100]
 	checkEqual(t, []any{59, 0.975}, []any{last.Accuracy.Right, last.Requests})
 }
@@ -83,13 +83,13 @@ func TestWhichTargetsMakeACascade(t *testing.T) {
 	wantText(t, render(t, load(t, unpriced, f.save(t)), "html"), "small, falling back on large below 0.6001", "Its cost is unknown", "requests sent on against the threshold")
 
 	var certain, chat fixture
-	certain.add("small", cost.Price{}, strings.Repeat("b", 20), record.Reply{Probabilities: []float64{0, 1, 0}})
-	certain.add("large", cost.Price{}, strings.Repeat("a", 20), record.Reply{})
+	certain.add("small", cost.Price{}, strings.Repeat("b", 20), endpoint.Reply{Probabilities: []float64{0, 1, 0}})
+	certain.add("large", cost.Price{}, strings.Repeat("a", 20), endpoint.Reply{})
 	for _, format := range []string{"table", "html"} {
 		wantText(t, render(t, load(t, Options{}, certain.save(t)), format), "No threshold lets small")
 	}
-	chat.add("small", cost.Price{}, strings.Repeat("b", 20), record.Reply{})
-	chat.add("large", cost.Price{}, strings.Repeat("a", 20), record.Reply{Probabilities: []float64{1, 0, 0}})
+	chat.add("small", cost.Price{}, strings.Repeat("b", 20), endpoint.Reply{})
+	chat.add("large", cost.Price{}, strings.Repeat("a", 20), endpoint.Reply{Probabilities: []float64{1, 0, 0}})
 	checkEqual(t, 0, len(load(t, Options{}, chat.save(t)).sections()[0].Cascades))
 
 	// Copies of one request cannot both choose and check.

@@ -77,7 +77,7 @@ func (c csvColumns) write(w io.Writer, rows [][]any) error {
 	}
 	lines := [][]string{each(c, func(column csvColumn) string { return column.name })}
 	for _, objects := range parsed.Items {
-		row := model.Value{Kind: model.Object}
+		row := tree.Of()
 		for _, part := range objects.Items {
 			row.Fields = append(row.Fields, part.Fields...)
 		}

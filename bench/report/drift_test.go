@@ -10,6 +10,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // noul answers question i with the probability of true, or fails on a negative one.
@@ -35,14 +36,14 @@ func saveDrift(t *testing.T, name string, questions int, reference, candidate no
 				a.Expected = new("true")
 			}
 			p := answer(i)
-			a.Reply = record.Reply{
-				Outcome: record.Valid, Answers: []string{strconv.FormatBool(p > 0.5)}, Probabilities: []float64{1 - p, p}, ServerMS: new(100 / float64(1+3*which)),
+			a.Reply = endpoint.Reply{
+				Outcome: endpoint.Valid, Answers: []string{strconv.FormatBool(p > 0.5)}, Probabilities: []float64{1 - p, p}, ServerMS: new(100 / float64(1+3*which)),
 			}
 			if which == 1 && i%10 == 0 {
 				a.Rechecked = new(1.0)
 			}
 			if p < 0 {
-				a.Reply = record.Reply{Outcome: record.ServiceError}
+				a.Reply = endpoint.Reply{Outcome: endpoint.ServiceError}
 			}
 			for _, edit := range edits {
 				edit(i, &a)

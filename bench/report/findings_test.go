@@ -8,6 +8,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // edit changes the attempts of one target.
@@ -50,7 +51,7 @@ func TestMostAccurate(t *testing.T) {
 	} {
 		var f fixture
 		for i, each := range answers {
-			f.add(string("xyz"[i]), cost.Price{}, each, record.Reply{})
+			f.add(string("xyz"[i]), cost.Price{}, each, endpoint.Reply{})
 		}
 		got, _, _ := f.findings(t)
 		checkEqual(t, want, string(got.Text))
@@ -59,8 +60,8 @@ func TestMostAccurate(t *testing.T) {
 
 func TestFindingsWithoutLabelsPricesOrReplies(t *testing.T) {
 	var f fixture
-	f.add("x", cost.Price{}, "aaaa", record.Reply{})
-	f.add("dead", cost.Price{Hourly: 1}, "----", record.Reply{})
+	f.add("x", cost.Price{}, "aaaa", endpoint.Reply{})
+	f.add("dead", cost.Price{Hourly: 1}, "----", endpoint.Reply{})
 	for i := range f.attempts {
 		f.attempts[i].Expected = nil
 	}
@@ -73,8 +74,8 @@ func TestFindingsWithoutLabelsPricesOrReplies(t *testing.T) {
 
 func TestMedianAgainstMean(t *testing.T) {
 	var f fixture
-	f.add("spiky", cost.Price{}, "aaaaaaaaaa", record.Reply{})
-	f.add("steady", cost.Price{}, "aaaaaaaaaa", record.Reply{})
+	f.add("spiky", cost.Price{}, "aaaaaaaaaa", endpoint.Reply{})
+	f.add("steady", cost.Price{}, "aaaaaaaaaa", endpoint.Reply{})
 	f.time("spiky", 10, 10, 10, 10, 10, 10, 10, 10, 10, 910)
 	f.time("steady", 20)
 	const why = "By the mean, steady is the fastest, at 20.0 ms against 100.0 ms for spiky. " +
@@ -92,9 +93,9 @@ func TestMedianAgainstMean(t *testing.T) {
 
 func TestCheapest(t *testing.T) {
 	var f fixture
-	f.add("machine", cost.Price{Hourly: 3.6}, "aaaabbbb", record.Reply{ServerMS: new(100.0)})
-	f.add("api", cost.Price{}, "aaaaaaaa", record.Reply{Charge: new(0.0005)})
-	f.add("unpriced", cost.Price{}, "aaaaaaaa", record.Reply{})
+	f.add("machine", cost.Price{Hourly: 3.6}, "aaaabbbb", endpoint.Reply{ServerMS: new(100.0)})
+	f.add("api", cost.Price{}, "aaaaaaaa", endpoint.Reply{Charge: new(0.0005)})
+	f.add("unpriced", cost.Price{}, "aaaaaaaa", endpoint.Reply{})
 	_, _, price := f.findings(t)
 	checkEqual(t, "machine, at $0.1000 per 1,000 attempts, against $0.5000 for api. The gap is unlikely to be chance (p < 0.001). "+
 		"Machines are at 100% utilization. At 10%, api is the cheapest, at $0.5000 against $1.0000. "+
@@ -106,15 +107,15 @@ func TestCheapest(t *testing.T) {
 	wantText(t, price.Text, "The gap could be chance (p = 0.35).")
 
 	loaded := fixture{load: record.Load{Concurrency: 2}}
-	loaded.add("machine", cost.Price{Hourly: 3.6}, "aaaaaaaa", record.Reply{})
-	loaded.add("api", cost.Price{}, "aaaaaaaa", record.Reply{Charge: new(0.0005)})
+	loaded.add("machine", cost.Price{Hourly: 3.6}, "aaaaaaaa", endpoint.Reply{})
+	loaded.add("api", cost.Price{}, "aaaaaaaa", endpoint.Reply{Charge: new(0.0005)})
 	_, _, price = loaded.findings(t)
 	wantText(t, price.Text, "The gap cannot be tested")
 }
 
 func TestEveryFormatOpensWithTheFindingsOfEveryWorkload(t *testing.T) {
 	f := fixture{name: "other"}
-	f.add("x", cost.Price{}, "aaab", record.Reply{})
+	f.add("x", cost.Price{}, "aaab", endpoint.Reply{})
 	r := load(t, Options{}, version1, f.save(t))
 	for _, format := range []string{"table", "markdown", "html"} {
 		opening, _, _ := strings.Cut(render(t, r, format), "Accuracy, over all")
@@ -126,8 +127,8 @@ func TestEveryFormatOpensWithTheFindingsOfEveryWorkload(t *testing.T) {
 
 func TestFailuresAndBreakEvenInEveryFormat(t *testing.T) {
 	var f fixture
-	f.add("machine", cost.Price{Hourly: 3.6}, "aab-----", record.Reply{ServerMS: new(100.0), Model: "small"})
-	f.add("api", cost.Price{}, "aaaaaaaa", record.Reply{Charge: new(0.0005)})
+	f.add("machine", cost.Price{Hourly: 3.6}, "aab-----", endpoint.Reply{ServerMS: new(100.0), Model: "small"})
+	f.add("api", cost.Price{}, "aaaaaaaa", endpoint.Reply{Charge: new(0.0005)})
 	r := load(t, Options{}, f.save(t))
 	const warning = "From there, machine is the cheaper but the less accurate, at 25.0% against 100.0%. That gap is unlikely to be chance."
 	for _, format := range []string{"table", "markdown", "html"} {
@@ -154,8 +155,8 @@ func TestBreakEvenWarnsOnlyOfTheCheaperSide(t *testing.T) {
 		{3.6, "aaab", "baaa", "utilization). =="},
 	} {
 		var f fixture
-		f.add("machine", cost.Price{Hourly: c.hourly}, c.machine, record.Reply{ServerMS: new(100.0)})
-		f.add("api", cost.Price{}, c.api, record.Reply{Charge: new(0.0005)})
+		f.add("machine", cost.Price{Hourly: c.hourly}, c.machine, endpoint.Reply{ServerMS: new(100.0)})
+		f.add("api", cost.Price{}, c.api, endpoint.Reply{Charge: new(0.0005)})
 		wantText(t, render(t, load(t, Options{}, f.save(t)), "table"), c.want)
 	}
 }
@@ -166,9 +167,9 @@ func TestTargetsAreLabelledWithTheModelThatAnswered(t *testing.T) {
 		{Name: "dead", Source: "folder", Model: "jev-latest"},
 		{Name: "remote", Source: "http://127.0.0.1:8008", Model: "jev-latest"},
 	}}
-	f.add("local", cost.Price{}, "aaaa", record.Reply{Model: "small"})
-	f.add("dead", cost.Price{}, "----", record.Reply{})
-	f.add("remote", cost.Price{}, "aaaa", record.Reply{Model: "large"})
+	f.add("local", cost.Price{}, "aaaa", endpoint.Reply{Model: "small"})
+	f.add("dead", cost.Price{}, "----", endpoint.Reply{})
+	f.add("remote", cost.Price{}, "aaaa", endpoint.Reply{Model: "large"})
 	wantText(t, render(t, load(t, Options{}, f.save(t)), "table"),
 		"- local: folder, model small - dead: folder - remote: http://127.0.0.1:8008, model large, asked for jev-latest")
 }

@@ -11,6 +11,7 @@ import (
 	"gavel/internal/machine"
 	"gavel/internal/plain"
 	"gavel/internal/stats"
+	"gavel/target/endpoint"
 )
 
 func (s *section) note(format string, args ...any) {
@@ -75,7 +76,7 @@ func (s *section) annotateResult(r *result) {
 	if r.Cached > 0 {
 		s.note("%s answered %d requests from its cache, which flatters its times.", name, r.Cached)
 	}
-	if r.Clock == record.ClockWithoutTokenising && len(s.Results) > 1 {
+	if r.Clock == endpoint.ClockWithoutTokenising && len(s.Results) > 1 {
 		s.note("%s times its model alone, so compare it by client time: its tokenising counts as overhead.", r.Target)
 	}
 	if timed := len(where(r.valid, isTimed)); timed > 0 && timed < r.Valid {

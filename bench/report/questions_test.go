@@ -11,6 +11,7 @@ import (
 	"gavel/internal/stats"
 	"gavel/model"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // tickets has 40 rows of two questions, of which the second has a label in every
@@ -20,8 +21,8 @@ func tickets(id string) *fixture {
 	f := &fixture{workload: &record.Workload{Name: "w", Digest: "d", Items: 40, Questions: []record.Question{
 		{ID: id, Type: model.Choice, Options: []string{"a", "b", "c"}}, {ID: "urgent", Type: model.Noul, Options: []string{"false", "true"}},
 	}}}
-	f.add("small", cost.Price{Hourly: 3.6}, strings.Repeat("baaa", 10), record.Reply{ServerMS: new(10.0)})
-	f.add("large", cost.Price{Input: 1}, strings.Repeat("a", 40), record.Reply{InputTokens: new(2000.0)})
+	f.add("small", cost.Price{Hourly: 3.6}, strings.Repeat("baaa", 10), endpoint.Reply{ServerMS: new(10.0)})
+	f.add("large", cost.Price{Input: 1}, strings.Repeat("a", 40), endpoint.Reply{InputTokens: new(2000.0)})
 	for i := range f.attempts {
 		a := &f.attempts[i]
 		if a.Expected, a.Truths = nil, []record.Truth{{Label: new("a")}, {}}; i%2 == 0 {
@@ -59,7 +60,7 @@ func TestEachQuestionHasItsOwnFiguresInEveryFormat(t *testing.T) {
 
 func TestAFailureIsWrongOnEveryLabelledQuestion(t *testing.T) {
 	f := tickets("team")
-	f.attempts[2].Reply = record.Reply{Outcome: record.BadFormat}
+	f.attempts[2].Reply = endpoint.Reply{Outcome: endpoint.BadFormat}
 	small := load(t, Options{}, f.save(t)).sections()[0].Results[0]
 	urgent := small.Questions[1]
 	checkEqual(t, []int{48, 60, 58, 19, 20}, []int{small.Accuracy.Right, small.Accuracy.Of, small.Answered.Of, urgent.Accuracy.Right, urgent.Accuracy.Of})
@@ -77,7 +78,7 @@ func TestDriftByQuestion(t *testing.T) {
 // ownQuestions has a choice of its own options and a score in each row.
 func ownQuestions(rows int, id func(row int) string) *fixture {
 	f := &fixture{workload: &record.Workload{Name: "w", Digest: "d", Items: rows, OwnQuestions: true}}
-	f.add("x", cost.Price{}, strings.Repeat("a", rows), record.Reply{Probabilities: []float64{0.75, 0.25}, Later: [][]float64{{0.5, 0.25, 0.25}}})
+	f.add("x", cost.Price{}, strings.Repeat("a", rows), endpoint.Reply{Probabilities: []float64{0.75, 0.25}, Later: [][]float64{{0.5, 0.25, 0.25}}})
 	for i := range f.attempts {
 		a, own := &f.attempts[i], fmt.Sprint("option ", i)
 		a.Questions = []record.Question{{ID: id(i), Type: model.Choice, Options: []string{"a", own}}, {ID: id(i), Type: model.Score, Options: []string{"0", "1", "2"}}}

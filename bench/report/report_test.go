@@ -18,6 +18,7 @@ import (
 
 	"gavel/bench/internal/record"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 const version1 = "testdata/version1.jsonl"
@@ -36,7 +37,7 @@ type fixture struct {
 }
 
 // add gives a target one attempt for each letter: an answer, or "-" for a failure.
-func (f *fixture) add(target string, price cost.Price, answers string, reply record.Reply) {
+func (f *fixture) add(target string, price cost.Price, answers string, reply endpoint.Reply) {
 	if !slices.ContainsFunc(f.targets, func(t record.Target) bool { return t.Name == target }) {
 		f.targets = append(f.targets, record.Target{Name: target, Price: price})
 	}
@@ -46,8 +47,8 @@ func (f *fixture) add(target string, price cost.Price, answers string, reply rec
 				Key:     record.Key{Workload: "w", Target: target, Load: cmp.Or(f.load, record.Serial), Repeat: repeat, Item: strconv.Itoa(i)},
 				StartMS: float64(i) * 250, ClientMS: 500, Expected: new("a"), Reply: reply,
 			}
-			if a.Outcome, a.Answers = record.Valid, []string{string(answer)}; answer == '-' {
-				a.Reply = record.Reply{Outcome: record.ServiceError, Error: target}
+			if a.Outcome, a.Answers = endpoint.Valid, []string{string(answer)}; answer == '-' {
+				a.Reply = endpoint.Reply{Outcome: endpoint.ServiceError, Error: target}
 			}
 			f.attempts = append(f.attempts, a)
 		}
@@ -143,11 +144,11 @@ func TestArticleArithmetic(t *testing.T) {
 	allRight := strings.Repeat("a", 243)
 	for name, ms := range map[string]float64{"a100": 473.4, "m4": 200.6} {
 		price, _ := cost.Preset(name)
-		f.add(name, price, allRight, record.Reply{ServerMS: &ms})
+		f.add(name, price, allRight, endpoint.Reply{ServerMS: &ms})
 	}
 	jev, _ := cost.Preset("jev")
-	f.add("jev", jev, allRight, record.Reply{InputTokens: new(194_882.0 / 243)})
-	f.add("llm", cost.Price{}, strings.Repeat("a", 211)+strings.Repeat("-", 19)+strings.Repeat("b", 13), record.Reply{})
+	f.add("jev", jev, allRight, endpoint.Reply{InputTokens: new(194_882.0 / 243)})
+	f.add("llm", cost.Price{}, strings.Repeat("a", 211)+strings.Repeat("-", 19)+strings.Repeat("b", 13), endpoint.Reply{})
 	wantText(t, render(t, load(t, Options{}, f.save(t)), "table"),
 		"a100 server time 100% $0.1250", "a100 server time 10% $1.2503",
 		"m4 server time 100% $0.0141", "m4 server time 10% $0.1405", "€5.28, about $6.05",
@@ -159,8 +160,8 @@ func TestArticleArithmetic(t *testing.T) {
 
 func TestPairedTestRepeatsAndConfusions(t *testing.T) {
 	var f fixture
-	f.add("first", cost.Price{}, "aaaaaaab aaaaaaab", record.Reply{ServerMS: new(300.0)})
-	f.add("second", cost.Price{}, "bbbc-aaa bbbc-baa", record.Reply{ServerMS: new(100.0), Cut: new(true)})
+	f.add("first", cost.Price{}, "aaaaaaab aaaaaaab", endpoint.Reply{ServerMS: new(300.0)})
+	f.add("second", cost.Price{}, "bbbc-aaa bbbc-baa", endpoint.Reply{ServerMS: new(100.0), Cut: new(true)})
 	results := load(t, Options{}, f.save(t)).sections()[0].Results
 	// Of seven unequal questions, one or fewer go one way in 16 of 128 cases.
 	checkEqual(t, &versus{First: "first", ClientSpeed: new(1.0), ServerSpeed: new(3.0), Shared: 8, Different: 5, Better: 1, Worse: 6, P: new(0.125)}, results[1].Versus)
@@ -168,7 +169,7 @@ func TestPairedTestRepeatsAndConfusions(t *testing.T) {
 	checkEqual(t, []confusion{{"a", "b", 7}, {"a", "c", 2}}, results[1].Confusions)
 
 	once := fixture{}
-	once.add("first", cost.Price{}, "aaaaaaab", record.Reply{})
+	once.add("first", cost.Price{}, "aaaaaaab", endpoint.Reply{})
 	single := load(t, Options{}, once.save(t)).sections()[0].Results[0]
 	if single.Accuracy.Low != results[0].Accuracy.Low || single.Changed != nil {
 		t.Error("a repeat narrowed the interval, or one pass claims to know of changes")
@@ -178,12 +179,12 @@ func TestPairedTestRepeatsAndConfusions(t *testing.T) {
 func TestCostBases(t *testing.T) {
 	f := fixture{load: record.Load{Concurrency: 2}}
 	machine, api := cost.Price{Hourly: 3.6}, cost.Price{Input: 2, Output: 10}
-	tokens := record.Reply{InputTokens: new(100.0), OutputTokens: new(30.0)}
-	f.add("overlapping", machine, "aabb", record.Reply{ServerMS: new(499.0)})
+	tokens := endpoint.Reply{InputTokens: new(100.0), OutputTokens: new(30.0)}
+	f.add("overlapping", machine, "aabb", endpoint.Reply{ServerMS: new(499.0)})
 	f.add("tokens", api, "aab-", tokens)
 	tokens.Charge = new(0.002)
 	f.add("charged", api, "bbbb", tokens)
-	f.add("silent", api, "aaaa", record.Reply{})
+	f.add("silent", api, "aaaa", endpoint.Reply{})
 	var got []*charges
 	for _, r := range load(t, Options{Utilizations: []float64{0.5}}, f.save(t)).sections()[0].Results {
 		got = append(got, r.Cost)
@@ -199,8 +200,8 @@ func TestCostBases(t *testing.T) {
 
 func TestFilesOfSeveralMachines(t *testing.T) {
 	a100, m4 := fixture{name: "a100"}, fixture{name: "m4"}
-	a100.add("kev", cost.Price{}, "aaab", record.Reply{ServerMS: new(360.0)})
-	m4.add("kev", cost.Price{}, "ab", record.Reply{ServerMS: new(720.0)})
+	a100.add("kev", cost.Price{}, "aaab", endpoint.Reply{ServerMS: new(360.0)})
+	m4.add("kev", cost.Price{}, "ab", endpoint.Reply{ServerMS: new(720.0)})
 	paths := []string{a100.save(t), m4.save(t), version1}
 	r := load(t, Options{Prices: map[string]cost.Price{"kev (m4)": {Hourly: 1}}}, paths...)
 	wantText(t, render(t, r, "table"), "kev (m4) kev (a100) 2 1 0 1 1", "0.50×", "kev (m4) is incomplete: 2 of 4", "kev (m4) server time 100% $0.2000 $0.4000")
@@ -244,7 +245,7 @@ func TestVersion1StillOpens(t *testing.T) {
 
 func TestDamagedFilesNameTheLine(t *testing.T) {
 	var f fixture
-	f.add("x", cost.Price{}, "ab", record.Reply{})
+	f.add("x", cost.Price{}, "ab", endpoint.Reply{})
 	whole, _ := os.ReadFile(f.save(t))
 	lines := strings.SplitAfter(string(whole), "\n")
 	for want, text := range map[string]string{
@@ -255,6 +256,8 @@ func TestDamagedFilesNameTheLine(t *testing.T) {
 		"recorded twice":                    lines[0] + lines[1] + lines[1],
 		"not one of the options":            lines[0] + strings.Replace(lines[1], `["a"]`, `[]`, 1),
 		"probabilities do not fit":          lines[0] + strings.Replace(lines[1], `["a"]`, `["a"],"probabilities":[1]`, 1),
+		"no run has a repeat -1":            lines[0] + strings.Replace(lines[1], `"repeat":0`, `"repeat":-1`, 1),
+		"its answer is not one":             lines[0] + strings.Replace(lines[1], `"answers":["a"]`, `"answers":["z"],"options":["a","z"]`, 1),
 		"does not list":                     lines[0] + strings.Replace(lines[1], `"x"`, `"y"`, 1),
 	} {
 		if _, err := Load([]string{saveText(t, "r.jsonl", text)}, Options{}); !strings.Contains(fmt.Sprint(err), want) {
@@ -267,9 +270,9 @@ func TestDamagedFilesNameTheLine(t *testing.T) {
 
 func TestNothingKnownGivesNoNonsense(t *testing.T) {
 	var f fixture
-	f.add("dead", cost.Price{Hourly: 1}, "----", record.Reply{})
-	f.add("unstarted", cost.Price{Input: 1}, "", record.Reply{})
-	f.add("free", cost.Price{}, "bbbb", record.Reply{Charge: new(0.0), ServerMS: new(0.0)})
+	f.add("dead", cost.Price{Hourly: 1}, "----", endpoint.Reply{})
+	f.add("unstarted", cost.Price{Input: 1}, "", endpoint.Reply{})
+	f.add("free", cost.Price{}, "bbbb", endpoint.Reply{Charge: new(0.0), ServerMS: new(0.0)})
 	r := load(t, Options{}, f.save(t))
 	for _, format := range formats {
 		if text := render(t, r, format); strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
@@ -281,7 +284,7 @@ func TestNothingKnownGivesNoNonsense(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	var f fixture
-	f.add("=1+1|<img src=x>\x1b[2J\n*b* _i_ db_01", cost.Price{Hourly: 1}, "aab-", record.Reply{ServerMS: new(1.0), Probabilities: []float64{0.5, 0.5, 0}})
+	f.add("=1+1|<img src=x>\x1b[2J\n*b* _i_ db_01", cost.Price{Hourly: 1}, "aab-", endpoint.Reply{ServerMS: new(1.0), Probabilities: []float64{0.5, 0.5, 0}})
 	r := load(t, Options{}, f.save(t))
 	for _, format := range formats {
 		if text := render(t, r, format); strings.Contains(text, "\x1b") || strings.Contains(text, "\n*b*") {
@@ -303,7 +306,7 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestAStoredLocalTargetWithBothPricesCostsItsRent(t *testing.T) {
 	var f fixture
-	f.add("local", cost.Price{Hourly: 3.6, Input: 0.042}, "aaaa", record.Reply{ServerMS: new(100.0), InputTokens: new(355.0)})
+	f.add("local", cost.Price{Hourly: 3.6, Input: 0.042}, "aaaa", endpoint.Reply{ServerMS: new(100.0), InputTokens: new(355.0)})
 	if got := load(t, Options{Utilizations: []float64{1}}, f.save(t)).sections()[0].Results[0].Cost; got.Basis != byServerTime || math.Abs(got.Per1000[0].Attempts-0.1) > 1e-12 {
 		t.Errorf("got %+v", got)
 	}

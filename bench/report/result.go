@@ -7,6 +7,7 @@ import (
 	"gavel/bench/internal/record"
 	"gavel/internal/stats"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 type attempt = record.Attempt
@@ -131,15 +132,15 @@ func inOrder(attempts []attempt) []attempt {
 }
 
 func (r *result) measure(w record.Workload) {
-	outcomes := map[record.Outcome]int{}
+	outcomes := map[endpoint.Outcome]int{}
 	for _, a := range r.attempts {
 		outcomes[a.Outcome]++
 	}
 	r.valid = where(r.attempts, attempt.IsValid)
 	r.Attempts, r.Valid = len(r.attempts), len(r.valid)
-	r.ServiceErrors = outcomes[record.ServiceError]
-	r.RateLimited = outcomes[record.RateLimited]
-	r.BadFormat = outcomes[record.BadFormat]
+	r.ServiceErrors = outcomes[endpoint.ServiceError]
+	r.RateLimited = outcomes[endpoint.RateLimited]
+	r.BadFormat = outcomes[endpoint.BadFormat]
 	r.measureTime()
 	r.measureUsage()
 	r.measureFallback()

@@ -58,10 +58,10 @@ func openAgent(ctx context.Context, o Options) (_ *Workload, err error) {
 	}
 	// An agent may have more databases than a choice has options, so the request is not parsed.
 	question := questionSet(cellRequest("route")).Questions[0]
-	criteria := model.Value{Kind: model.Object}
+	criteria := tree.Of()
 	question.Labels, question.Descriptions = agent.Aliases(folder.Databases), nil
 	for _, db := range folder.Databases {
-		criteria.Fields = append(criteria.Fields, model.Field{Key: db.Alias, Value: model.Text(db.Description)})
+		tree.Add(&criteria, db.Alias, db.Description)
 		question.Descriptions = append(question.Descriptions, db.Description)
 	}
 	w := &Workload{Name: BIRDAgent, Credit: birdCredit, Databases: folder.Databases, Notes: []string{folder.Note}}

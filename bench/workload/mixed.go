@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -186,8 +185,7 @@ func (m *mixer) opinion() Item {
 func (m *mixer) rating() Item {
 	pile := []*[]Item{&m.messages, &m.asked}[m.below(2)]
 	rating := ratings[m.below(len(ratings))]
-	levels := must(model.ParseValue(must(json.Marshal(rating.levels))))
-	return ask(Item{State: deal(pile).State}, "score", rating.instructions, levels)
+	return ask(Item{State: deal(pile).State}, "score", rating.instructions, tree.From(rating.levels))
 }
 
 func (m *mixer) databaseName(count int) Item {
@@ -228,7 +226,7 @@ func choice(item Item, instructions string, labels, descriptions []string) Item 
 }
 
 func ask(item Item, kind, instructions string, criteria model.Value) Item {
-	question := tree.With(tree.Of("type", model.Text(kind)), "instructions", model.Text(instructions))
+	question := tree.Of("type", kind, "instructions", instructions)
 	if criteria.Kind != model.Null {
 		question = tree.With(question, "criteria", criteria)
 	}

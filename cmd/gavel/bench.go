@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"gavel/bench"
-	"gavel/bench/report"
 	"gavel/bench/workload"
 	"gavel/internal/plain"
 	"gavel/target"
@@ -48,11 +49,11 @@ ends with a database and a query. They are BIRD's, or those of --databases.`
 const methodHeading = "Method"
 
 type benchCommand struct {
-	config       bench.Config
-	defaults     target.Defaults
-	report       reportFlags
-	agent        agentFlags
-	calibrations []string
+	config      bench.Config
+	defaults    target.Defaults
+	report      reportFlags
+	agent       agentFlags
+	calibration calibrationFlag
 }
 
 func newBenchCommand() *cobra.Command {
@@ -75,8 +76,7 @@ func newBenchCommand() *cobra.Command {
 	flags.StringVar(&config.Out, "out", "",
 		"result `file`; an unfinished one is resumed (default bench-DATE-TIME.jsonl)")
 
-	flags.StringArrayVar(&c.calibrations, "calibration", nil,
-		"apply this `FILE` from gavel calibrate to the model that it was fitted on; repeat for other models")
+	c.calibration.register(flags)
 	flags.IntVar(&config.Repeat, "repeat", 1, "passes over the questions")
 	flags.IntSliceVar(&config.Concurrency, "concurrency", nil,
 		"requests in flight; a list such as 1,4,16 is a sweep (default 1)")
@@ -110,11 +110,35 @@ func (c *benchCommand) run(cmd *cobra.Command, specs []string) (err error) {
 	if err := c.agent.apply(cmd, &config, c.defaults.Loading); err != nil {
 		return err
 	}
-	if err := calibrateTargets(&config, c.calibrations, cmd.ErrOrStderr()); err != nil {
-		return fmt.Errorf("--calibration: %w", err)
+	if err := c.calibrate(&config, cmd.ErrOrStderr()); err != nil {
+		return err
 	}
 	config.CacheDir = c.defaults.Loading.CacheDir()
 	return measure(cmd, bench.Run, config, c.report)
+}
+
+// calibrate records the files by their content, so that no run is resumed under another fit.
+func (c *benchCommand) calibrate(config *bench.Config, notes io.Writer) error {
+	if err := c.calibration.read(); err != nil || len(c.calibration.paths) == 0 {
+		return err
+	}
+	for i, path := range c.calibration.paths {
+		name := fmt.Sprintf("%s (%x)", filepath.Base(path), c.calibration.digests[i][:4])
+		config.Calibrations = append(config.Calibrations, name)
+	}
+	local := []*target.Target{config.Router}
+	for i := range config.Targets {
+		local = append(local, &config.Targets[i])
+	}
+	local = slices.DeleteFunc(local, func(t *target.Target) bool { return t == nil || !t.IsLocal() })
+	if len(local) == 0 {
+		return errors.New("--calibration applies to a model that bench loads itself; give it to the server at that URL")
+	}
+	adapt := c.calibration.adapter(len(local), notes)
+	for _, t := range local {
+		t.Adapt = adapt
+	}
+	return nil
 }
 
 // registerWorkloadFlags adds the flags that mean the same to bench and to drift.
@@ -148,11 +172,7 @@ func measure(
 	if config.Out == "" {
 		config.Out = newResultName(cmd.Name(), time.Now())
 	}
-	if filepath.Clean(config.Out) == filepath.Clean(flags.wrongRows) {
-		return errors.New("--out and --wrong-rows name one file; rename one")
-	}
-	options, err := flags.options(append([]string{config.Out}, config.Workloads...))
-	if err != nil {
+	if err := flags.check(config.Out, append([]string{config.Out}, config.Workloads...)); err != nil {
 		return err
 	}
 	config.Version = buildVersion()
@@ -166,9 +186,7 @@ func measure(
 		next = "to resume, repeat the command with --out %q\n"
 	}
 	defer fmt.Fprintf(cmd.ErrOrStderr(), next, config.Out)
-	summary, err := flags.load(options, func(options report.Options) (*report.Report, error) {
-		return report.Load([]string{config.Out}, options)
-	})
+	summary, err := flags.load(cmd.Context(), config.Out)
 	if err != nil {
 		return errors.Join(stopped, err)
 	}

@@ -51,7 +51,7 @@ func examplesOf(w *workload.Workload) (examples []calibrate.Example, own int, er
 	for _, item := range w.Items(0) {
 		asked := item.QuestionSet
 		if parsed[asked] == nil {
-			parsed[asked], err = model.ParseRequest(tree.JSON(tree.With(asked.Request, "state", model.Text(""))))
+			parsed[asked], err = model.ParseRequest(tree.JSON(tree.With(asked.Request, "state", "")))
 			if err != nil {
 				return nil, 0, err
 			}

@@ -10,7 +10,6 @@ import (
 func newCostCommand() *cobra.Command {
 	var estimate cost.Estimate
 	var price cost.Flags
-	var utilization cost.Utilizations
 	cmd := &cobra.Command{
 		Use:   "cost --hourly PRICE --mean-seconds S",
 		Short: "Work out what 1,000 decisions cost",
@@ -24,13 +23,12 @@ func newCostCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			estimate.Utilizations = utilization
 			return estimate.Write(cmd.OutOrStdout())
 		},
 	}
 	flags := cmd.Flags()
 	price.Register(flags)
-	utilization.Register(flags)
+	estimate.Utilizations.Register(flags)
 	estimate.Monthly.Register(flags)
 	flags.Var((*cost.Positive)(&estimate.MeanSeconds), "mean-seconds", "mean server time of a decision")
 	flags.Var((*cost.Positive)(&estimate.Throughput), "throughput",

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -35,36 +36,39 @@ var reportFormats = map[string]string{
 	".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html",
 }
 
-// reportFlags are those of every command that prints a report.
+// reportFlags are those of every command that prints a report. Only report itself has the last four.
 type reportFlags struct {
-	utilizations cost.Utilizations
-	monthly      cost.Monthly
-	prices       []string
-	wrongRows    string
+	options   report.Options
+	prices    []string
+	wrongRows string
+
+	format, out string
 	// force lets an output replace a file that gavel did not write.
 	force bool
+	read  dataset.Options
 }
 
 func (f *reportFlags) register(flags *pflag.FlagSet) {
-	f.utilizations.Register(flags)
-	f.monthly.Register(flags)
+	(*cost.Utilizations)(&f.options.Utilizations).Register(flags)
+	(*cost.Monthly)(&f.options.Monthly).Register(flags)
 	flags.StringArrayVar(&f.prices, "price", nil,
 		"another price for a target or a log, as `NAME,hourly=0.1` or log,input-price=0.5, with bench's price options")
 	plain.GroupFlags(flags, "Prices", "price")
 	flags.StringVar(&f.wrongRows, "wrong-rows", "", "CSV `file` for the wrong answers, with their rows' ids")
 }
 
-// options checks the flags against the files that are read, so that a mistake costs no run.
-func (f *reportFlags) options(inputs []string) (report.Options, error) {
-	prices, err := target.ParsePrices(f.prices)
-	options := report.Options{Utilizations: f.utilizations, Prices: prices, Monthly: float64(f.monthly)}
-	if err != nil || f.wrongRows == "" {
-		return options, err
+// check holds the flags against the files that are read, so that a mistake costs no run.
+func (f *reportFlags) check(out string, inputs []string) (err error) {
+	f.options.Prices, err = target.ParsePrices(f.prices)
+	switch {
+	case err != nil || f.wrongRows == "":
+		return err
+	case filepath.Clean(out) == filepath.Clean(f.wrongRows):
+		return errors.New("--out and --wrong-rows name one file; rename one")
+	case !strings.EqualFold(filepath.Ext(f.wrongRows), ".csv"):
+		return errors.New("--wrong-rows writes CSV; give it a name that ends in .csv")
 	}
-	if !strings.EqualFold(filepath.Ext(f.wrongRows), ".csv") {
-		return options, errors.New("--wrong-rows writes CSV; give it a name that ends in .csv")
-	}
-	return options, f.checkOutput("--wrong-rows", f.wrongRows, inputs)
+	return f.checkOutput("--wrong-rows", f.wrongRows, inputs)
 }
 
 // checkOutput lets a report replace only a report.
@@ -88,33 +92,24 @@ func (f *reportFlags) checkOutput(flag, out string, inputs []string) error {
 }
 
 // load makes a report, and with it any file of wrong rows, which appears whole or not at all.
-func (f *reportFlags) load(
-	options report.Options, load func(report.Options) (*report.Report, error),
-) (*report.Report, error) {
+func (f *reportFlags) load(ctx context.Context, paths ...string) (summary *report.Report, err error) {
 	if f.wrongRows == "" {
-		return load(options)
+		return report.Open(ctx, paths, f.read, f.options)
 	}
 	file, err := replace.Begin(f.wrongRows)
 	if err != nil {
 		return nil, fmt.Errorf("--wrong-rows: %w", err)
 	}
-	var summary *report.Report
 	err = file.Write(0o666, func(w io.Writer) (err error) {
-		options.WrongRows = w
-		summary, err = load(options)
+		f.options.WrongRows = w
+		summary, err = report.Open(ctx, paths, f.read, f.options)
 		return err
 	})
 	return summary, err
 }
 
-type reportCommand struct {
-	reportFlags
-	format, out string
-	read        dataset.Options
-}
-
 func newReportCommand() *cobra.Command {
-	var c reportCommand
+	var c reportFlags
 	cmd := &cobra.Command{
 		Use:   "report FILE...",
 		Short: "Turn benchmark results or a decision log into tables and charts",
@@ -136,37 +131,24 @@ func newReportCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *reportCommand) run(cmd *cobra.Command, paths []string) error {
-	options, err := c.options(paths)
+func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	if err := cmp.Or(f.check(f.out, paths), f.checkOutput("--out", f.out, paths)); err != nil {
+		return err
+	}
+	f.read.Stdin = cmd.InOrStdin()
+	summary, err := f.load(cmd.Context(), paths...)
 	if err != nil {
 		return err
 	}
-	if err := c.checkOutput("--out", c.out, paths); err != nil {
-		return err
-	}
-	if c.out != "" && filepath.Clean(c.out) == filepath.Clean(c.wrongRows) {
-		return errors.New("--out and --wrong-rows name one file; rename one")
-	}
-	c.read.Stdin = cmd.InOrStdin()
-	summary, err := c.load(options, func(options report.Options) (*report.Report, error) {
-		return report.Open(cmd.Context(), paths, c.read, options)
-	})
-	if err != nil {
-		return err
-	}
-	return c.write(summary, cmd.OutOrStdout())
-}
-
-func (c *reportCommand) write(summary *report.Report, stdout io.Writer) error {
-	format := cmp.Or(c.format, reportFormats[strings.ToLower(filepath.Ext(c.out))], "table")
-	if c.out == "" {
-		return summary.Write(stdout, format)
+	format := cmp.Or(f.format, reportFormats[strings.ToLower(filepath.Ext(f.out))], "table")
+	if f.out == "" {
+		return summary.Write(cmd.OutOrStdout(), format)
 	}
 	var text bytes.Buffer
 	if err := summary.Write(&text, format); err != nil {
 		return err
 	}
-	if err := os.WriteFile(c.out, text.Bytes(), 0o644); err != nil {
+	if err := os.WriteFile(f.out, text.Bytes(), 0o644); err != nil {
 		return fmt.Errorf("cannot write the report: %w; choose another --out", err)
 	}
 	return nil

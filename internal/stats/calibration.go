@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const binCount = 10
 
@@ -67,23 +70,15 @@ func Calibrate(forecasts []Forecast) *Calibration {
 }
 
 func newBin(members []Forecast) Bin {
-	var confidence, right float64
+	var confidence float64
 	for _, f := range members {
 		confidence += f.confidence()
-		if f.Chosen == f.Truth {
-			right++
-		}
 	}
-	return Bin{len(members), confidence / float64(len(members)), right / float64(len(members))}
+	return Bin{len(members), confidence / float64(len(members)), float64(CountRight(members)) / float64(len(members))}
 }
 
 func newAbove(forecasts []Forecast, threshold float64) Above {
-	var kept []Forecast
-	for _, f := range forecasts {
-		if f.confidence() >= threshold {
-			kept = append(kept, f)
-		}
-	}
+	kept := slices.DeleteFunc(slices.Clone(forecasts), func(f Forecast) bool { return f.confidence() < threshold })
 	if len(kept) == 0 {
 		return Above{Threshold: threshold}
 	}

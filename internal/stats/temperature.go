@@ -124,9 +124,7 @@ func finiteLog(p float64) float64 { return math.Log(max(p, 1e-300)) }
 // CountRight counts the forecasts that chose the right answer.
 func CountRight(forecasts []Forecast) (right int) {
 	for _, f := range forecasts {
-		if f.Chosen == f.Truth {
-			right++
-		}
+		right += one(f.Chosen == f.Truth)
 	}
 	return right
 }

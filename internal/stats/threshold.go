@@ -38,9 +38,7 @@ func FitThreshold(forecasts []Forecast, measure func(Forecast) float64, accuracy
 	var found bool
 	var right int
 	for i, s := range sorted {
-		if s.right {
-			right++
-		}
+		right += one(s.right)
 		kept := i + 1
 		share := float64(right) / float64(kept)
 		endsLevel := kept == len(sorted) || sorted[kept].level < s.level

@@ -17,7 +17,7 @@ type Estimate struct {
 	// MeanSeconds is the server time of an attempt. Throughput, in replies a
 	// second, may stand in its place.
 	MeanSeconds, Throughput float64
-	Utilizations            []float64
+	Utilizations            Utilizations
 	// InputTokens and OutputTokens are totals over Attempts, which defaults to 1.
 	InputTokens, OutputTokens, Attempts float64
 	// Accuracy adds the cost of 1,000 right answers.

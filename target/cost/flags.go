@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,5 +151,26 @@ func (f *Utilizations) Set(text string) error {
 			*f = append(*f, float64(share))
 		}
 	}
+	return nil
+}
+
+// Monthly is the flag --monthly. It is 0 unless set.
+type Monthly float64
+
+// Register declares the flag.
+func (f *Monthly) Register(flags *pflag.FlagSet) {
+	flags.Var(f, "monthly", "requests a month; adds the monthly bill and the machines needed")
+	plain.GroupFlags(flags, heading, "monthly")
+}
+
+func (f *Monthly) Type() string   { return "requests" }
+func (f *Monthly) String() string { return (*Positive)(f).String() }
+
+func (f *Monthly) Set(text string) error {
+	var requests Positive
+	if err := requests.Set(text); err != nil || float64(requests) != math.Trunc(float64(requests)) {
+		return errors.New("give a whole number of requests above 0, such as 1000000")
+	}
+	*f = Monthly(requests)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"gavel/dataset"
 	"gavel/target/cost"
+	"gavel/target/endpoint"
 )
 
 // mostModels bounds the names that are kept of a log.
@@ -13,7 +14,7 @@ const mostModels = 20
 
 // Bill is what an API took for a reply: its own figure, or else the ListPrice. It is unknown
 // if the server sent a question on, since a reply's usage leaves the fallback's out.
-func Bill(r Reply, price cost.Price) (dollars float64, isKnown bool) {
+func Bill(r endpoint.Reply, price cost.Price) (dollars float64, isKnown bool) {
 	switch {
 	case r.SentOn > 0:
 		return 0, false
@@ -24,7 +25,7 @@ func Bill(r Reply, price cost.Price) (dollars float64, isKnown bool) {
 }
 
 // ListPrice is that of a reply's tokens, with none of them cached.
-func ListPrice(r Reply, price cost.Price) (dollars float64, isKnown bool) {
+func ListPrice(r endpoint.Reply, price cost.Price) (dollars float64, isKnown bool) {
 	if !price.IsAPI() || r.InputTokens == nil || r.OutputTokens == nil && price.Output > 0 {
 		return 0, false
 	}
@@ -51,8 +52,10 @@ func UsageOf(reply dataset.Reply) (u Usage) {
 }
 
 // Reply returns a valid reply with this usage, which [Bill] can price.
-func (u Usage) Reply() Reply {
-	return Reply{Outcome: Valid, InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, Charge: u.Charge}
+func (u Usage) Reply() endpoint.Reply {
+	return endpoint.Reply{
+		Outcome: endpoint.Valid, InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, Charge: u.Charge,
+	}
 }
 
 // Add counts an answered call. A sum is unknown if some of the calls with a usage lack its part.

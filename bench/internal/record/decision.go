@@ -43,7 +43,7 @@ type Decision struct {
 func (d Decision) Right() bool { return d.Answered && d.Label != nil && d.Answer == *d.Label }
 
 // IsValid reports whether the attempt got its answers.
-func (a Attempt) IsValid() bool { return a.Outcome == Valid }
+func (a Attempt) IsValid() bool { return a.Outcome == endpoint.Valid }
 
 // Tally counts the attempt's right answers, and its questions that have a label.
 func (a Attempt) Tally() (right, labelled int) {
@@ -64,7 +64,7 @@ func (a *Attempt) decide(w Workload) error {
 	switch {
 	case w.OwnQuestions:
 		questions = a.Questions
-	case !w.ByQuestion() && a.Options != nil:
+	case !w.ByQuestion() && w.Options == nil:
 		questions, truths = []Question{{Options: a.Options}}, []Truth{{Label: a.Expected}}
 	case !w.ByQuestion():
 		questions, truths = []Question{{Options: w.Options}}, []Truth{{Label: a.Expected}}

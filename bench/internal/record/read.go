@@ -10,6 +10,8 @@ import (
 	"os"
 	"regexp"
 	"slices"
+
+	"gavel/target/endpoint"
 )
 
 // File is the content of a result file.
@@ -46,11 +48,9 @@ func IsForeign(path string) bool {
 
 var formatField = regexp.MustCompile(`"format"\s*:\s*"` + Format + `"`)
 
-var errForeign = errors.New("this is not a result file of gavel bench or gavel drift; check the file's name")
-
 func parse(path string, data []byte) (*File, error) {
 	var file File
-	number, seen := 0, map[runKey]Attempt{}
+	number := 0
 	for line := range bytes.Lines(data) {
 		number++
 		text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
@@ -61,13 +61,13 @@ func parse(path string, data []byte) (*File, error) {
 			file.Torn = len(line)
 			break
 		}
-		if err := file.add(text, seen); err != nil {
+		if err := file.add(text); err != nil {
 			return nil, fmt.Errorf("%s line %d: %w", path, number, err)
 		}
 	}
 	for _, run := range file.Runs {
 		run.Attempts = slices.DeleteFunc(run.Attempts, func(a Attempt) bool {
-			replaced := !a.Warmup && seen[runKey{run.Run, a.Key}].Sitting > a.Sitting
+			replaced := !a.Warmup && run.latest[a.Key].Sitting > a.Sitting
 			if replaced {
 				run.Replaced = append(run.Replaced, a)
 			}
@@ -77,12 +77,7 @@ func parse(path string, data []byte) (*File, error) {
 	return &file, nil
 }
 
-type runKey struct {
-	run string
-	Key
-}
-
-func (f *File) add(line []byte, seen map[runKey]Attempt) error {
+func (f *File) add(line []byte) error {
 	var kind struct {
 		Format  string
 		Version int
@@ -95,15 +90,15 @@ func (f *File) add(line []byte, seen map[runKey]Attempt) error {
 	case isHeader:
 		return f.addHeader(line)
 	case len(f.Runs) == 0:
-		return errForeign
+		return errors.New("this is not a result file of gavel bench or gavel drift; check the file's name")
 	}
-	if err := f.Runs[len(f.Runs)-1].addAttempt(line, seen); err != nil {
+	if err := f.Runs[len(f.Runs)-1].addAttempt(line); err != nil {
 		return fmt.Errorf("a damaged attempt (%w); delete the line, and a resumed run makes up for it", err)
 	}
 	return nil
 }
 
-func (r *Run) addAttempt(line []byte, seen map[runKey]Attempt) error {
+func (r *Run) addAttempt(line []byte) error {
 	attempt := Attempt{Sitting: r.sittings - 1}
 	if err := json.Unmarshal(line, &attempt); err != nil {
 		return err
@@ -113,14 +108,13 @@ func (r *Run) addAttempt(line []byte, seen map[runKey]Attempt) error {
 	if err := r.check(&attempt); err != nil {
 		return err
 	}
-	key := runKey{r.Run, attempt.Key}
-	if earlier, again := seen[key]; again && !attempt.Warmup {
+	if earlier, again := r.latest[attempt.Key]; again && !attempt.Warmup {
 		if !earlier.Transient() || earlier.Sitting == attempt.Sitting {
 			return errors.New("it is recorded twice")
 		}
 		attempt.Retries += earlier.Retries + 1
 	}
-	seen[key] = attempt
+	r.latest[attempt.Key] = attempt
 	r.Attempts = append(r.Attempts, attempt)
 	return nil
 }
@@ -131,7 +125,7 @@ func (f *File) addHeader(line []byte) error {
 		return fmt.Errorf("a damaged header (%w); restore the file from a copy", err)
 	}
 	if len(f.Runs) == 0 || f.Runs[len(f.Runs)-1].Run != header.Run {
-		f.Runs = append(f.Runs, &Run{})
+		f.Runs = append(f.Runs, &Run{latest: map[Key]Attempt{}})
 	}
 	run := f.Runs[len(f.Runs)-1]
 	run.Header = header
@@ -142,15 +136,15 @@ func (f *File) addHeader(line []byte) error {
 // check lets every later reader trust that an attempt fits its header.
 func (r *Run) check(a *Attempt) error {
 	w := slices.IndexFunc(r.Workloads, func(w Workload) bool { return w.Name == a.Workload })
-	if w < 0 || !slices.ContainsFunc(r.Targets, func(t Target) bool { return t.Name == a.Target }) ||
-		!a.Warmup && !slices.Contains(r.Settings.Loads, a.Load) {
+	hasTarget := slices.ContainsFunc(r.Targets, func(t Target) bool { return t.Name == a.Target })
+	outcomes := []endpoint.Outcome{endpoint.Valid, endpoint.ServiceError, endpoint.RateLimited, endpoint.BadFormat}
+	switch isAgent := w >= 0 && r.Workloads[w].IsAgent(); {
+	case w < 0 || !hasTarget || !a.Warmup && !slices.Contains(r.Settings.Loads, a.Load):
 		return errors.New("the header does not list its workload, target or load")
-	}
-	if !slices.Contains([]Outcome{Valid, ServiceError, RateLimited, BadFormat}, a.Outcome) {
+	case !slices.Contains(outcomes, a.Outcome):
 		return fmt.Errorf("unknown outcome %q", a.Outcome)
-	}
-	isAgent := r.Workloads[w].IsAgent()
-	switch {
+	case a.Repeat < 0 || a.Repeat >= MaxRepeat:
+		return fmt.Errorf("no run has a repeat %d", a.Repeat)
 	case isAgent != (a.Episode != nil), isAgent && a.Episode.Router != nil && r.Router == nil:
 		return errors.New("its episode does not fit the header")
 	case isAgent && a.Warmup:

@@ -71,6 +71,9 @@ type Settings struct {
 	Calibrations []string `json:"calibrations,omitempty"`
 }
 
+// MaxRepeat is the most passes at one load.
+const MaxRepeat = 1000
+
 // Load is a number of requests in flight, or else of arrivals a second.
 type Load struct {
 	Concurrency int     `json:"concurrency,omitempty"`
@@ -151,21 +154,6 @@ type Target struct {
 // IsURL is false for a model that the run served.
 func (t Target) IsURL() bool { return strings.Contains(t.Source, "://") }
 
-// An attempt is stored with the endpoint's reply and outcome as they are.
-type (
-	Reply   = endpoint.Reply
-	Outcome = endpoint.Outcome
-)
-
-// The outcomes, and the Clock of a server that times its model alone.
-const (
-	Valid                  = endpoint.Valid
-	ServiceError           = endpoint.ServiceError
-	RateLimited            = endpoint.RateLimited
-	BadFormat              = endpoint.BadFormat
-	ClockWithoutTokenising = endpoint.ClockWithoutTokenising
-)
-
 // Key names one attempt of a run.
 type Key struct {
 	Workload string `json:"workload"`
@@ -201,7 +189,7 @@ type Attempt struct {
 	Hard      bool       `json:"hard,omitempty"`
 	// Logged is the usage of the logged call that the attempt replays.
 	Logged Usage `json:"logged_usage,omitzero"`
-	Reply
+	endpoint.Reply
 	Episode *Episode `json:"episode,omitempty"`
 	// Retries counts the failures that this attempt replaces, in its own sitting and in earlier ones.
 	Retries int `json:"retries,omitempty"`
@@ -220,4 +208,5 @@ type Run struct {
 	// Replaced are the failures that a later sitting asked again.
 	Replaced []Attempt
 	sittings int
+	latest   map[Key]Attempt
 }
