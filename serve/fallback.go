@@ -201,6 +201,14 @@ func (s *Server) sendOn(ctx context.Context, decide decideFunc, d *decision, pla
 
 // callFallback makes a call once there is a place for it among those in flight. It returns nil on success.
 func (s *Server) callFallback(ctx context.Context, call func() error) *fallbackFailure {
+	failure := s.tryFallback(ctx, call)
+	if failure != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return &fallbackFailure{outcome: fallbackCanceled, message: "the request was canceled"}
+	}
+	return failure
+}
+
+func (s *Server) tryFallback(ctx context.Context, call func() error) *fallbackFailure {
 	f := s.config.Fallback
 	if s.fallbackCalls.Acquire(ctx, 1) != nil {
 		message := fmt.Sprintf("its %d calls in flight left no room within %v", f.InFlight, f.Timeout)

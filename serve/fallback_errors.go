@@ -41,9 +41,11 @@ const (
 	fallbackFailed   = "failed"
 	fallbackTimeout  = "timeout"
 	fallbackBusy     = "busy"
+	// fallbackCanceled is the caller's doing, and no fault of the fallback's.
+	fallbackCanceled = "canceled"
 )
 
-var fallbackOutcomes = []string{fallbackAnswered, fallbackFailed, fallbackTimeout, fallbackBusy}
+var fallbackOutcomes = []string{fallbackAnswered, fallbackFailed, fallbackTimeout, fallbackBusy, fallbackCanceled}
 
 const fallbackHeader = "X-Gavel-Fallback"
 

@@ -113,6 +113,18 @@ func TestTheFallbacksCallsInFlightAreLimitedAndAStrictReplyIsMarkedInItsHeader(t
 	})
 }
 
+func TestACallerWhoHangsUpIsNoTimeoutOfTheFallback(t *testing.T) {
+	s := newServer(t, Config{Fallback: &Fallback{Name: "big", Below: 1, Decide: neverAnswers}}, &fake{name: "m"})
+	ctx, hangUp := context.WithCancel(t.Context())
+	failure := s.callFallback(ctx, func() error {
+		hangUp()
+		return ctx.Err()
+	})
+	if outcomeOf(failure) != fallbackCanceled {
+		t.Errorf("got %+v", failure)
+	}
+}
+
 // fitted is a fake that was trained on, or calibrated for, some questions.
 type fitted struct {
 	*fake
