@@ -102,7 +102,7 @@ func (h *hub) Stat(ctx context.Context, name string) (int64, bool, error) {
 	if err == nil && !cached {
 		// Another revision may have brought the same contents.
 		size, found := fileSize(h.cache.Blob(file.hash))
-		_, _, damaged := h.inSnapshot(file.commit, name)
+		_, _, damaged := h.inSnapshot(file.commit, name, file.hash)
 		if found && file.size < 0 {
 			file.size = size
 		}
@@ -146,7 +146,7 @@ func (h *hub) locate(ctx context.Context, name string) (file remoteFile, cached 
 	}
 	knownAbsent := false
 	if commit := h.Revision(); commit != "" {
-		size, found, damaged := h.inSnapshot(commit, name)
+		size, found, damaged := h.inSnapshot(commit, name, h.hashToVerify(ctx, commit, name))
 		if found {
 			return remoteFile{commit: commit, size: size}, true, nil
 		}
@@ -170,7 +170,7 @@ func (h *hub) locate(ctx context.Context, name string) (file remoteFile, cached 
 	if err != nil {
 		return remoteFile{}, false, err
 	}
-	_, cached, _ = h.inSnapshot(file.commit, name)
+	_, cached, _ = h.inSnapshot(file.commit, name, file.hash)
 	return file, cached, nil
 }
 

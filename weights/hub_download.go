@@ -1,6 +1,7 @@
 package weights
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -14,7 +15,7 @@ func (h *hub) download(ctx context.Context, name string, file remoteFile) error 
 		return err
 	}
 	defer lock.Close()
-	if _, done, _ := h.inSnapshot(file.commit, name); done {
+	if _, done, _ := h.inSnapshot(file.commit, name, file.hash); done {
 		return nil // whoever held the lock fetched it
 	}
 	if err := h.client.files.Fetch(ctx, download.File{
@@ -32,9 +33,19 @@ type fileState struct {
 	size, modified int64
 }
 
+// hashToVerify asks the Hub, on a refresh, for the hash of a cached file that has no link to tell it.
+func (h *hub) hashToVerify(ctx context.Context, commit, name string) string {
+	_, cached := fileSize(h.cache.Snapshot(commit, name))
+	if !h.options.Refresh || !cached || h.cache.HashOf(commit, name) != "" {
+		return ""
+	}
+	file, _ := h.lookUp(ctx, name) // Without an answer, the file stands, as it does offline.
+	return file.hash
+}
+
 // inSnapshot reports whether a snapshot has a file. When verifying, one that does not have the
-// hash of the blob that it links to is damaged, and does not count.
-func (h *hub) inSnapshot(commit, name string) (size int64, found, damaged bool) {
+// hash of the blob that it links to, or else the given one, is damaged and does not count.
+func (h *hub) inSnapshot(commit, name, hash string) (size int64, found, damaged bool) {
 	path := h.cache.Snapshot(commit, name)
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
@@ -43,7 +54,7 @@ func (h *hub) inSnapshot(commit, name string) (size int64, found, damaged bool) 
 	if !h.verify {
 		return info.Size(), true, false
 	}
-	state := fileState{h.cache.HashOf(commit, name), info.Size(), info.ModTime().UnixNano()}
+	state := fileState{cmp.Or(h.cache.HashOf(commit, name), hash), info.Size(), info.ModTime().UnixNano()}
 	sound, checked := h.verified.Load(state)
 	if !checked {
 		sound = state.hash == "" || download.Matches(path, state.hash)
