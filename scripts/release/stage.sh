@@ -22,15 +22,18 @@ case $target in
 linux/amd64) devices="cpu xla cuda" cross=x86_64-linux-gnu-gcc ;;
 linux/arm64) devices="cpu xla" cross=aarch64-linux-gnu-gcc ;;
 darwin/arm64) devices="cpu metal" cross= ;;
+windows/amd64) devices=cpu cross= ;;
 *)
-	echo "there is no release for $target; choose linux/amd64, linux/arm64 or darwin/arm64, or use \`make build\`" >&2
+	echo "there is no release for $target; choose linux/amd64, linux/arm64, darwin/arm64 or windows/amd64, or use \`make build\`" >&2
 	exit 1
 	;;
 esac
 [[ $target == "$host" ]] || compiler=$cross
 
 lacking=
-if [[ ${CGO_ENABLED:-} == 0 ]]; then
+if [[ $target == windows/* ]]; then
+	lacking="the others run on Linux and macOS"
+elif [[ ${CGO_ENABLED:-} == 0 ]]; then
 	lacking="CGO_ENABLED is 0"
 elif [[ -z $compiler ]]; then
 	lacking="metal can only be built on a Mac with Apple silicon"
@@ -51,7 +54,7 @@ else
 	for_target+=(CGO_ENABLED=1 CC="$compiler")
 fi
 
-binary=$stage/bin/gavel
+binary=$stage/bin/gavel$("${for_target[@]}" go env GOEXE)
 "${for_target[@]}" go build "${flags[@]}" -ldflags "-s -w -X main.version=${VERSION:-}" -o "$binary" ./cmd/gavel
 
 write_completion() {
@@ -63,9 +66,13 @@ write_completion() {
 		go run "${flags[@]}" ./cmd/gavel completion "$shell" >"$file"
 	fi
 }
-write_completion bash bash-completion/completions/gavel
-write_completion zsh zsh/site-functions/_gavel
-write_completion fish fish/vendor_completions.d/gavel.fish
+if [[ $target == windows/* ]]; then
+	write_completion powershell powershell/gavel.ps1
+else
+	write_completion bash bash-completion/completions/gavel
+	write_completion zsh zsh/site-functions/_gavel
+	write_completion fish fish/vendor_completions.d/gavel.fish
+fi
 
 # The system's libraries are those that the binary was linked or compiled against.
 describe_needs() {
