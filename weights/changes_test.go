@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -40,7 +41,11 @@ func TestAFileThatIsWrittenToFailsItsCheckAndOneThatIsReplacedKeepsItsValues(t *
 		want := save(path, 1)
 		testutil.Check(os.Chtimes(path, saved, saved))
 		set := openSet(t, path)
-		testutil.Check(c.change(path))
+		err := c.change(path)
+		if runtime.GOOS == "windows" && c.spoils && err != nil {
+			c.spoils, err = false, nil // There the writer is kept out.
+		}
+		testutil.Check(err)
 		got, err := tensorOf(t, set, "w").Float32s(), set.Check()
 		if errors.Is(err, ErrChanged) != c.spoils || slices.Equal(got, want) == c.spoils {
 			t.Errorf("%s: the check gave %v, and the values are the same: %v", name, err, slices.Equal(got, want))

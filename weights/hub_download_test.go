@@ -107,7 +107,8 @@ func TestLeftoversAreNotTrusted(t *testing.T) {
 			f := newFakeHub(t)
 			put(t, f.largeBlob()+suffix, content)
 			wantFile(t, openMain(t), "large", largeContent)
-			testutil.Check(os.Remove(f.largeBlob())) // which leaves a broken link
+			stored := testutil.Must(filepath.EvalSymlinks(filepath.Join(f.repoDir, "snapshots", oldCommit, "large")))
+			testutil.Check(os.Remove(stored)) // which leaves a broken link, where there are links
 			f.wantNothingTrusted(t, "large")
 		}
 	}

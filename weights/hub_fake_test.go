@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,12 +31,21 @@ const (
 
 var (
 	largeContent = strings.Repeat("0123456789abcdefg", 70_000)
+	oddName      = oddFileName()
 	largeHash    = fmt.Sprintf("%x", sha256.Sum256([]byte(largeContent)))
 	fakeCommits  = map[string]map[string]string{
-		oldCommit: {"config.json": "hello\n", "sub dir/a#?%.txt": "odd", "empty": "", "large": largeContent, shardIndex: threeShards},
-		newCommit: {"config.json": "changed\n", "sub dir/a#?%.txt": "even", "large": largeContent},
+		oldCommit: {"config.json": "hello\n", oddName: "odd", "empty": "", "large": largeContent, shardIndex: threeShards},
+		newCommit: {"config.json": "changed\n", oddName: "even", "large": largeContent},
 	}
 )
+
+// oddFileName means something in a URL. No name on Windows has a question mark.
+func oddFileName() string {
+	if runtime.GOOS == "windows" {
+		return "sub dir/a#%.txt"
+	}
+	return "sub dir/a#?%.txt"
+}
 
 // fakeHub serves owner/repo. Like the Hub, it redirects small files within itself and the large
 // one to another server. As a mirror it answers directly and gives bare 404s.
@@ -56,7 +66,9 @@ func clearHubVariables(t *testing.T) {
 		HUGGING_FACE_HUB_TOKEN HF_HUB_DISABLE_IMPLICIT_TOKEN HF_HUB_OFFLINE TRANSFORMERS_OFFLINE HF_HUB_ETAG_TIMEOUT HF_HUB_DOWNLOAD_TIMEOUT`) {
 		t.Setenv(name, "")
 	}
-	t.Setenv("HOME", t.TempDir())
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
 }
 
 func newFakeHub(t *testing.T) *fakeHub {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -130,6 +131,9 @@ func TestAHeadNeedsNoSize(t *testing.T) {
 	put(t, f.largeBlob()+".incomplete", largeContent[:1000])
 	wantFile(t, source, "large", largeContent)
 	f.wantLastRange(t, "bytes=1000-")
+	if !testutil.HasLinks(t) {
+		return // Then no two entries share a blob.
+	}
 	if size, local, err := source.Stat(t.Context(), "same contents"); size != int64(len(largeContent)) || !local || err != nil {
 		t.Errorf("Stat = %d, %t, %v", size, local, err)
 	}
@@ -181,6 +185,9 @@ func (f *fakeHub) startReplica(t *testing.T, rest string) (end func() error) {
 }
 
 func TestReplicasWhoseLocksDoNotMeet(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a lock that is held cannot be deleted")
+	}
 	for _, rest := range []string{largeContent[1000:], strings.Repeat("x", len(largeContent)-1000)} {
 		f := newFakeHub(t)
 		end := f.startReplica(t, rest)

@@ -22,7 +22,12 @@ func TestHubWritesPythonsLayout(t *testing.T) {
 		}
 		wantFailure(t, source, "sub/absent", fs.ErrNotExist, "owner/repo has no file sub/absent")
 		for name, want := range map[string]string{"config.json": "../../blobs/" + helloHash, "large": "../../blobs/" + largeHash} {
-			if got, err := os.Readlink(filepath.Join(f.repoDir, "snapshots", oldCommit, name)); got != want {
+			entry := filepath.Join(f.repoDir, "snapshots", oldCommit, name)
+			if !testutil.HasLinks(t) {
+				if _, err := os.Stat(filepath.Join(entry, "..", want)); err == nil {
+					t.Errorf("%s is stored twice", name)
+				}
+			} else if got, err := os.Readlink(entry); filepath.ToSlash(got) != want {
 				t.Errorf("%s links to %q (%v), want %q", name, got, err, want)
 			}
 		}
@@ -67,12 +72,15 @@ func TestRevisions(t *testing.T) {
 }
 
 func TestMovedBranch(t *testing.T) {
+	if !testutil.HasLinks(t) {
+		t.Skip("without links, no two revisions share a blob")
+	}
 	eachStyle(t, func(t *testing.T, f *fakeHub) {
 		source := openMain(t)
 		wantFile(t, source, "large", largeContent)
 		f.change(func() { f.refs["main"] = newCommit })
 		wantFile(t, source, "config.json", "hello\n")
-		wantFile(t, openMain(t), "sub dir/a#?%.txt", "odd")
+		wantFile(t, openMain(t), oddName, "odd")
 
 		f.taken("")
 		refreshed := openHub(t, "", HubOptions{Refresh: true})
@@ -217,6 +225,7 @@ func TestBadVariablesAreNamed(t *testing.T) {
 
 func TestCacheDir(t *testing.T) {
 	clearHubVariables(t)
+	t.Setenv("USERPROFILE", "/me")
 	// Each variable outranks those before it.
 	for _, step := range [][3]string{
 		{"HOME", "/me", "/me/.cache/huggingface/hub"},
@@ -225,8 +234,20 @@ func TestCacheDir(t *testing.T) {
 		{"HUGGINGFACE_HUB_CACHE", "/old", "/old"},
 		{"HF_HUB_CACHE", "$HOME/$NOT_SET_ANYWHERE", "/me/$NOT_SET_ANYWHERE"},
 	} {
-		if t.Setenv(step[0], step[1]); CacheDir() != step[2] {
+		if t.Setenv(step[0], step[1]); filepath.ToSlash(CacheDir()) != step[2] {
 			t.Errorf("with %s the cache is %s, want %s", step[0], CacheDir(), step[2])
 		}
 	}
+}
+
+func TestRefreshRepairsACacheThatHasNoLinks(t *testing.T) {
+	f := newFakeHub(t)
+	put(t, filepath.Join(f.repoDir, "snapshots", oldCommit, "config.json"), "hellO\n")
+	put(t, filepath.Join(f.repoDir, "snapshots", oldCommit, "large"), largeContent)
+	source := openHub(t, oldCommit, HubOptions{Refresh: true})
+	wantFile(t, source, "large", largeContent)
+	if len(f.taken(http.MethodGet)) > 0 {
+		t.Error("a sound file was downloaded again")
+	}
+	wantFile(t, source, "config.json", "hello\n")
 }

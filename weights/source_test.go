@@ -3,7 +3,6 @@ package weights
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +16,6 @@ var unsafeNames = []string{"../x", "/x", "a/../../x", "a//b", `..\x`, ".", "a\nb
 func TestFolder(t *testing.T) {
 	dir := t.TempDir()
 	want := put(t, filepath.Join(dir, "encoder/config.json"), "{}")
-	testutil.Check(os.Symlink("gone", filepath.Join(dir, "broken")))
 	source := Folder(dir)
 	path, err := source.Fetch(t.Context(), "encoder/config.json")
 	testutil.Check(err)
@@ -33,7 +31,6 @@ func TestFolder(t *testing.T) {
 		{source, "head.pt", "has no file head.pt", true},
 		{source, "encoder/config.json/x", "has no file", true},
 		{source, "encoder", "not a regular file", false},
-		{source, "broken", "link to a missing file", false},
 		{Folder(dir + "/nowhere"), "head.pt", "not a folder", false},
 		{Folder(want), "head.pt", "not a folder", false},
 	} {
@@ -45,6 +42,15 @@ func TestFolder(t *testing.T) {
 	for _, name := range unsafeNames {
 		_, err := source.Fetch(t.Context(), name)
 		wantError(t, err, "not a safe file name")
+	}
+}
+
+func TestABrokenLinkIsNotAnAbsentFile(t *testing.T) {
+	dir := t.TempDir()
+	testutil.Symlink(t, "gone", filepath.Join(dir, "broken"))
+	_, err := Folder(dir).Fetch(t.Context(), "broken")
+	if wantError(t, err, "link to a missing file"); errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("%v matches ErrNotExist", err)
 	}
 }
 

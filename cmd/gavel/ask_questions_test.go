@@ -118,7 +118,7 @@ func TestAskHandsAURLTheWholeRequest(t *testing.T) {
 func TestAskTakesAFolderOfAnyName(t *testing.T) {
 	folder := testutil.Must(filepath.Abs(tinyLaya))
 	t.Chdir(t.TempDir())
-	testutil.Check(os.Symlink(folder, "lr=0.1,seed=2"))
+	testutil.Symlink(t, folder, "lr=0.1,seed=2")
 	if got := runGavel(t, ticketRequest, "ask", "lr=0.1,seed=2", "--json"); !strings.HasPrefix(got.stdout, `{"model":"lr=0.1,seed=2"`) {
 		t.Errorf("got %+v", got)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gavel/internal/osfile"
 	"gavel/internal/testutil"
 )
 
@@ -18,7 +19,7 @@ func TestLabelKeepsAFileThatIsSavedMeanwhile(t *testing.T) {
 		l := newLabelling(t, "text\nb\n")
 		l.out = filepath.Join(l.dir, name)
 		l.next(func(http.ResponseWriter, string) bool {
-			testutil.Check(os.Rename(l.save("draft", saved), l.out))
+			testutil.Check(osfile.Rename(l.save("draft", saved), l.out))
 			return false
 		})
 		l.run("--force").expectFailure(t, name, "changed")

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"sync/atomic"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -24,16 +24,14 @@ func init() {
 }
 
 func notifyOfReloads(hangUps chan<- os.Signal) (stop func()) {
-	event, _ := windows.CreateEvent(nil, 0, 0, windows.StringToUTF16Ptr(fmt.Sprint(reloadEvent, os.Getpid())))
-	if event == 0 {
-		return func() {} // Whoever asks for a reload is told that there is no such event.
-	}
-	var stopped atomic.Bool
-	go func() {
-		defer windows.CloseHandle(event) //nolint:errcheck // It was only waited for.
+	// An event that cannot be made fails the wait, and whoever asks for a reload is told that there is none.
+	reload, _ := windows.CreateEvent(nil, 0, 0, windows.StringToUTF16Ptr(fmt.Sprint(reloadEvent, os.Getpid())))
+	stopped, _ := windows.CreateEvent(nil, 0, 0, nil)
+	var waiter sync.WaitGroup
+	waiter.Go(func() {
 		for {
-			_, err := windows.WaitForSingleObject(event, windows.INFINITE)
-			if err != nil || stopped.Load() {
+			which, err := windows.WaitForMultipleObjects([]windows.Handle{reload, stopped}, false, windows.INFINITE)
+			if err != nil || which != windows.WAIT_OBJECT_0 {
 				return
 			}
 			select {
@@ -41,9 +39,11 @@ func notifyOfReloads(hangUps chan<- os.Signal) (stop func()) {
 			default: // One is waiting already.
 			}
 		}
-	}()
+	})
 	return func() {
-		stopped.Store(true)
-		_ = windows.SetEvent(event)
+		_ = windows.SetEvent(stopped)
+		waiter.Wait()
+		_ = windows.CloseHandle(reload)
+		_ = windows.CloseHandle(stopped)
 	}
 }

@@ -1,12 +1,9 @@
-//go:build unix
-
 package main
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"gavel/internal/testutil"
@@ -18,7 +15,7 @@ func (s *runningServer) reload(t *testing.T) string {
 	t.Helper()
 	const last = "reload ended"
 	before := s.log()
-	testutil.Check(syscall.Kill(os.Getpid(), syscall.SIGHUP))
+	testutil.Check(hangUp())
 	if !s.logs(last, strings.Count(before, last)+1) {
 		t.Fatalf("the reload never ended:\n%s", s.log())
 	}
@@ -37,7 +34,7 @@ func TestSIGHUPReloadsAModelOnlyIfItsFilesHaveChangedAndAreGood(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "current")
 	pointAt := func(checkpoint string) {
 		_ = os.Remove(dir)
-		testutil.Check(os.Symlink(testutil.Must(filepath.Abs(checkpoint)), dir))
+		testutil.Symlink(t, testutil.Must(filepath.Abs(checkpoint)), dir)
 	}
 	answer := func(s *runningServer) string { return s.post(teamRequest("Late.", "Which team?")).at("answers") }
 	other := tiny.Dir("laya-multilingual")

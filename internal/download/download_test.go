@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"gavel/internal/testutil"
 )
 
 // The tests of weights and of the plugin's installer cover faulty servers and disks.
@@ -69,9 +71,7 @@ func TestAFileOfUnknownSizeResumes(t *testing.T) {
 			serveContent(w, r)
 		})
 		f.Size = -1
-		if err := os.WriteFile(f.Path+".incomplete", []byte(left), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		testutil.Check(os.WriteFile(f.Path+".incomplete", []byte(left), 0o666))
 		wantWhole(t, f, Get(t.Context(), f))
 		if want := fmt.Sprintf("bytes=%d-", len(left)); first.Load() != want {
 			t.Errorf("the first range was %q, want %q", first.Load(), want)
@@ -93,8 +93,6 @@ func TestAnEarlyEndIsResumed(t *testing.T) {
 func TestALeftoverLongerThanTheFileIsDropped(t *testing.T) {
 	f := served(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, content) })
 	f.Size = -1
-	if err := os.WriteFile(f.Path+unfinished, []byte(content+"x"), 0o666); err != nil {
-		t.Fatal(err)
-	}
+	testutil.Check(os.WriteFile(f.Path+unfinished, []byte(content+"x"), 0o666))
 	wantWhole(t, f, Get(t.Context(), f))
 }

@@ -3,9 +3,12 @@ package machine
 import (
 	"bytes"
 	"math"
+	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"gavel/internal/testutil"
 )
 
 func TestSize(t *testing.T) {
@@ -32,8 +35,21 @@ func TestMemoryFiguresAreInBytes(t *testing.T) {
 	}
 }
 
-func TestFreeDiskOfAFolderYetToBeMade(t *testing.T) {
-	if free, err := FreeDisk(filepath.Join(t.TempDir(), "not/yet")); err != nil || free <= 0 {
-		t.Errorf("got %d, %v", free, err)
+func TestFreeDiskOfAFileAndOfAFolderYetToBeMade(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	testutil.Check(os.WriteFile(file, nil, 0o666))
+	for _, path := range []string{file, filepath.Join(t.TempDir(), "not/yet")} {
+		if free, err := FreeDisk(path); err != nil || free <= 0 {
+			t.Errorf("%s: got %d, %v", path, free, err)
+		}
+	}
+}
+
+func TestPhysicalCoresAreCountedOnWindows(t *testing.T) {
+	if runtime.GOOS != "windows" {
+		t.Skip("a container may hide them")
+	}
+	if cores := physicalCores(); cores < 1 || cores > 1024 {
+		t.Errorf("got %d", cores)
 	}
 }

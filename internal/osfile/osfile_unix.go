@@ -26,6 +26,9 @@ func OpenSteady(path string) (*os.File, error) { return os.Open(path) }
 // Rename is [os.Rename].
 func Rename(from, to string) error { return os.Rename(from, to) }
 
+// RemoveAll is [os.RemoveAll].
+func RemoveAll(dir string) error { return os.RemoveAll(dir) }
+
 // TryLock takes the file's lock, unless another has it. Closing the file gives it up.
 func TryLock(file *os.File) (locked bool, err error) {
 	err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)

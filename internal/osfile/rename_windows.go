@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -77,20 +78,43 @@ func replaceAtOnce(from, to string) error {
 
 // replaceInTwoSteps moves the target aside, which even a mapped file allows.
 func replaceInTwoSteps(from, to string) error {
-	aside := to + ".gavel-old" + rand.Text()[:6]
+	aside := asideOf(to)
 	if err := os.Rename(to, aside); err != nil {
 		return err
 	}
 	if err := os.Rename(from, to); err != nil {
 		return errors.Join(err, os.Rename(aside, to))
 	}
-	if os.Remove(aside) == nil {
+	discard(aside)
+	return nil
+}
+
+// RemoveAll is [os.RemoveAll], also of mapped files. Those wait beside the folder until they are closed.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	// A mapped file cannot be deleted now, but it can go with its last handle.
-	old, err := open(aside, windows.DELETE, shareWithAll, windows.OPEN_EXISTING, windows.FILE_FLAG_DELETE_ON_CLOSE, nil)
-	if err == nil {
-		old.Close()
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		aside := asideOf(dir)
+		if err == nil && !entry.IsDir() && os.Rename(path, aside) == nil {
+			discard(aside)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+func asideOf(path string) string {
+	return filepath.Join(filepath.Dir(path), ".gavel-old"+rand.Text()[:6])
+}
+
+// discard deletes a file now or, if it is mapped, with its last handle.
+func discard(path string) {
+	if os.Remove(path) == nil {
+		return
 	}
-	return nil
+	file, err := open(path, windows.DELETE, shareWithAll, windows.OPEN_EXISTING, windows.FILE_FLAG_DELETE_ON_CLOSE, nil)
+	if err == nil {
+		file.Close()
+	}
 }

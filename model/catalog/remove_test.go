@@ -19,7 +19,7 @@ func TestRemoveNamesTheXetBlobsThatItLeaves(t *testing.T) {
 	stored := filepath.Join(weights.CacheDir(), inCache)
 	testutil.Check(os.MkdirAll(filepath.Dir(stored), 0o777))
 	testutil.Check(os.Rename(blob, stored))
-	testutil.Check(os.Symlink(filepath.Join("..", "..", inCache), blob))
+	testutil.Symlink(t, filepath.Join("..", "..", inCache), blob)
 
 	kept := testutil.Must(Remove(t.Context(), "me/model", Options{CacheDir: t.TempDir()})).Kept
 	if len(kept) != 1 || kept[0].Size != testutil.Must(os.Stat(stored)).Size() || !strings.Contains(kept[0].What, "hf cache prune") {

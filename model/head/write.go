@@ -23,8 +23,9 @@ const draftPattern = ".draft-*"
 
 // CheckFolder refuses a folder that cannot be written, or that holds something other than a head.
 func CheckFolder(dir string) error {
-	entries, err := os.ReadDir(dir)
+	_, err := os.Stat(dir)
 	isNew := errors.Is(err, fs.ErrNotExist)
+	entries, err := os.ReadDir(dir)
 	if err != nil && !isNew {
 		return fmt.Errorf("cannot use %s as a folder: %w", dir, errors.Unwrap(err))
 	}
@@ -65,7 +66,7 @@ func (h *Head) Save(ctx context.Context, dir string, encoderFiles []weights.File
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(draft)
+	defer osfile.RemoveAll(draft) //nolint:errcheck // The head is whole without it.
 
 	c := config{Version: formatVersion, Encoder: h.Encoder, UnknownIDF: h.NGrams.UnknownIDF}
 	names := []string{weightsFile, cardFile, configFile}

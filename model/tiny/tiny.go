@@ -8,11 +8,16 @@ import (
 	"strings"
 )
 
+// models is the folder of the families. Abs adds the drive that a build for Windows, made elsewhere, lacks.
+var models, _ = func() (string, error) {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Abs(filepath.Join(here, "../../../model"))
+}()
+
 // Dir is the folder of a checkpoint, whose name starts with its family's.
 func Dir(name string) string {
-	_, here, _, _ := runtime.Caller(0)
 	family, _, _ := strings.Cut(name, "-")
-	return filepath.Join(here, "../../../model", family, "tiny", name)
+	return filepath.Join(models, family, "tiny", name)
 }
 
 // Of names a family's checkpoints, or with "*" those of all families.

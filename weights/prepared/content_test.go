@@ -42,7 +42,7 @@ func TestABlobsNameIsItsHashUntilItChanges(t *testing.T) {
 	testutil.Check(os.Mkdir(filepath.Dir(blob), 0o755))
 	testutil.Check(os.Rename(f.weights, blob))
 	testutil.Check(os.Truncate(blob, smallFile))
-	testutil.Check(os.Symlink(blob, f.weights))
+	testutil.Symlink(t, blob, f.weights)
 	f.settle()
 	if got := f.identify().files[0].SHA256; got != name {
 		t.Errorf("the blob was read: %s", got)

@@ -164,8 +164,8 @@ func TestAMappedEntryOutlivesItsNameButNotAWrite(t *testing.T) {
 	if err := c.CheckMapped(); string(data) != "123456789" || err != nil {
 		t.Errorf("mapped %q, %v", data, err)
 	}
-	f.write(moved, strings.Replace(f.read(moved), "345", "543", 1))
-	if c.CheckMapped() == nil {
+	refusal := os.WriteFile(moved, []byte(strings.Replace(f.read(moved), "345", "543", 1)), 0o644)
+	if refusal == nil && c.CheckMapped() == nil { // Windows refuses.
 		t.Error("the write went unseen")
 	}
 	unmap()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,9 @@ const endless = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n)
 // newShop's folder has characters that mean something in a URI.
 func newShop(t *testing.T, limits sandbox.Limits) (dir string, run func(sql string) sandbox.Result) {
 	dir = filepath.Join(t.TempDir(), "a b?mode=rw#%41")
+	if runtime.GOOS == "windows" {
+		dir = strings.ReplaceAll(dir, "?", "")
+	}
 	path := filepath.Join(dir, "secret_name.sqlite")
 	sqltest.Create(t, path, `PRAGMA journal_mode = WAL;
 		CREATE TABLE sale (item TEXT, price REAL, day DATE);

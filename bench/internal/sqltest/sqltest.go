@@ -35,7 +35,7 @@ func Create(t *testing.T, path, script string) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path}).String())
+	db, err := sql.Open("sqlite", "file:"+url.PathEscape(path))
 	if err != nil {
 		t.Fatal(err)
 	}

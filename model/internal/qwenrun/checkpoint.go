@@ -123,7 +123,7 @@ func localFolder(dir, name string) string {
 }
 
 func isHubID(name string) bool {
-	return strings.Count(name, "/") == 1 && !strings.ContainsAny(name[:1], "./~")
+	return strings.Count(name, "/") == 1 && !strings.ContainsAny(name[:1], "./~") && !strings.Contains(name, ":")
 }
 
 // Files lists the files that the checkpoint and its base consist of.

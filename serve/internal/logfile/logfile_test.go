@@ -1,11 +1,10 @@
-//go:build unix
-
 package logfile
 
 import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"gavel/internal/osfile"
@@ -16,7 +15,7 @@ func expectFile(t *testing.T, path, want string) {
 	t.Helper()
 	got := string(testutil.Must(os.ReadFile(path)))
 	mode := testutil.Must(os.Stat(path)).Mode()
-	if got != want || mode != osfile.Private {
+	if got != want || mode != osfile.Private && runtime.GOOS != "windows" {
 		t.Errorf("%s has %q and the mode %v, want %q", path, got, mode, want)
 	}
 }
