@@ -27,6 +27,9 @@ type Request struct {
 	MaxTokens int
 	// NoCache keeps the request from reading or filling the state cache.
 	NoCache bool
+	// HideIDs has a model that is [Info.Joint] read q1, q2 … in place of the questions' ids,
+	// which Jev's contract says change no answer. JSON cannot set it.
+	HideIDs bool
 	// MinConfidence, when set, asks whether each answer's top probability
 	// reaches a threshold. It changes no probability, so models ignore it.
 	MinConfidence Thresholds

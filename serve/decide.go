@@ -111,6 +111,7 @@ func (s *Server) startDecisions(ctx context.Context, set *modelSet, c call, l *l
 			return nil, errStrictMinConfidence
 		}
 		own := *request
+		own.HideIDs = request.HideIDs || s.config.StrictJev
 		own.Overflow = cmp.Or(request.Overflow, s.config.Overflow)
 		own.MaxTokens = min(cmp.Or(request.MaxTokens, s.config.Limits.RequestTokens), s.config.Limits.RequestTokens)
 

@@ -161,7 +161,7 @@ func (s *Server) sendOn(ctx context.Context, decide decideFunc, d *decision, pla
 	// The budgets of a row are the first model's, so they stay behind.
 	asked := &model.Request{
 		State: d.request.State, Overflow: d.request.Overflow, Orders: d.request.Orders,
-		MaxTokens: d.request.MaxTokens, NoCache: d.request.NoCache,
+		MaxTokens: d.request.MaxTokens, NoCache: d.request.NoCache, HideIDs: d.request.HideIDs,
 	}
 	for _, place := range places {
 		asked.Questions = append(asked.Questions, d.request.Questions[place])

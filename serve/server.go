@@ -39,6 +39,7 @@ type Config struct {
 	// as upstream's servers do.
 	LatencyField bool
 	// StrictJev sends only the fields of Jev's contract, for clients that allow no others.
+	// It also sets [model.Request.HideIDs], as that contract asks.
 	StrictJev bool
 	// AllowedHosts are the names, besides this machine's, that a server on a
 	// loopback address answers to. "*" is any.

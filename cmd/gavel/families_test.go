@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -67,5 +68,19 @@ func TestAsATeacherEachFamilyGivesItsOraclesAnswers(t *testing.T) {
 				t.Errorf("it taught %v, and the oracle has %v", taught, want)
 			}
 		})
+	}
+}
+
+func TestUnderStrictJevClefReadsNoIDs(t *testing.T) {
+	clef, c := tiny.Dir("clef-qwen35"), recordedCase("clef-qwen35", "noul")
+	renamed := strings.Replace(c.Request, `"q1"`, `"money"`, 1)
+	for flags, hidden := range map[string]bool{
+		clef: false, clef + ",--strict-jev": true, tinyLaya + ",--strict-jev,--fallback-below=1,--fallback=" + clef: true,
+	} {
+		reply := startServer(t, strings.Split(flags+",--precision=fp32", ",")...).post(renamed)
+		got := testutil.Must(strconv.ParseFloat(reply.at("answers", "money", "noul"), 64))
+		if asQ1 := math.Abs(got-c.Answers[0][1]) <= 1e-4; asQ1 != hidden {
+			t.Errorf("%s: got %v, and under the id q1 the oracle has %v", flags, got, c.Answers[0][1])
+		}
 	}
 }

@@ -46,7 +46,7 @@ func registerServerFlags(flags *pflag.FlagSet, config *serve.Config) {
 	clients.BoolVar(&config.LatencyField, "latency-ms", false,
 		"add latency_ms and X-Inference-Time-Ms to replies, as upstream's servers do")
 	clients.BoolVar(&config.StrictJev, "strict-jev", false,
-		"send only the fields of Jev's contract, for clients that allow no others")
+		"send only the fields of Jev's contract, for clients that allow no others, and hide ids from Clef")
 	clients.StringSliceVar(&config.AllowedHosts, "allow-host", nil,
 		"on a loopback address, answer to these `NAMES` too; * is any")
 	clients.StringSliceVar(&config.AllowedOrigins, "allow-origin", nil,

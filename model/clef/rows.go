@@ -1,6 +1,7 @@
 package clef
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func (b rowBuilder) rows(request *model.Request) (rows []model.Row, usage model.
 		count = max(count, len(optionOrders[i]))
 	}
 	for round := range count {
-		row, err := b.schema(request.Questions, optionOrders, round)
+		row, err := b.schema(asShown(request), optionOrders, round)
 		if err != nil {
 			return nil, usage, err
 		}
@@ -48,6 +49,17 @@ func (b rowBuilder) rows(request *model.Request) (rows []model.Row, usage model.
 		rows[i].Prefix = prefix
 	}
 	return rows, usage, work.Check(request, count, len(prefix)+count*length)
+}
+
+// asShown returns the questions under the ids that the model is to read.
+func asShown(request *model.Request) []model.Question {
+	questions := slices.Clone(request.Questions)
+	if request.HideIDs {
+		for i := range questions {
+			questions[i].ID = fmt.Sprint("q", i+1)
+		}
+	}
+	return questions
 }
 
 // ordersOf starts from the order that Clef was trained on, unless the question has its own.

@@ -58,6 +58,7 @@ def suites(binary: Path, script: Path) -> Iterator[tuple[str, Iterator[Outcome]]
             yield f"MCP's Python client, {label}", mcp_client.check(server)
     with serving(binary, None, "--strict-jev") as server:
         yield "jevcompat on Laya, with --strict-jev", conformance.check(server, "jev-latest", strict=True)
+        yield "jevcompat on clef, with --strict-jev", conformance.check(server, "clef", strict=True)
     yield "The pages in Chromium", browser(binary)
 
 

@@ -19,6 +19,11 @@ LIVE_SERVICE_400S: dict[str, tuple[type, str]] = {
 # jevcompat wants x_ before every added field. Under --strict-jev this one is left out, and is no exception.
 LAYAS_FIELD = "unprefixed field(s) answer_confidence"
 
+# Clef reads a request's questions together, with their ids, and gavel gives upstream's answers.
+JOINT = {"semantics.batching", "semantics.question-order"}
+# Under --strict-jev it is not shown the ids, and this is no exception.
+READS_IDS = "semantics.question-id"
+
 ONLY_WITH_A_KEY = {"auth.bearer", "auth.missing", "auth.invalid"}
 ONLY_WITHOUT_A_KEY = {"auth.ignored-when-off"}
 
@@ -36,6 +41,8 @@ def check(server: Server, model: str, strict: bool = False) -> Iterator[Outcome]
         if result.status == "skip":
             if result.id not in (ONLY_WITHOUT_A_KEY if server.key else ONLY_WITH_A_KEY):
                 yield Outcome(name, f"not tested: {result.reason}")
+        elif faults and model == "clef" and (result.id in JOINT or (result.id == READS_IDS and not strict)):
+            yield Outcome(name, exception="Clef reads all questions together, with their ids")
         elif faults:
             yield Outcome(name, "\n".join(f"{fault.case}: {fault.message}" for fault in faults))
         elif for_laya:

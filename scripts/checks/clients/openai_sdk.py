@@ -37,7 +37,8 @@ def the_probabilities_of_systemone(server: Server) -> None:
     text = STATE["message"]
     inputs = [(text, text), (message({"type": "input_json", "data": STATE}), STATE)]
     with connect(server) as client:
-        for model in ("gpt-6-luna", *MODELS):
+        # Clef reads ids, and a question with no name has another here.
+        for model in ("gpt-6-luna", *(name for name in MODELS if name != "clef")):
             for given, state in inputs:
                 decision = client.decisions.create(model=model, input=given, questions=ASKED)
                 want = system_one(server, model, state)
