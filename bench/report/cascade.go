@@ -139,7 +139,7 @@ func (c *cascade) pairRows() {
 	fallbacks := firstByItem(c.fallback.attempts)
 	for item, a := range firstByItem(c.first.attempts) {
 		b := fallbacks[item]
-		if !isLabelled(a) || len(a.Decisions) != len(b.Decisions) {
+		if b == nil || !isLabelled(a) || len(a.Decisions) != len(b.Decisions) {
 			continue
 		}
 		row := sharedRow{Weight: c.fallback.weightOf(b), rank: sha256.Sum256([]byte(cmp.Or(a.Digest, item)))}
@@ -147,8 +147,8 @@ func (c *cascade) pairRows() {
 		if c.isNeeded() {
 			row.betterRight, _ = b.Tally()
 		}
-		for i, d := range a.Decisions {
-			row.Relays = append(row.Relays, newRelay(d, b.Decisions[i]))
+		for i := range a.Decisions {
+			row.Relays = append(row.Relays, newRelay(&a.Decisions[i], &b.Decisions[i]))
 		}
 		c.rows = append(c.rows, row)
 	}

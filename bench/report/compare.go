@@ -124,10 +124,10 @@ func newVersus(first, r *result) *versus {
 	}
 	attempted, ours, theirs := firstByItem(first.attempts), firstByItem(r.valid), firstByItem(first.valid)
 	for item := range firstByItem(r.attempts) {
-		if _, shared := attempted[item]; shared {
+		if attempted[item] != nil {
 			v.Shared++
 		}
-		if a, b := ours[item], theirs[item]; a.IsValid() && b.IsValid() && !slices.Equal(a.Answers, b.Answers) {
+		if a, b := ours[item], theirs[item]; a != nil && b != nil && !slices.Equal(a.Answers, b.Answers) {
 			v.Different++
 		}
 	}

@@ -78,7 +78,7 @@ func (s *section) measureDrift() {
 				pair := stats.Pair{Reference: p, Candidate: ours[a.Item][i]}
 				pairs = append(pairs, pair)
 				if i < len(a.Decisions) {
-					t := s.topicOf(a.Decisions[i])
+					t := s.topicOf(&a.Decisions[i])
 					byTopic[t] = append(byTopic[t], pair)
 				}
 			}

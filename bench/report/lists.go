@@ -15,10 +15,19 @@ func where[T any](all []T, keep func(T) bool) (kept []T) {
 }
 
 func each[T, U any](all []T, of func(T) U) (parts []U) {
+	parts = slices.Grow(parts, len(all))
 	for _, one := range all {
 		parts = append(parts, of(one))
 	}
 	return parts
+}
+
+// pointers spare the lists that are made of large values from copying them.
+func pointers[T any](all []T) (list []*T) {
+	for i := range all {
+		list = append(list, &all[i])
+	}
+	return list
 }
 
 // groupBy keeps the order in which the keys first occur.

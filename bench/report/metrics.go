@@ -13,7 +13,7 @@ import (
 
 const confusionsShown = 3
 
-type decision = record.Decision
+type decision = *record.Decision
 
 // metrics say how well some questions were answered. All are nil without labels.
 type metrics struct {
@@ -56,7 +56,7 @@ type matrix struct {
 }
 
 func decisionsOf(attempts []attempt) []decision {
-	return slices.Concat(each(attempts, func(a attempt) []decision { return a.Decisions })...)
+	return slices.Concat(each(attempts, func(a attempt) []decision { return pointers(a.Decisions) })...)
 }
 
 func hasLabel(d decision) bool     { return d.Label != nil }
@@ -104,7 +104,7 @@ func graded(d decision) stats.Graded {
 // once, because asking it again is no new evidence about other questions.
 func accuracyOf(decisions []decision) *accuracy {
 	labelled := where(decisions, hasLabel)
-	distinct := groupBy(labelled, func(d decision) [2]any { return [2]any{d.Item, d.Index} })
+	distinct := groupBy(labelled, func(d decision) record.Place { return d.Place })
 	return newAccuracy(len(where(labelled, decision.Right)), len(labelled), len(distinct))
 }
 

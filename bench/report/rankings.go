@@ -30,8 +30,6 @@ var (
 	meanScale     = scale{hasTimes, func(r *result) float64 { return r.Client.Mean }, milliseconds, -1}
 )
 
-func hasAnswered(r *result) bool { return r.Answered != nil }
-
 // costScale is at the report's utilization number i.
 func costScale(i int) scale {
 	return scale{hasCost, func(r *result) float64 { return r.Cost.at(i).Attempts }, plain.Dollars, -1}

@@ -95,9 +95,9 @@ func (s *section) addLog() {
 }
 
 func asLogged(a attempt) attempt {
-	logged := attempt{Item: a.Item, ID: a.ID, Digest: a.Digest, Logged: a.Logged, Reply: a.Logged.Reply()}
+	logged := &record.Attempt{Item: a.Item, ID: a.ID, Digest: a.Digest, Logged: a.Logged, Reply: a.Logged.Reply()}
 	for _, d := range a.Decisions {
-		d.Answered, d.Answer, d.Probabilities, d.Note = hasLabel(d), orZero(d.Label), nil, endpoint.Note{}
+		d.Answered, d.Answer, d.Probabilities, d.Note = d.Label != nil, orZero(d.Label), nil, endpoint.Note{}
 		logged.Decisions = append(logged.Decisions, d)
 	}
 	return logged

@@ -122,7 +122,7 @@ func (s *summary) read(path string) error {
 			return fmt.Errorf("%s holds a run that was already given; name each run once", path)
 		}
 		s.Runs = append(s.Runs, &run{
-			File: filepath.Base(path), Header: r.Header, attempts: r.Attempts, replaced: r.Replaced,
+			File: filepath.Base(path), Header: r.Header, attempts: pointers(r.Attempts), replaced: pointers(r.Replaced),
 		})
 	}
 	s.Runs[len(s.Runs)-1].Torn = file.Torn > 0
@@ -205,10 +205,8 @@ func (s *summary) addRun(r *run) {
 // attemptsOf also returns those that cost money and count for no figure. Warm-ups go with the first load.
 func (r *run) attemptsOf(w record.Workload, t record.Target, load record.Load) (counted, uncounted []attempt) {
 	isOwn := func(a attempt) bool {
-		if a.Warmup {
-			a.Load = r.Header.Settings.Loads[0]
-		}
-		return a.Workload == w.Name && a.Target == t.Name && a.Load == load
+		isAtLoad := !a.Warmup && a.Load == load || a.Warmup && load == r.Header.Settings.Loads[0]
+		return isAtLoad && a.Workload == w.Name && a.Target == t.Name
 	}
 	own := where(r.attempts, isOwn)
 	warmups := where(own, func(a attempt) bool { return a.Warmup })

@@ -10,7 +10,7 @@ import (
 	"gavel/target/endpoint"
 )
 
-type attempt = record.Attempt
+type attempt = *record.Attempt
 
 // result is one target at one load. Nil is unknown.
 type result struct {
@@ -94,6 +94,7 @@ type fallbackUse struct {
 }
 
 func hasAccuracy(r *result) bool    { return r.Accuracy != nil }
+func hasAnswered(r *result) bool    { return r.Answered != nil }
 func hasCalibration(r *result) bool { return r.Calibration != nil }
 func hasTimes(r *result) bool       { return r.Client != nil }
 func hasCost(r *result) bool        { return r.Cost != nil }

@@ -52,7 +52,7 @@ func (s *summary) writeWrongRows() error {
 		for _, r := range section.Results {
 			listed := map[[3]string]bool{}
 			for _, a := range inOrder(r.attempts) {
-				for _, d := range a.Decisions {
+				for _, d := range pointers(a.Decisions) {
 					key := [3]string{a.Item, d.ID, d.Answer}
 					if d.Label == nil || d.Right() || listed[key] {
 						continue

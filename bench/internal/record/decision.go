@@ -25,13 +25,17 @@ type Truth struct {
 	Level *float64  `json:"level,omitempty"`
 }
 
+// Place tells a workload's questions apart.
+type Place struct {
+	Item  string
+	Index int
+}
+
 // Decision is one question of an attempt, with its answer.
 type Decision struct {
 	Question
 	Truth
-	// Item and Index tell a workload's questions apart.
-	Item  string
-	Index int
+	Place
 	// Answered is false where the attempt failed.
 	Answered      bool
 	Answer        string
@@ -80,7 +84,7 @@ func (a *Attempt) decide(w Workload) error {
 		return errMisfit
 	}
 	for i, q := range questions {
-		d := Decision{Question: q, Truth: truths[i], Item: a.Item, Index: i, Answered: a.IsValid(), Note: a.Note(i)}
+		d := Decision{Question: q, Truth: truths[i], Place: Place{a.Item, i}, Answered: a.IsValid(), Note: a.Note(i)}
 		strayAnswer := d.Answered && (i >= len(a.Answers) || !slices.Contains(q.Options, a.Answers[i]))
 		strayLabel := d.Label != nil && !slices.Contains(q.Options, *d.Label)
 		if strayAnswer || strayLabel {
