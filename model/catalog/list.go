@@ -64,7 +64,8 @@ func List(ctx context.Context, options Options) (Inventory, error) {
 	inventory := Inventory{OtherPrepared: sizeOf(derived.all())}
 	for _, e := range entries() {
 		inventory.Models = append(inventory.Models, Listing{
-			Spec: e.Name, Licence: e.Licence, State: Remote, Size: e.LeastSize, Memory: memoryByPrecision(e.MatrixValues),
+			Spec: e.Name, Licence: e.Licence, State: Remote, Size: e.LeastSize,
+			Memory: memoryByPrecision(e.MatrixValues),
 		})
 	}
 	for _, c := range all {

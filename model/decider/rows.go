@@ -32,7 +32,9 @@ type rowBuilder struct {
 }
 
 func newRowBuilder(tokenizer tokenize.Tokenizer, c *config) (*rowBuilder, error) {
-	b := &rowBuilder{tokenizer: tokenizer, lineBreaks: tokenizer.LineBreaks(), window: c.Window, temperature: c.temperatureFor}
+	b := &rowBuilder{
+		tokenizer: tokenizer, lineBreaks: tokenizer.LineBreaks(), window: c.Window, temperature: c.temperatureFor,
+	}
 	// A trial row refuses, at load, a tokenizer that drops line breaks.
 	_, err := b.row(model.Question{Type: model.Noul, Options: make([]model.Option, 2)}, []int{0, 1}, &work.Allowance{})
 	return b, err

@@ -84,7 +84,8 @@ func optionText(q model.Question, index int) string {
 // neutralized rewords the options that early checkpoints learned as a cue to abstain.
 func neutralized(option string) string {
 	words := strings.ToLower(strings.TrimFunc(option, pyfmt.IsSpace))
-	if strings.HasPrefix(words, "none of the above") || slices.Contains([]string{"none", "n/a", "none of these"}, words) {
+	cues := []string{"none", "n/a", "none of these"}
+	if strings.HasPrefix(words, "none of the above") || slices.Contains(cues, words) {
 		return "not listed here"
 	}
 	return option
