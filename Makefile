@@ -90,6 +90,8 @@ compat: build $(APIDIFF)
 
 lint: $(LINTER) python-linters
 	go vet -tags $(TAGS) ./...
+	go run ./scripts/checks/typecheck windows amd64
+	go run ./scripts/checks/typecheck darwin arm64
 	$(LINTER) run --build-tags $(TAGS),hftokenizers ./...
 	$(VENV)/bin/ruff check scripts
 	$(VENV)/bin/ruff format --check scripts
@@ -128,6 +130,7 @@ test-race-queue:
 # Every tiny case through XLA, of which `make test` takes a sample.
 test-xla:
 	GAVEL_TEST_XLA=1 go test -count=1 -timeout 30m -run TinyModels/xla ./model/parity -all-of-xla
+	GAVEL_TEST_XLA=1 go test -count=1 -timeout 30m -run Largest ./model/clef -limits-on xla
 
 # A thousand requests through XLA, compiled as they are in service.
 test-leaks:

@@ -29,7 +29,7 @@ func TestEmulated(t *testing.T) {
 		t.Fatalf("the kernels are %s", engine)
 	}
 	for _, precision := range device.PrecisionsOf(device.CPU) {
-		names := carried()
+		names := families // one for each kind of backbone
 		if precision == device.FP32 {
 			names = tiny.Of("*")
 		}

@@ -33,7 +33,7 @@ var maxExecutions = map[string]int{"laya": 1, "kev": 2}
 func main() {
 	log.SetFlags(0)
 	names := flag.String("cards", "a100,h100", "the cards")
-	shapes := flag.String("shapes", selfCheck+",laya,kev-9b", "the seeded shapes")
+	shapes := flag.String("shapes", selfCheck+",laya,kev-9b", "the seeded shapes, of full size")
 	precisions := flag.String("precisions", "fp32,bf16", "the precisions")
 	flag.Parse()
 	for name := range strings.SplitSeq(*names, ",") {
