@@ -88,7 +88,7 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: sudo apt-get update && sudo apt-get install -y nginx qemu-user wine64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+      - run: sudo apt-get update && sudo apt-get install -y nginx qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
       - run: make build check-archives test-windows
       - run: scripts/checks/nginx.sh bin/gavel
       - run: docker build -f scripts/deploy/Dockerfile -t gavel:cpu .

@@ -48,7 +48,8 @@ build after
 
 # The bridge lets the linker leave symbols undefined, so a missing one would show only when it is called.
 go tool nm "$mlx/lib/libmlx.dylib" | awk '$(NF-1) == "T" { print $NF }' | sort -u >"$scratch/functions"
-grep -oh '_ZN3mlx4core[0-9a-z_]*Ev' model/device/*.go | sort -u - "$scratch/after.wanted" >"$scratch/wanted"
+# gavel looks some up by name, to which Mach-O adds an underscore.
+grep -oh '_ZN3mlx4core[0-9a-z_]*Ev' model/device/*.go | sed 's/^/_/' | sort -u - "$scratch/after.wanted" >"$scratch/wanted"
 # MLX is loaded after the start, and only a function can be bound that late.
 missing=$(comm -23 "$scratch/wanted" "$scratch/functions")
 [[ -z $missing ]] || fail "these are not functions of MLX's library: $missing"
