@@ -51,6 +51,7 @@ func (d *doctor) reportAbsent(name, reason string, required bool) {
 		d.failed = append(d.failed, name)
 	}
 	if required || name == d.accelerator {
+		reason, _, _ = strings.Cut(reason, beforeLog)
 		d.advise("To use %s: %s.", name, strings.TrimSuffix(reason, "."))
 	}
 }

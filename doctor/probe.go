@@ -19,6 +19,9 @@ import (
 // probeTimeout ends a self-check on a device that hangs.
 const probeTimeout = 10 * time.Minute
 
+// beforeLog parts a fault from what its process logged.
+const beforeLog = "; it logged: "
+
 // finding is the result of opening a device and checking one precision on it.
 type finding struct {
 	// Absent says why the device did not open.
@@ -107,7 +110,7 @@ func probe(ctx context.Context, job probeJob) finding {
 	said := lastWords(stderr.String())
 	for _, fault := range []*string{&found.Absent, &found.Failure} {
 		if *fault != "" && said != "" {
-			*fault += "; it logged: " + said
+			*fault += beforeLog + said
 		}
 	}
 	return found

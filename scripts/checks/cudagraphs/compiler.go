@@ -130,7 +130,7 @@ func (c *compiler) compile(program string) (g compiled, err error) {
 		fmt.Sprintf("--xla_gpu_cuda_data_dir=%q", pjrt.OwnToolkit(c.plugin)),
 		fmt.Sprintf("--xla_dump_to=%q", dump),
 	}
-	cmd.Env = append(os.Environ(),
+	cmd.Env = append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=1",
 		"LD_LIBRARY_PATH="+c.folder+":"+strings.Join(libraries, ":"), "XLA_FLAGS="+strings.Join(flags, " "))
 	memory, err := output(cmd)
 	if err != nil {
