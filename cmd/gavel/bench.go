@@ -181,11 +181,11 @@ func measure(
 	if stopped != nil && !errors.Is(stopped, bench.ErrStopped) {
 		return stopped
 	}
-	next := "for charts: gavel report %q --out report.html\n"
+	next := "for charts: gavel report %s --out report.html\n"
 	if stopped != nil {
-		next = "to resume, repeat the command with --out %q\n"
+		next = "to resume, repeat the command with --out %s\n"
 	}
-	defer fmt.Fprintf(cmd.ErrOrStderr(), next, config.Out)
+	defer fmt.Fprintf(cmd.ErrOrStderr(), next, plain.Quoted(config.Out))
 	summary, err := flags.load(cmd.Context(), config.Out)
 	if err != nil {
 		return errors.Join(stopped, err)

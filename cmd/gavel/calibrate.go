@@ -81,7 +81,8 @@ func (f *calibrateFlags) calibrate(cmd *cobra.Command, args []string) (err error
 	if err != nil || printErr != nil {
 		return errors.Join(err, printErr)
 	}
-	fmt.Fprintf(stderr, "\nTo use it: gavel serve %q --calibration %q\n", source, f.config.Out)
+	fmt.Fprintf(stderr, "\nTo use it: gavel serve %s --calibration %s\n",
+		plain.Quoted(source), plain.Quoted(f.config.Out))
 	return nil
 }
 

@@ -71,7 +71,7 @@ func (f *trainFlags) train(cmd *cobra.Command, args []string) (err error) {
 	if _, err := fmt.Fprint(cmd.OutOrStdout(), report); err != nil {
 		return err
 	}
-	fmt.Fprintf(c.Log, "\nTo use it: gavel serve %q\n", c.Out)
+	fmt.Fprintf(c.Log, "\nTo use it: gavel serve %s\n", plain.Quoted(c.Out))
 	return nil
 }
 

@@ -24,6 +24,9 @@ func Line(text string) string {
 	return out.String()
 }
 
+// Quoted is a path in a command to paste. %q would double the backslashes of one on Windows.
+func Quoted(path string) string { return `"` + Line(path) + `"` }
+
 // Shorten keeps at most limit characters, the last of which marks a cut.
 func Shorten(text string, limit int) string {
 	if runes := []rune(text); len(runes) > limit {
