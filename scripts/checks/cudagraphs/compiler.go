@@ -140,7 +140,7 @@ func (c *compiler) compile(program string) (g compiled, err error) {
 	if _, err := fmt.Sscanf(memory, "arguments %f\nscratch %f", &g.arguments, &g.scratch); err != nil {
 		return g, fmt.Errorf("the compiler printed %q: %w", memory, err)
 	}
-	thunks, thunksErr := readOne(dump, "*thunk_sequence_after_thunk_passes.txt")
+	thunks, thunksErr := readOne(dump, "*thunk_sequence.txt")
 	optimized, optimizedErr := readOne(dump, "*gpu_after_optimizations.txt")
 	g.kernels, g.libraryCalls = countThunks(thunks)
 	g.attentions = strings.Count(optimized, `custom_call_target="__cudnn$fmha`)

@@ -103,6 +103,13 @@ func (executable) Finalize() {}
 
 type noBuffer struct{ compute.Buffer }
 
-func (noBuffer) ToFlatData(any) error { return nil }
+// ToFlatData gives ones, since a model that normalises its output would make NaN of zeros.
+func (noBuffer) ToFlatData(flat any) error {
+	values := flat.([]float32)
+	for i := range values {
+		values[i] = 1
+	}
+	return nil
+}
 
 func (noBuffer) Finalize() error { return nil }
