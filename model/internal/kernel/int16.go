@@ -79,7 +79,8 @@ func (c *Cores) sumInt16Panel(
 		}
 		if c.Set == AVX2 {
 			at(0)
-			t.block, t.aheadStride = &block[0], prefetchStride(8*4*winogradColumns+cacheLine, divideUp(count, winogradRows))
+			t.block = &block[0]
+			t.aheadStride = prefetchStride(8*4*winogradColumns+cacheLine, divideUp(count, winogradRows))
 			multiplyWinogradAVX2(&t, &a.terms[first*blocks+b], count)
 			continue
 		}
