@@ -161,11 +161,15 @@ func (c *checker) prepare(ctx context.Context, s *trial, seed *seeded.Checkpoint
 
 // skipReason says why a shape cannot run on the device in a precision, or is empty.
 func (c *checker) skipReason(seed *seeded.Checkpoint, precision device.Precision) string {
+	// Memory comes first, since a larger disk would be found in vain.
+	if shortfall := c.memoryShortfall(seed, c.Device, precision); shortfall != "" {
+		return shortfall
+	}
 	if free, err := machine.FreeDisk(c.folder); err == nil && free < seed.FileBytes()+spareBytes {
 		return fmt.Sprintf("its weights need %s of disk, and %s is free; give --scratch a larger disk",
 			machine.Size(seed.FileBytes()+spareBytes), machine.Size(free))
 	}
-	return c.memoryShortfall(seed, c.Device, precision)
+	return ""
 }
 
 // spareBytes is left over for the runtime, compiled graphs and the small files.
